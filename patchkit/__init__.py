@@ -1,0 +1,1 @@
+"""Carry source patches on Python packages."""

@@ -1,0 +1,1 @@
+"""Writing specs from edited trees, from diffs, and for new releases."""

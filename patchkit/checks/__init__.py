@@ -1,0 +1,1 @@
+"""Evidence that patched code works: static checks and probe runs."""

@@ -1,0 +1,1 @@
+"""What a folder of patches says: patch.toml, target.toml and the lock."""

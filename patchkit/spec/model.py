@@ -1,0 +1,122 @@
+"""Patches and their edits, as the rest of patchkit sees them.
+
+Receipts store edits, so the tags and field names here are part of the receipt's format.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Occurrence(Struct, frozen=True):
+    """`match = "2 of 3"`: the place to change among all that hold `before` or `after`."""
+
+    index: int | None  # from 1; None is every place
+    total: int
+
+
+class FileEdit(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
+    """An edit within one file."""
+
+    file: str
+    scope: str = ""
+
+
+class Replace(FileEdit, frozen=True, tag="replace"):
+    """One fragment of syntax becomes another."""
+
+    before: str
+    after: str
+    match: Occurrence | None = None
+    copies: int = 0
+
+
+class ReplaceText(FileEdit, frozen=True, tag="text"):
+    """Exact text becomes other text: for comments, and for files that are not Python."""
+
+    before: str
+    after: str
+    match: Occurrence | None = None
+
+
+class Add(FileEdit, frozen=True, tag="add"):
+    """Definitions, fields or imports, known by their names."""
+
+    code: str
+    below: str | None = None
+
+
+class Remove(FileEdit, frozen=True, tag="remove"):
+    """The opposite of `Add`. A bare name removes that definition whatever it holds."""
+
+    code: str
+
+
+class Insert(FileEdit, frozen=True, tag="insert"):
+    """Statements at one end of a scope."""
+
+    code: str
+    at: Literal["start", "end"]
+    copies: int = 0
+
+
+class WholeFile(FileEdit, frozen=True, tag="file"):
+    """Create, replace or delete a file. None stands for a file that does not exist."""
+
+    old_sha256: str | None
+    content: bytes | None
+
+
+class Either(Struct, frozen=True, tag_field="kind", tag="either"):
+    """Alternative forms of one edit, of which the code chooses. A form may take several steps."""
+
+    forms: tuple[tuple["Step", ...], ...]
+
+
+Step = Replace | ReplaceText | Add | Remove | Insert | WholeFile
+Edit = Step | Either
+
+
+def steps_of(edit: Edit) -> tuple[Step, ...]:
+    """Every step that the edit may take, in any of its forms."""
+    if isinstance(edit, Either):
+        return tuple(step for form in edit.forms for step in form)
+    return (edit,)
+
+
+class Patch(Struct, frozen=True, kw_only=True):
+    name: str
+    summary: str = ""
+    edits: tuple[Edit, ...] = ()  # patch.toml's in order, then one for each new file in files/
+    upstream: tuple[str, ...] = ()
+    since: str | None = None
+    fixed_in: str | None = None
+    requires: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()  # requirements that the patched code has at run time
+    folder: Path = Path()
+    edit_lines: tuple[int, ...] = ()  # where each `[[edit]]` stands in patch.toml
+
+    @property
+    def spec_path(self) -> Path:
+        return self.folder / "patch.toml"
+
+    def line_of(self, edit_index: int) -> int:
+        return self.edit_lines[edit_index] if edit_index < len(self.edit_lines) else 1
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    """A distribution to patch, with the settings of its target.toml."""
+
+    name: str  # normalised: `vllm`
+    import_name: str
+    checkout_folder: str = ""  # the folder of a checkout that holds the package
+    version_files: tuple[str, ...] = ()  # source paths that assign `__version__`
+
+
+class PatchSet(Struct, frozen=True):
+    """Every patch for one target."""
+
+    target: Target
+    patches: tuple[Patch, ...]
+    roots: tuple[Path, ...] = ()  # the `patches/` folders in use, each of which may hold a lock

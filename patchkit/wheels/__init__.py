@@ -1,0 +1,1 @@
+"""Upstream wheels: the index, range reads, the cache and repacking."""
