@@ -8,3 +8,15 @@ MAX_SPEC_BYTES = 16 * 2**20
 
 MAX_NESTING = 400
 """Levels of syntax within one statement."""
+
+MAX_WHEEL_BYTES = 16 * 2**30
+"""A wheel, packed or unpacked."""
+
+MAX_WHEEL_MEMBERS = 200_000
+"""Files in one wheel."""
+
+MAX_WHEEL_DIRECTORY_BYTES = 32 * 2**20
+"""A wheel's zip directory."""
+
+MAX_WHEEL_EXPANSION = 100
+"""How many times its own size a wheel may unpack to, once that is past MAX_TEXT_BYTES."""
