@@ -1,5 +1,6 @@
 """The ways in which a command can fail, one class for each exit code."""
 
+import errno
 from typing import ClassVar
 
 
@@ -33,3 +34,19 @@ class SurroundingsError(PatchkitError):
     """The network, the disk, permissions or a probe's environment failed."""
 
     exit_code = 3
+
+
+_OS_HINTS = {
+    errno.EACCES: "Run as a user who has that access.",
+    errno.EPERM: "Run as a user who has that access.",
+    errno.EROFS: "Do this while the file system is writable, such as in the image's build.",
+    errno.ENOSPC: "Free some disk space, then run the command again.",
+    errno.EDQUOT: "Free some of your quota, then run the command again.",
+}
+
+
+def from_os_error(error: OSError, doing: str = "") -> SurroundingsError:
+    """`doing` says what failed, such as "Cannot write x.py"; the default is the error's file."""
+    parts = (doing or error.filename, error.strerror or error)
+    message = ": ".join(str(part) for part in parts if part)
+    return SurroundingsError(message, _OS_HINTS.get(error.errno or 0, ""))

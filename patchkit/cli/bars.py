@@ -1,0 +1,37 @@
+"""Progress bars. rich is slow to import, so only long work on a terminal loads this module."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from patchkit.progress import Advance
+
+
+@cache
+def _display() -> Progress:
+    """One display holds every open task, so that nested and concurrent tasks stack up."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=24),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+
+@contextmanager
+def bar(label: str, total: int | None) -> Iterator[Advance]:
+    display = _display()
+    task = display.add_task(label, total=total)
+    display.start()
+    try:
+        yield lambda amount: display.advance(task, amount)
+    finally:
+        display.remove_task(task)
+        if not display.tasks:
+            display.stop()

@@ -1,0 +1,86 @@
+"""Options that several commands share. Each is a decorator, named as its parameter is."""
+
+from pathlib import Path
+
+import click
+
+from patchkit.errors import PatchkitError
+
+FOLDER = click.Path(exists=True, file_okay=False, readable=False, path_type=Path)
+
+
+def examples(*commands: str) -> str:
+    """The end of a command's help: pass it as `epilog`."""
+    return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)
+
+
+def complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    from patchkit.spec.load import list_targets
+
+    try:
+        targets = list_targets(ctx.params.get("patches") or ())
+    except PatchkitError:
+        return []
+    return [name for name in targets if name.startswith(start)]
+
+
+def complete_patch(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    from patchkit.spec.load import load_patch_set
+
+    try:
+        found = load_patch_set(ctx.params.get("target") or "", ctx.params.get("patches") or ())
+    except PatchkitError:
+        return []
+    return [patch.name for patch in found.patches if patch.name.startswith(start)]
+
+
+target = click.option(
+    "--target",
+    required=True,
+    metavar="NAME",
+    shell_complete=complete_target,
+    help="The distribution to patch, such as vllm.",
+)
+patches = click.option(
+    "--patches",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="A folder of patches, or the word 'shipped'. Repeatable. "
+    "Default: ./patches if it holds the target, else the shipped ones.",
+)
+tree = click.option(
+    "--tree",
+    type=FOLDER,
+    metavar="DIR",
+    help="The folder that holds the package, the package itself, or a checkout.",
+)
+python = click.option(
+    "--python",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="EXE",
+    help="Use the copy that this interpreter would import. Default: the active environment.",
+)
+only = click.option(
+    "--only",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_patch,
+    help="Consider only this patch. Repeatable.",
+)
+skip = click.option(
+    "--skip",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_patch,
+    help="Leave this patch out. Repeatable.",
+)
+assume_version = click.option(
+    "--assume-version",
+    metavar="VERSION",
+    help="Take the target to be this release, where its own version is missing or wrong.",
+)
+no_checks = click.option(
+    "--no-checks", is_flag=True, help="Leave out every static check but compiling."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")

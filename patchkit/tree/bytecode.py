@@ -1,0 +1,66 @@
+"""Cached bytecode, which must never outlive the source that it was built from."""
+
+import glob
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+from patchkit.tree.folder import Tree
+from patchkit.tree.interpreter import OWN
+from patchkit.tree.locate import interpreter_of
+from patchkit.tree.portable import build_bytecode
+
+SPREAD_ABOVE_BYTES = 1_500_000
+"""With less source than this, starting workers to compile it costs more than they save."""
+
+
+def source_of(bytecode: str) -> str:
+    """`a/__pycache__/b.cpython-311.pyc` and `a/b.pyc` both come from `a/b.py`."""
+    path = PurePosixPath(bytecode)
+    folder = path.parent.parent if path.parent.name == "__pycache__" else path.parent
+    return str(folder / f"{path.name.partition('.')[0]}.py")
+
+
+def bytecode_changes(tree: Tree, files: Mapping[str, bytes | None]) -> dict[Path, bytes | None]:
+    """Remove every .pyc of these modules, and rebuild the plain one where the tree keeps such."""
+    modules = {path: data for path, data in files.items() if path.endswith(".py")}
+    changes: dict[Path, bytes | None] = {
+        cached: None for path in modules for cached in _cached(tree.on_disk(path))
+    }
+    marker = tree.location if tree.single_module else tree.location / "__init__.py"
+    if not modules or not (changes or any(_cached(marker))):
+        return changes
+    python = interpreter_of(tree) or OWN
+    jobs: dict[Path, tuple[str, bytes]] = {}
+    for path, data in modules.items():
+        file = tree.on_disk(path)
+        # A module that is new to the tree follows the package's example.
+        example = file if file.exists() else marker
+        if data is not None and _plain(example, python.cache_tag).exists():
+            jobs[_plain(file, python.cache_tag)] = (path, data)
+    spread = sum(len(data) for _, data in jobs.values()) > SPREAD_ABOVE_BYTES
+    built = python.map(build_bytecode, list(jobs.values()), spread=spread)
+    return changes | {file: data for file, data in zip(jobs, built, strict=True) if data}
+
+
+def drop_prefixed_bytecode(tree: Tree, files: Mapping[str, bytes | None]) -> None:
+    """With PYTHONPYCACHEPREFIX, bytecode lies outside the tree, in a cache that anyone may clear."""
+    if prefix := tree.environment and tree.environment.pycache_prefix:
+        for file in map(tree.on_disk, files):
+            mirror = prefix / file.parent.relative_to(file.anchor)
+            for cached in mirror.glob(_pattern(file)) if file.suffix == ".py" else ():
+                cached.unlink(missing_ok=True)
+
+
+def _cached(module: Path) -> Iterator[Path]:
+    """For every interpreter and optimisation level, and beside the source as `compileall -b`."""
+    yield from (module.parent / "__pycache__").glob(_pattern(module))
+    if (legacy := module.with_suffix(".pyc")).is_file():
+        yield legacy
+
+
+def _pattern(module: Path) -> str:
+    return f"{glob.escape(module.stem)}.*.pyc"
+
+
+def _plain(module: Path, cache_tag: str) -> Path:
+    return module.parent / "__pycache__" / f"{module.stem}.{cache_tag}.pyc"

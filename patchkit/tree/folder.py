@@ -1,0 +1,112 @@
+"""A target's files in a folder, as a source."""
+
+import os
+import stat
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from patchkit.errors import InputError, SurroundingsError
+from patchkit.limits import MAX_TEXT_BYTES
+from patchkit.plan.receipt import Receipt, decode_receipt
+from patchkit.source import is_safe_path
+from patchkit.spec.model import Target
+from patchkit.tree import layout, metadata
+from patchkit.tree.interpreter import Environment
+
+_MAX_RECEIPT_BYTES = 16 * MAX_TEXT_BYTES  # it holds the originals of all patched files
+
+
+class Tree:
+    """`location` is the package's folder or the single module; `root` is where paths start."""
+
+    def __init__(
+        self, target: Target, location: Path, environment: Environment | None = None
+    ) -> None:
+        self.target = target
+        self.location = location
+        self.environment = environment
+        self.single_module = not location.is_dir()
+        self._package = layout.package_path(target)
+        self.root = location.parents[self._package.count("/")]
+        self.receipt_path = layout.receipt_path(target, single_module=self.single_module)
+
+    def on_disk(self, path: str) -> Path:
+        if not is_safe_path(path):
+            raise InputError(f"{path!r} lies outside the tree.")
+        # An editable install may map the package to a folder of another name.
+        if not self.single_module and path.startswith(self._package + "/"):
+            return self.location / path[len(self._package) + 1 :]
+        return self.root / path
+
+    def read(self, path: str) -> bytes | None:
+        return read_file(self.on_disk(path))
+
+    def paths(self) -> Collection[str]:
+        if self.single_module:
+            return [self._package + ".py"]
+        found: list[str] = []
+        start = len(str(self.location))
+        for folder, folders, names in os.walk(self.location, onerror=_raise):
+            folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
+            found += (f"{self._package}{folder[start:]}/{name}" for name in names)
+        return sorted(filter(layout.is_target_file, found))
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Local files need no fetching."""
+
+    def receipt_bytes(self) -> bytes | None:
+        return read_file(self.on_disk(self.receipt_path), _MAX_RECEIPT_BYTES)
+
+    def read_receipt(self) -> Receipt | None:
+        data = self.receipt_bytes()
+        return None if data is None else decode_receipt(data, str(self.on_disk(self.receipt_path)))
+
+    @cached_property
+    def dist_info(self) -> Path | None:
+        """The metadata that lists these files. Checkouts and editable installs have none."""
+        module_file = self._package + (".py" if self.single_module else "/__init__.py")
+        return metadata.find_dist_info(
+            self.root, self.target.name, module_file, self._coded_version
+        )
+
+    @cached_property
+    def version(self) -> str | None:
+        """Upstream's version. What the tree itself says comes before an editable install's
+        metadata, which goes stale when the checkout moves to another commit."""
+        return next(map(metadata.upstream_version, filter(None, self._versions())), None)
+
+    def _versions(self) -> Iterable[str | None]:
+        name = self.target.name
+        yield metadata.metadata_version(self.dist_info) if self.dist_info else None
+        yield self._coded_version()
+        yield metadata.project_version(self.root, name)
+        yield metadata.project_version(self.root.parent, name)
+        yield metadata.installed_version(name, [self.root])
+        if self.environment:
+            yield metadata.editable_version(name, self.environment.import_path, self.location)
+
+    def _coded_version(self) -> str | None:
+        usual = [f"{self._package}/{name}.py" for name in ("_version", "version", "__init__")]
+        paths = [self._package + ".py"] if self.single_module else usual
+        sources = map(self.read, self.target.version_files or paths)
+        return next(filter(None, map(metadata.assigned_version, filter(None, sources))), None)
+
+
+def read_file(file: Path, limit: int = MAX_TEXT_BYTES) -> bytes | None:
+    """None if there is no such file. Pipes and devices are refused, as reading them could hang."""
+    try:
+        status = file.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        raise SurroundingsError(f"{file} is not a regular file.")
+    if status.st_size > limit:
+        raise InputError(f"{file} is larger than the limit of {limit // 2**20} MiB.")
+    return file.read_bytes()
+
+
+def _raise(error: OSError) -> None:
+    raise error

@@ -1,0 +1,23 @@
+"""The names that patchkit gives its own files in a tree."""
+
+from patchkit.spec.model import Target
+
+RECEIPT_NAME = "patchkit-receipt.json"
+SCRATCH_MARK = ".patchkit-"  # in the name of every file that exists only during a write
+
+
+def package_path(target: Target) -> str:
+    return target.import_name.replace(".", "/")
+
+
+def receipt_path(target: Target, *, single_module: bool = False) -> str:
+    """Inside the package, so that the receipt travels with it; beside a single module."""
+    return package_path(target) + ("." if single_module else "/") + RECEIPT_NAME
+
+
+def is_target_file(path: str) -> bool:
+    """Whether a path is the target's own, and not metadata, bytecode or one of patchkit's files."""
+    *folders, name = path.split("/")
+    if any(part == "__pycache__" or part.endswith((".dist-info", ".egg-info")) for part in folders):
+        return False
+    return not name.endswith((".pyc", RECEIPT_NAME)) and SCRATCH_MARK not in name

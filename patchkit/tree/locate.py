@@ -1,0 +1,100 @@
+"""Finding the copy of a target that a command should work on. The target is never imported."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from patchkit.errors import InputError
+from patchkit.spec.model import Target
+from patchkit.tree.folder import Tree
+from patchkit.tree.interpreter import OWN, Environment, Interpreter, inspect_environment
+from patchkit.tree.layout import package_path
+
+
+def find_tree(target: Target, tree: Path | None = None, python: Path | None = None) -> Tree:
+    """The target in the folder `tree`, or as `python` would import it, or as the active
+    environment would."""
+    if tree is not None and python is not None:
+        raise InputError("--tree and --python each name a copy of the target.", "Give only one.")
+    if tree is not None:
+        return Tree(target, _in_folder(target, tree))
+    tried = []
+    for candidate in [python] if python else _active_interpreters():
+        environment = inspect_environment(candidate, target.import_name.partition(".")[0])
+        if location := _imported_from(target, environment):
+            return Tree(target, location, environment)
+        tried.append(environment.interpreter.executable)
+    raise InputError(
+        f"{target.name} is not installed for {' or '.join(tried) or 'any Python on PATH'}.",
+        "Activate the environment that holds it, or pass --python EXE or --tree DIR.",
+    )
+
+
+def interpreter_of(tree: Tree) -> Interpreter | None:
+    """The Python that runs this tree: the one that found it, or the owner of its site-packages."""
+    if tree.environment:
+        return tree.environment.interpreter
+    named = re.fullmatch(r"python(3)\.(\d+)t?", tree.root.parent.name)
+    if named is None:
+        return None
+    if (int(named[1]), int(named[2])) == OWN.version:
+        return OWN
+    executable = tree.root.parent.parent.parent / "bin" / named[0]
+    return inspect_environment(executable).interpreter if executable.is_file() else None
+
+
+def _in_folder(target: Target, given: Path) -> Path:
+    folder, package = given.resolve(), package_path(target)
+    itself = [folder] if folder.as_posix().endswith(f"/{package}") else []
+    roots = [folder / target.checkout_folder, folder, folder / "src"]
+    inside = [root / package for root in roots]
+    # As for Python itself, a folder without __init__.py is the last resort. A checkout is often
+    # named like its package, so there `itself` comes last.
+    places = [
+        *(place for place in itself + inside if (place / "__init__.py").is_file()),
+        *(file for root in roots if (file := root / f"{package}.py").is_file()),
+        *(place for place in inside + itself if place.is_dir()),
+    ]
+    if places:
+        return places[0]
+    hint = "Give --tree the folder that holds the package, the package itself, or a checkout."
+    if (folder / "bin" / "python").exists():
+        hint = f"For an environment, use --python {given / 'bin' / 'python'}."
+    raise InputError(f"There is no package {target.import_name} in {given}.", hint)
+
+
+def _imported_from(target: Target, environment: Environment) -> Path | None:
+    below = target.import_name.split(".")[1:]
+    for top in environment.locations:
+        place = top.joinpath(*below)
+        for location in (place, place.parent / f"{place.name}.py"):
+            if location.is_dir() or (location.suffix == ".py" and location.is_file()):
+                # The last part may be a link into an installer's cache, which is not ours to edit.
+                return location.parent.resolve() / location.name
+    return None
+
+
+def _active_interpreters() -> Iterator[Path]:
+    """An activated environment, then patchkit's own, then the one that `python` would start."""
+    activated = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    python = Path(activated or "", "bin", "python")
+    if activated and python.is_file():
+        yield python
+    own = Path(sys.executable)
+    if not _is_tool_environment(Path(sys.prefix)) and python.parent != own.parent:
+        yield own
+    if not activated:
+        # uvx puts its own environment first on PATH.
+        folders = (Path(folder) for folder in os.get_exec_path() if Path(folder) != own.parent)
+        files = (folder / name for folder in folders for name in ("python", "python3"))
+        if found := next(filter(Path.is_file, files), None):
+            yield found
+
+
+def _is_tool_environment(prefix: Path) -> bool:
+    """Whether uvx, `uv tool` or pipx made this environment just to hold patchkit."""
+    in_uv_cache = prefix.resolve().parent.name.startswith("archive-v")
+    markers = ("uv-receipt.toml", "pipx_metadata.json")
+    return in_uv_cache or any((prefix / marker).exists() for marker in markers)
