@@ -1,0 +1,177 @@
+"""A wheel's zip archive, whose members are handed out only if RECORD vouches for them."""
+
+import base64
+import csv
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, cast
+
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+
+from patchkit import limits
+from patchkit.errors import InputError
+from patchkit.source import is_safe_path, sha256
+
+CHUNK_BYTES = 2**20
+SIGNATURES = ("RECORD.jws", "RECORD.p7s")  # by their nature, RECORD cannot list these
+
+
+class DamagedWheelError(InputError):
+    """The bytes are wrong. If they came from a cache or a network, other bytes may be right."""
+
+    def __init__(self, filename: str, flaw: str) -> None:
+        super().__init__(f"{filename} is damaged: {flaw}", "Get or build that wheel again.")
+
+
+class Member(Struct, frozen=True):
+    sha256: str
+    size: int
+
+
+class Record(Struct, frozen=True):
+    data: bytes
+    dist_info: str
+    members: dict[str, Member]  # RECORD itself among them
+
+    @property
+    def path(self) -> str:
+        return f"{self.dist_info}/RECORD"
+
+
+def parse_record(data: bytes, filename: str) -> Record:
+    members, dist_info = {}, None
+    try:
+        for name, digest, size in filter(None, csv.reader(io.StringIO(data.decode(), newline=""))):
+            if _is_record(name, filename):
+                dist_info = name.partition("/")[0]
+                members[name] = Member(sha256(data), len(data))
+            elif digest and not name.endswith("/"):
+                _check_name(name, filename)
+                algorithm, _, encoded = digest.partition("=")
+                if algorithm != "sha256":
+                    raise ValueError(f"{name!r} has a {algorithm!r} hash, not sha256")
+                members[name] = Member(base64.urlsafe_b64decode(encoded + "=").hex(), int(size))
+    except (ValueError, csv.Error) as error:
+        raise DamagedWheelError(filename, f"its RECORD cannot be read: {error}") from error
+    if dist_info is None:
+        raise DamagedWheelError(filename, "its RECORD does not list itself")
+    return Record(data, dist_info, members)
+
+
+class Archive:
+    def __init__(self, file: io.IOBase, filename: str) -> None:
+        self._filename = filename
+        size = file.seek(0, io.SEEK_END)
+        with self._zip_errors():
+            self._zip = zipfile.ZipFile(cast(IO[bytes], file))
+        entries = sorted(self._zip.infolist(), key=lambda entry: entry.header_offset)
+        _check_limits(entries, size, filename)
+        self.directory_start = self._zip.start_dir
+        ends = [entry.header_offset for entry in entries[1:]] + [self.directory_start]
+        self.entries: dict[str, zipfile.ZipInfo] = {}
+        self.spans: dict[str, range] = {}  # where each member lies, its header included
+        for entry, end in zip(entries, ends, strict=False):
+            name = entry.orig_filename
+            _check_name(name.removesuffix("/"), filename)
+            if name in self.entries or not 0 <= entry.header_offset <= end - entry.compress_size:
+                raise DamagedWheelError(filename, f"{name!r} repeats or overlaps another member")
+            if not entry.is_dir():
+                self.entries[name] = entry
+                self.spans[name] = range(entry.header_offset, end)
+
+    @cached_property
+    def record_path(self) -> str:
+        found = [name for name in self.entries if _is_record(name, self._filename)]
+        if len(found) != 1:
+            raise DamagedWheelError(self._filename, f"it has {len(found)} RECORD files of its name")
+        return found[0]
+
+    def read_record(self) -> Record:
+        check_readable(self.record_path, self.entries[self.record_path].file_size, self._filename)
+        with self._zip_errors():
+            record = parse_record(self._zip.read(self.record_path), self._filename)
+        signatures = {f"{record.dist_info}/{name}" for name in SIGNATURES}
+        if odd := (self.entries.keys() ^ record.members.keys()) - signatures:
+            flaw = f"RECORD and the archive disagree on whether it holds {min(odd)!r}"
+            raise DamagedWheelError(self._filename, flaw)
+        return record
+
+    def chunks(self, name: str, member: Member) -> Iterator[bytes]:
+        """The member's bytes. They count only once the iterator ends without an error."""
+        digest = hashlib.sha256()
+        if name in self.entries and self.entries[name].file_size == member.size:
+            with self._zip_errors(), self._zip.open(self.entries[name]) as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    digest.update(chunk)
+                    yield chunk
+        if digest.hexdigest() != member.sha256:
+            raise DamagedWheelError(self._filename, f"{name!r} does not have its hash in RECORD")
+
+    def is_executable(self, name: str) -> bool:
+        return name in self.entries and bool(self.entries[name].external_attr >> 16 & 0o111)
+
+    @contextmanager
+    def _zip_errors(self) -> Iterator[None]:
+        try:
+            yield
+        # RuntimeError is zipfile's word for encryption and for features that it lacks.
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+            raise DamagedWheelError(self._filename, str(error) or "it ends early") from error
+
+
+class DiskFile(io.BufferedReader):
+    """A wheel on disk, for `Archive`."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        self._filename = path.name
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        check_read_size(size or 0, self._filename)
+        return super().read(size)
+
+
+def check_read_size(size: int, filename: str) -> None:
+    """zipfile takes the directory in one read, so this stops a huge one before it is parsed."""
+    if size > limits.MAX_WHEEL_DIRECTORY_BYTES:
+        limit = limits.MAX_WHEEL_DIRECTORY_BYTES >> 20
+        raise InputError(f"{filename} has a zip directory larger than the limit of {limit} MiB")
+
+
+def check_readable(name: str, size: int, filename: str) -> None:
+    if size > limits.MAX_TEXT_BYTES:
+        limit = limits.MAX_TEXT_BYTES >> 20
+        raise InputError(f"{name!r} in {filename} is larger than the limit of {limit} MiB")
+
+
+def _check_name(name: str, filename: str) -> None:
+    if not is_safe_path(name):
+        raise InputError(f"{filename} holds {name!r}, which would lie outside the tree")
+
+
+def _check_limits(entries: list[zipfile.ZipInfo], size: int, filename: str) -> None:
+    if len(entries) > limits.MAX_WHEEL_MEMBERS:
+        raise InputError(f"{filename} has more than the limit of {limits.MAX_WHEEL_MEMBERS} files")
+    unpacked = sum(entry.file_size for entry in entries)
+    allowed = max(limits.MAX_TEXT_BYTES, size * limits.MAX_WHEEL_EXPANSION)
+    if unpacked > (limit := min(allowed, limits.MAX_WHEEL_BYTES)):
+        raise InputError(f"{filename} unpacks to {unpacked:,} bytes, past its limit of {limit:,}")
+    for entry in entries:
+        # zipfile cannot bound what the other methods expand to.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise DamagedWheelError(filename, f"{entry.filename!r} is neither stored nor deflated")
+
+
+def _is_record(name: str, filename: str) -> bool:
+    folder, _, rest = name.partition("/")
+    if rest != "RECORD" or not folder.endswith(".dist-info"):
+        return False
+    owner = folder.removesuffix(".dist-info").rpartition("-")[0]
+    return canonicalize_name(owner) == canonicalize_name(filename.partition("-")[0])

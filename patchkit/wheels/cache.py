@@ -1,0 +1,101 @@
+"""The cache folder. Whatever comes out of it is checked by hash, so damage is only a miss."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+from patchkit.errors import SurroundingsError
+from patchkit.source import sha256
+
+
+def cache_root() -> Path:
+    chosen = os.environ.get("PATCHKIT_CACHE")
+    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("patchkit")
+
+
+class Cache:
+    def __init__(self) -> None:
+        self.root = cache_root()
+
+    def wheel_folder(self, wheel_sha256: str) -> Path:
+        return self.root / "wheels" / wheel_sha256
+
+    def member(self, digest: str) -> bytes | None:
+        """Members are kept by content, so releases share the files that did not change."""
+        data = _read(self._member_path(digest))
+        return data if data is not None and sha256(data) == digest else None
+
+    def keep_member(self, data: bytes) -> None:
+        with writing(self._member_path(sha256(data))) as file:
+            file.write(data)
+
+    def _member_path(self, digest: str) -> Path:
+        return self.root / "members" / digest[:2] / digest
+
+
+def read_note(path: Path) -> bytes | None:
+    """What `write_note` stored, unless it is missing or damaged."""
+    checksum, _, data = (_read(path) or b"").partition(b"\n")
+    return data if checksum == sha256(data).encode() else None
+
+
+def write_note(path: Path, data: bytes) -> None:
+    with writing(path) as file:
+        file.write(sha256(data).encode() + b"\n" + data)
+
+
+def file_sha256(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+@contextmanager
+def writing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A file that appears at `path` whole, or not at all."""
+    partial = path.with_name(f".patchkit-{secrets.token_hex(8)}.partial")
+    with disk_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes out while this one does a long job that they would repeat."""
+    from filelock import FileLock
+
+    with disk_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path):
+            yield
+
+
+@contextmanager
+def disk_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        hint = "Check the free space and the permissions there."
+        if path.is_relative_to(cache_root()):
+            hint += " PATCHKIT_CACHE moves the cache."
+        raise SurroundingsError(f"cannot write {path}: {error.strerror or error}", hint) from error
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None

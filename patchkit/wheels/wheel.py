@@ -1,0 +1,149 @@
+"""A wheel as a source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
+from email.message import Message
+from functools import cached_property
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from patchkit.errors import InputError, SurroundingsError
+from patchkit.source import sha256
+from patchkit.spec.lock import Pin
+from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, Record, check_readable
+from patchkit.wheels.cache import file_sha256
+
+
+class Wheel(ABC):
+    """Its paths are those that an installer gives, which nearly always are the archive's names."""
+
+    def __init__(self, filename: str) -> None:
+        try:
+            name, version, _, _ = parse_wheel_filename(filename)
+        except ValueError as error:
+            hint = "Give the file its original name, such as demo-1.0-py3-none-any.whl."
+            raise InputError(f"{filename!r} is not the name of a wheel", hint) from error
+        self.filename = filename
+        self.name: str = name
+        self.version = str(version)
+
+    @property
+    @abstractmethod
+    def sha256(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def record(self) -> Record: ...
+
+    @abstractmethod
+    def file(self) -> Path:
+        """The whole wheel on disk, with its hash checked."""
+
+    @abstractmethod
+    def prefetch(self, paths: Iterable[str]) -> None: ...
+
+    @abstractmethod
+    def _read_member(self, name: str) -> bytes: ...
+
+    @cached_property
+    def archive(self) -> Archive:
+        """The whole wheel, opened."""
+        return Archive(DiskFile(self.file()), self.filename)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Every path, metadata included, with its name in the archive."""
+        return {_installed_path(name): name for name in self.record.members}
+
+    def read(self, path: str) -> bytes | None:
+        if (name := self.names.get(path)) is None:
+            return None
+        check_readable(name, self.record.members[name].size, self.filename)
+        return self._read_member(name)
+
+    def paths(self) -> Collection[str]:
+        return self._paths
+
+    def sha256_of(self, path: str) -> str | None:
+        """The file's hash, without reading the file."""
+        return self.record.members[self.names[path]].sha256 if path in self.names else None
+
+    @property
+    def requires_dist(self) -> tuple[str, ...]:
+        return tuple(self._metadata.get_all("Requires-Dist", ()))
+
+    @property
+    def requires_python(self) -> str | None:
+        return self._metadata.get("Requires-Python")
+
+    def proven_pin(self) -> Pin:
+        """Check the whole wheel, and each member against RECORD."""
+        record = self.archive.read_record()
+        for name, member in record.members.items():
+            for _ in self.archive.chunks(name, member):
+                pass
+        return Pin(
+            target=self.name,
+            version=self.version,
+            wheel=self.filename,
+            size=self.file().stat().st_size,
+            sha256=self.sha256,
+            record_sha256=sha256(record.data),
+        )
+
+    @cached_property
+    def _paths(self) -> frozenset[str]:
+        return frozenset(
+            path
+            for path in self.names
+            if not path.partition("/")[0].endswith((".dist-info", ".data"))
+            and not path.endswith(".pyc")
+        )
+
+    @cached_property
+    def _metadata(self) -> Message:
+        from email.parser import HeaderParser
+
+        if (data := self.read(f"{self.record.dist_info}/METADATA")) is None:
+            raise DamagedWheelError(self.filename, "it has no METADATA")
+        return HeaderParser().parsestr(data.decode(errors="replace"))
+
+
+class LocalWheel(Wheel):
+    """A wheel file that the user names."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.name)
+        self._path = path
+        try:
+            self._record = self.archive.read_record()
+        except FileNotFoundError as error:
+            raise InputError(f"there is no file {path}") from error
+        except OSError as error:
+            raise SurroundingsError(f"cannot read {path}: {error.strerror}") from error
+
+    @cached_property
+    def sha256(self) -> str:
+        if (digest := file_sha256(self._path)) is None:
+            raise SurroundingsError(f"{self._path} was removed while in use")
+        return digest
+
+    @property
+    def record(self) -> Record:
+        return self._record
+
+    def file(self) -> Path:
+        return self._path
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Everything is at hand."""
+
+    def _read_member(self, name: str) -> bytes:
+        return b"".join(self.archive.chunks(name, self.record.members[name]))
+
+
+def _installed_path(name: str) -> str:
+    top, _, rest = name.partition("/")
+    scheme, _, path = rest.partition("/")
+    return path if top.endswith(".data") and scheme in ("purelib", "platlib") else name
