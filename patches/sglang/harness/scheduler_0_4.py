@@ -1,35 +1,19 @@
-"""SGLang's scheduler with a script in place of the model.
+"""The scheduler of 0.4.10.post2 with a script in place of the model.
 
 Admitting a request, deciding that it has finished and building its outputs are upstream's code.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import harness.cpu_0_4  # noqa: F401
+
+# isort: split
+from collections.abc import Iterator
 from types import SimpleNamespace
 
 from sglang.srt.disaggregation.utils import DisaggregationMode
 from sglang.srt.managers.scheduler import Scheduler
 from sglang.srt.speculative.spec_info import SpeculativeAlgorithm
 
-import harness.cpu_0_4  # noqa: F401
-
-
-@dataclass(frozen=True)
-class Script:
-    """What the model writes for one choice. After the last token it writes end-of-sequence."""
-
-    tokens: Sequence[int]
-    steps: Sequence[int] = ()
-    """How many tokens each step yields, as under speculative decoding. Later steps yield one."""
-    slow_reader: bool = False
-    """Outputs pile up in the tokenizer manager instead of being read one by one."""
-    abort_after: int | None = None
-    """The request is aborted once it has this many tokens."""
-
-
-def logprob_at(position: int, rank: int = 0) -> float:
-    """The scripted logprob. The token of each rank is the chosen token's id plus the rank."""
-    return -(position + 1) / 64 - rank
+from harness.exchange import Script, logprob_at
 
 
 class ScriptedScheduler(Scheduler):
