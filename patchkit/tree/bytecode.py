@@ -5,12 +5,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from patchkit.tree.folder import Tree
-from patchkit.tree.interpreter import OWN
+from patchkit.tree.interpreter import OWN, is_long_work
 from patchkit.tree.locate import interpreter_of
 from patchkit.tree.portable import build_bytecode
-
-SPREAD_ABOVE_BYTES = 1_500_000
-"""With less source than this, starting workers to compile it costs more than they save."""
 
 
 def source_of(bytecode: str) -> str:
@@ -37,13 +34,13 @@ def bytecode_changes(tree: Tree, files: Mapping[str, bytes | None]) -> dict[Path
         example = file if file.exists() else marker
         if data is not None and _plain(example, python.cache_tag).exists():
             jobs[_plain(file, python.cache_tag)] = (path, data)
-    spread = sum(len(data) for _, data in jobs.values()) > SPREAD_ABOVE_BYTES
+    spread = is_long_work(data for _, data in jobs.values())
     built = python.map(build_bytecode, list(jobs.values()), spread=spread)
     return changes | {file: data for file, data in zip(jobs, built, strict=True) if data}
 
 
 def drop_prefixed_bytecode(tree: Tree, files: Mapping[str, bytes | None]) -> None:
-    """With PYTHONPYCACHEPREFIX, bytecode lies outside the tree, in a cache that anyone may clear."""
+    """With PYTHONPYCACHEPREFIX, bytecode lies outside the tree, in a cache that may be cleared."""
     if prefix := tree.environment and tree.environment.pycache_prefix:
         for file in map(tree.on_disk, files):
             mirror = prefix / file.parent.relative_to(file.anchor)

@@ -100,6 +100,11 @@ def inspect_environment(python: Path, module: str = "") -> Environment:
     )
 
 
+def is_long_work(sources: Iterable[bytes]) -> bool:
+    """Whether compiling or parsing this much code repays starting a worker for each core."""
+    return sum(map(len, sources)) > 1_000_000
+
+
 def is_own(executable: Path) -> bool:
     # Environments link to one base interpreter, so the folder tells them apart.
     own = Path(sys.executable)

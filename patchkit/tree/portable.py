@@ -31,5 +31,4 @@ def build_bytecode(path: str, source: bytes) -> bytes | None:
             code = compile(source, path, "exec", dont_inherit=True, optimize=0)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None  # installers skip such files too
-    # Later formats mark shared objects by reference counts, which vary with what else is loaded.
-    return MAGIC_NUMBER + _CHECKED_HASH + source_hash(source) + marshal.dumps(code, 2)
+    return MAGIC_NUMBER + _CHECKED_HASH + source_hash(source) + marshal.dumps(code)

@@ -1,0 +1,68 @@
+"""Check: every patched file compiles."""
+
+from functools import partial
+
+from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.portable.syntax import compile_faults
+from patchkit.checks.static.review import Code, Review
+from patchkit.tree.interpreter import is_long_work
+
+CHECK = "compile"
+
+
+def check_compiles(review: Review, *, lenient: bool = False) -> list[Finding]:
+    """Where the original is beyond this Python too, nothing can be proven, and that is a finding.
+    `lenient` settles for LibCST's opinion there, which knows newer grammar but fewer rules."""
+    jobs = [(review.patched.source.read(path) or b"",) for path in review.written]
+    spread = is_long_work(data for (data,) in jobs)
+    results = review.python.map(compile_faults, jobs, spread=spread)
+    findings = []
+    for path, (parses, faults) in zip(review.written, results, strict=True):
+        if parses or _compile(review, review.original, path)[0]:
+            findings += review.introduced(path, partial(_faults, review, path)) if faults else []
+        elif lenient:
+            findings += review.introduced(path, partial(_libcst_faults, path))
+        else:
+            findings.append(_beyond_grammar(review, path, *faults[0]))
+    return findings
+
+
+def _compile(review: Review, code: Code, path: str) -> tuple[bool, list[tuple[int, str]]]:
+    return review.python.map(compile_faults, [(code.source.read(path) or b"",)])[0]
+
+
+def _faults(review: Review, path: str, code: Code) -> list[Finding]:
+    return [
+        Finding(
+            check=CHECK,
+            file=path,
+            line=line,
+            message=f"{review.python.name} cannot compile the patched file: {message}",
+        )
+        for line, message in _compile(review, code, path)[1]
+    ]
+
+
+def _libcst_faults(path: str, code: Code) -> list[Finding]:
+    import libcst
+
+    message = "The patched file is not valid in any Python grammar that LibCST knows."
+    try:
+        libcst.parse_module(code.source.read(path) or b"")
+    except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, ValueError) as error:
+        line = getattr(error, "raw_line", 1)
+        return [Finding(check=CHECK, file=path, line=line, message=message)]
+    return []
+
+
+def _beyond_grammar(review: Review, path: str, line: int, message: str) -> Finding:
+    return Finding(
+        check=CHECK,
+        file=path,
+        line=line,
+        code=b"".join(review.patched.lines(path)[line - 1 : line]).decode(errors="replace").strip(),
+        message=f"This file cannot be checked: {review.python.name} does not know its syntax, "
+        f"even without the patches ({message}).",
+        hint="Name the target's own interpreter with --python, or run patchkit on a newer Python. "
+        "With --no-checks, the file only has to parse in LibCST's grammar.",
+    )

@@ -1,0 +1,18 @@
+"""What a static check reports."""
+
+from msgspec import Struct
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """A fault that the patches bring into the code."""
+
+    check: str
+    file: str
+    line: int  # in the patched file
+    message: str
+    hint: str = ""
+    subject: str = ""  # the name that is at fault, if one is
+    code: str = ""  # the text of the line
+    patch: str = ""  # the likely cause, with its place in the patch's folder
+    spec_file: str = ""
+    spec_line: int = 1

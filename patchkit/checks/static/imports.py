@@ -1,0 +1,125 @@
+"""Check: imports within the target resolve.
+
+Following an import means parsing another file, so only those that a patch can have broken are
+followed: the ones that it wrote, and the ones that name something it took away.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePosixPath
+
+from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.modules import Modules
+from patchkit.checks.static.portable.interface import Import
+from patchkit.checks.static.review import Code, Review
+
+
+def check_imports(review: Review) -> list[Finding]:
+    lost = _lost_names(review)
+    importers = _files_that_import(review.patched, lost) if lost else []
+    review.patched.load([*review.written, *importers])
+    suspects = {
+        path: {(item["module"], item["name"]) for item in _suspects(review, path, lost)}
+        for path in dict.fromkeys([*review.written, *importers])
+    }
+    _load_modules(review, {module for wanted in suspects.values() for module, _ in wanted})
+    return [
+        finding
+        for path, wanted in suspects.items()
+        for finding in review.introduced(path, partial(_faults, review.package, path, wanted))
+    ]
+
+
+def _imports(code: Code, path: str) -> list[Import]:
+    interface = code.interface(path)
+    return interface["imports"] if interface else []
+
+
+def _lost_names(review: Review) -> set[str]:
+    """The modules and the module-level names that the patches take away."""
+    modules = Modules(review.original, review.package)
+    shrunk = [path for path in review.written if _may_lose_names(review, path)]
+    review.original.load(shrunk + review.deleted)
+    lost = set()
+    for path in map(PurePosixPath, review.deleted):
+        lost.add(path.parent.name if path.stem == "__init__" else path.stem)
+    for file in shrunk + review.deleted:
+        before, after = review.original.interface(file), review.patched.interface(file)
+        if before and (after or file in review.deleted):
+            # Nobody takes `os` from a module that merely imports it, but packages do re-export.
+            borrowed = {i["bound"] for i in before["imports"] if not modules.is_ours(i["module"])}
+            gone = before["names"] - (after["names"] if after else set())
+            lost |= gone if file.endswith("/__init__.py") else gone - borrowed
+    return lost
+
+
+def _may_lose_names(review: Review, path: str) -> bool:
+    """Whether a line is gone that is not inside a function or a class. This saves most parses."""
+    kept = set(review.patched.lines(path))
+    inside_definition = False
+    for line in review.original.lines(path):
+        if line[:1].isalpha() or line.startswith(b"_"):
+            inside_definition = line.startswith((b"def ", b"async def ", b"class "))
+            if line not in kept:
+                return True
+        elif line not in kept and (not inside_definition or line.lstrip().startswith(b"global ")):
+            return True
+    return False
+
+
+def _files_that_import(code: Code, names: set[str]) -> list[str]:
+    """A quick search by text, which may find too many."""
+    words = [name.encode() for name in sorted(names)]
+    statement = rb"\b(?:from|import)\s(?:[^\n(\\]|\\\r?\n)*?(?:\([^)]*?)?(?<!\w)(?:%s)(?!\w)"
+    pattern = re.compile(statement % b"|".join(map(re.escape, words)))
+    paths = sorted(path for path in code.paths if path.endswith(".py"))
+    code.source.prefetch(paths)
+    sources = ((path, code.source.read(path) or b"") for path in paths)
+    return [p for p, data in sources if any(w in data for w in words) and pattern.search(data)]
+
+
+def _suspects(review: Review, path: str, lost: set[str]) -> Iterator[Import]:
+    lines = review.patched.lines(path)
+    original = b"\n".join([b"", *review.original.lines(path), b""])
+    for item in _imports(review.patched, path):
+        first, last = item["lines"]
+        is_new = b"\n".join([b"", *lines[first - 1 : last], b""]) not in original
+        if is_new or not lost.isdisjoint([*item["module"].split("."), item["name"]]):
+            yield item
+
+
+def _load_modules(review: Review, names: set[str]) -> None:
+    stems = [name.replace(".", "/") for name in sorted(names)]
+    ours = [stem for stem in stems if f"{stem}/".startswith(review.package.replace(".", "/") + "/")]
+    review.patched.load(stem + ending for stem in ours for ending in ("/__init__.py", ".py"))
+
+
+def _faults(package: str, path: str, wanted: set[tuple[str, str]], code: Code) -> list[Finding]:
+    modules = Modules(code, package)
+    return [
+        Finding(
+            check="imports",
+            file=path,
+            line=item["line"],
+            subject=item["name"] or item["module"],
+            message=message,
+            hint="Import what this release has, or give the edit a form for each release.",
+        )
+        for item in _imports(code, path)
+        if (item["module"], item["name"]) in wanted and not item["optional"]
+        if (message := _why_not(modules, item))
+    ]
+
+
+def _why_not(modules: Modules, item: Import) -> str | None:
+    module, name = item["module"], item["name"]
+    if module.startswith("."):
+        return f"The relative import `{module}` climbs out of the package."
+    if not modules.is_ours(module):
+        return None
+    if not modules.exists(module):
+        return f"There is no module `{module}` to import."
+    if name in ("", "*") or modules.offers(module, name, typing_only=item["typing_only"]):
+        return None
+    return f"The module `{module}` has no `{name}` to import."

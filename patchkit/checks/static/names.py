@@ -1,0 +1,42 @@
+"""Check: no name is undefined or defined twice."""
+
+from functools import partial
+
+from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.modules import Modules
+from patchkit.checks.static.portable.names import STARRED, TWICE, UNASSIGNED, UNDEFINED
+from patchkit.checks.static.review import Code, Review
+
+_UNDEFINED = ("The name `{}` is not defined.", "Import or define it with an `add` edit.")
+_WORDING = {
+    UNDEFINED: _UNDEFINED,
+    STARRED: _UNDEFINED,
+    UNASSIGNED: ("The local name `{}` is used before it is assigned.", ""),
+    TWICE: ("The name `{}` is defined twice.", "Change the existing one, or choose another name."),
+}
+
+
+def check_names(review: Review) -> list[Finding]:
+    review.patched.load(review.written, with_names=True)
+    return [
+        finding
+        for path in review.written
+        for finding in review.introduced(path, partial(_faults, review.package, path))
+    ]
+
+
+def _faults(package: str, path: str, code: Code) -> list[Finding]:
+    facts = code.facts(path, with_names=True)
+    modules = Modules(code, package)
+    return [
+        Finding(
+            check="names",
+            file=path,
+            line=line,
+            subject=name,
+            message=_WORDING[kind][0].format(name),
+            hint=_WORDING[kind][1],
+        )
+        for line, kind, name in (facts["name_faults"] if facts else None) or ()
+        if not (kind == STARRED and modules.star_brings(path, name))
+    ]

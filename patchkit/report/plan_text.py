@@ -1,0 +1,108 @@
+"""A plan for people: the state of every patch, and every reason to refuse."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from patchkit.edits.outcome import Cause, Place
+from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan, Problem
+from patchkit.report.text import bad, faint, good, notable, prose, safe, short_path, strong
+
+if TYPE_CHECKING:
+    from patchkit.checks.static import Finding
+
+_STYLES: dict[str, Callable[[object], str]] = {
+    PatchState.PENDING: notable,
+    PatchState.APPLIED: good,
+    PatchState.PRESENT: good,
+    PatchState.CONFLICT: bad,
+    PatchState.PRUNED: notable,
+}
+_WORDS: dict[str, str] = {
+    PatchState.PRESENT: "upstream",
+    PatchState.FIXED_UPSTREAM: "fixed upstream",
+    PatchState.TOO_EARLY: "too early",
+}
+
+
+def patch_lines(plan: Plan, words: Mapping[str, str] | None = None) -> list[str]:
+    """A line for each patch, and for each edit where they differ. `words` renames states."""
+    words = {**_WORDS, **(words or {})}
+    width = max((len(words.get(result.state, result.state)) for result in plan.patches), default=0)
+    lines = []
+    for result in plan.patches:
+        lines.append(f"  {_state(result.state, words, width)}  {strong(result.patch.name)}")
+        indent = " " * (width + 4)
+        lines += prose(result.reason or result.patch.summary, indent)
+        if len({edit.state for edit in result.edits}) > 1:
+            lines += (indent + _edit_line(edit, words) for edit in result.edits)
+    return lines
+
+
+def refusal_lines(plan: Plan, findings: Iterable["Finding"] = ()) -> list[str]:
+    """Every conflict, problem and finding, each after a blank line."""
+    blocks = [conflict_lines(result, edit) for result in plan.patches for edit in result.edits]
+    blocks += [*map(problem_lines, plan.problems), *map(finding_lines, findings)]
+    return [line for block in blocks if block for line in ("", *block)]
+
+
+def conflict_lines(result: PatchResult, edit: EditResult) -> list[str]:
+    """Empty for an edit that has no conflict."""
+    if (conflict := edit.conflict) is None:
+        return []
+    patch, nearest = result.patch, conflict.nearest
+    title = f"{patch.name}, edit {edit.index + 1} of {len(patch.edits)}"
+    lines = [bad("conflict: ") + strong(title), *prose(conflict.message, "  ")]
+    lines.append(_field("spec", _spec_place(patch.spec_path, patch.line_of(edit.index))))
+    places = conflict.places or tuple(Place(step.file, step.scope, 0) for step in edit.steps[:1])
+    label = "match" if conflict.cause == Cause.AMBIGUOUS else "code"
+    lines += (_field(label, place_text(place)) for place in places)
+    if nearest:
+        from patchkit.report.diff_text import comparison_lines
+
+        lines.append(_field("nearest", place_text(nearest.place)))
+        lines += ["", faint("    - the spec expects   + the code has")]
+        lines += [*comparison_lines(nearest.expected, nearest.found, "    "), ""]
+    if conflict.moved_to:
+        lines.append(_field("moved to", place_text(conflict.moved_to)))
+    lines += prose(conflict.hint, _field("hint", ""))
+    return lines if lines[-1] else lines[:-1]
+
+
+def problem_lines(problem: Problem) -> list[str]:
+    return [*prose(problem.message, bad("problem: ")), *prose(problem.hint, _field("hint", ""))]
+
+
+def finding_lines(finding: "Finding") -> list[str]:
+    title = f"{finding.check}, in {finding.patch}" if finding.patch else finding.check
+    lines = [bad("failed check: ") + strong(title), *prose(finding.message, "  ")]
+    if finding.spec_file:
+        lines.append(_field("spec", _spec_place(Path(finding.spec_file), finding.spec_line)))
+    lines.append(_field("code", f"{finding.file}:{finding.line}, once patched"))
+    if finding.code:
+        lines.append(_field("", finding.code[:200]))
+    return lines + prose(finding.hint, _field("hint", ""))
+
+
+def place_text(place: Place) -> str:
+    where = f"{place.file}:{place.line}" if place.line else place.file
+    return f"{where} in {place.scope}" if place.scope else where
+
+
+def _spec_place(file: Path, line: int) -> str:
+    return f"{short_path(file)}:{line}"
+
+
+def _field(label: str, text: str) -> str:
+    return f"  {faint(label.ljust(8))}  {safe(text)}"
+
+
+def _state(state: str, words: Mapping[str, str], width: int) -> str:
+    word = words.get(state, state)
+    return _STYLES.get(state, faint)(word) + " " * (width - len(word))
+
+
+def _edit_line(edit: EditResult, words: Mapping[str, str]) -> str:
+    width = max(len(words.get(state, state)) for state in EditState)
+    where = safe(edit.steps[0].scope or edit.steps[0].file) if edit.steps else ""
+    return f"{faint(f'edit {edit.index + 1:<2}')} {_state(edit.state, words, width)}  {where}"
