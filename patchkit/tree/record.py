@@ -3,7 +3,7 @@
 import csv
 import hashlib
 from base64 import urlsafe_b64encode
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from patchkit.tree.bytecode import source_of
 
@@ -42,9 +42,9 @@ def rows_lost(record: bytes, patched: bytes, originals: Mapping[str, bytes | Non
     ]
 
 
-def with_rows(record: bytes, rows: Sequence[Row], without: Collection[str] = ()) -> bytes:
-    """Put back what `rows_lost` returned, and drop the rows of the paths in `without`."""
-    dropped = {_path(line) for _, line in rows}.union(without)
+def with_rows(record: bytes, rows: Sequence[Row]) -> bytes:
+    """Put back what `rows_lost` returned."""
+    dropped = {_path(line) for _, line in rows}
     lines = [line for line in _lines(record) if _path(line) not in dropped]
     for index, line in sorted(rows):
         lines.insert(index, line)

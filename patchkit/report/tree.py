@@ -1,0 +1,125 @@
+"""The reports of `apply`, `status` and `revert`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from patchkit.actions.tree_result import Outcome, TreeResult
+from patchkit.plan.model import EditState, PatchState, Plan
+from patchkit.report.plan_json import Fields, plan_fields
+from patchkit.report.plan_text import patch_lines, refusal_lines
+from patchkit.report.text import (
+    bad,
+    count,
+    faint,
+    good,
+    next_lines,
+    notable,
+    prose,
+    safe,
+    short_path,
+    strong,
+    warning_lines,
+)
+from patchkit.spec.load import SHIPPED
+
+
+def tree_lines(
+    command: str, result: TreeResult, next_commands: Sequence[str], *, diff: bool = False
+) -> list[str]:
+    plan = result.plan
+    blocks = [
+        _heading(result),
+        patch_lines(plan, _state_words(command, result.outcome)),
+        _diff(plan) if diff and plan.ok else [],
+        refusal_lines(plan, result.findings)[1:],
+        [line for warning in result.warnings for line in warning_lines(warning)],
+        [*_verdict(command, result), *next_lines(next_commands)],
+    ]
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
+def tree_fields(
+    command: str, result: TreeResult, next_commands: Sequence[str], exit_code: int
+) -> Fields:
+    return {
+        "ok": exit_code == 0,
+        "exit_code": exit_code,
+        "command": command,
+        "outcome": result.outcome.value,
+        "target": result.plan.target,
+        "version": result.plan.version,
+        "tree": result.location,
+        "patch_folders": [folder.absolute() for folder in result.patch_folders],
+        "digest": result.digest,
+        **plan_fields(result.plan, result.findings),
+        "warnings": result.warnings,
+        "next": next_commands,
+    }
+
+
+def folder_name(folder: Path) -> str:
+    return "shipped" if folder == SHIPPED else short_path(folder)
+
+
+def _heading(result: TreeResult) -> list[str]:
+    plan = result.plan
+    fields = {
+        "tree": str(result.location),
+        "patches": ", ".join(map(folder_name, result.patch_folders)),
+        "digest": result.digest,
+    }
+    return [
+        strong(f"{plan.target} {plan.version or '(unknown version)'}"),
+        *(f"  {faint(label.ljust(7))}  {safe(text)}" for label, text in fields.items() if text),
+    ]
+
+
+def _state_words(command: str, outcome: Outcome) -> dict[str, str]:
+    """The plan says what was to be done; after a write, the report says what was."""
+    written = outcome == Outcome.WRITTEN
+    removal = "reverted" if command == "revert" else "pruned"
+    words: dict[str, str] = {PatchState.PRUNED: removal if written else "to remove"}
+    return words | ({PatchState.PENDING: PatchState.APPLIED} if written else {})
+
+
+def _diff(plan: Plan) -> list[str]:
+    from patchkit.report.diff_text import diff_lines
+
+    return [line for f in plan.changes for line in diff_lines(f.path, f.current, f.patched)]
+
+
+def _verdict(command: str, result: TreeResult) -> list[str]:
+    files = count(len(result.plan.changes), "file")
+    match command, result.outcome:
+        case "apply", Outcome.WRITTEN:
+            return prose(f"Changed {files}.", good("Patched. "))
+        case "revert", Outcome.WRITTEN:
+            return prose(f"Restored {files}.", good("Reverted. "))
+        case "apply", Outcome.UNCHANGED:
+            return prose("Every change is in the tree.", good("Nothing to do. "))
+        case "revert", Outcome.UNCHANGED:
+            return prose("The tree has no receipt of any patch.", good("Nothing to do. "))
+        case "status", Outcome.UNCHANGED:
+            return prose("Every change is in the tree.", good("Fully patched. "))
+        case "status", Outcome.PENDING:
+            return prose(f"`apply` would change {files}.", notable("Not fully patched. "))
+        case "status", _:
+            return prose(f"{_reasons(result)}.", bad("Not fully patched: "))
+        case _, Outcome.PENDING:
+            return prose(f"Would change {files}. Nothing was written.", notable("Dry run. "))
+        case _:
+            return prose(f"{_reasons(result)}. Nothing was written.", bad("Refused: "))
+
+
+def _reasons(result: TreeResult) -> str:
+    conflicts = sum(
+        sum(edit.state == EditState.CONFLICT for edit in patch.edits) or 1
+        for patch in result.plan.patches
+        if patch.state == PatchState.CONFLICT
+    )
+    numbers = {
+        "conflict": conflicts,
+        "problem": len(result.plan.problems),
+        "failed check": len(result.findings),
+    }
+    return ", ".join(count(number, noun) for noun, number in numbers.items() if number)

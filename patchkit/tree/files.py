@@ -1,0 +1,95 @@
+"""The single steps of changing files, for the journal to put in order."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from patchkit.source import sha256
+from patchkit.tree.layout import SCRATCH_MARK
+
+
+class Content(Struct, frozen=True):
+    data: bytes
+    mode: int | None = None  # by default that of the file that it replaces, or else its folder's
+    link: str | None = None  # a symbolic link that leads to the same data, to put in its place
+
+
+def scratch(file: Path, role: str) -> Path:
+    """A name beside `file`, so that renaming one to the other stays within a file system."""
+    return file.with_name(f"{SCRATCH_MARK}{sha256(os.fsencode(file.name))[:12]}.{role}")
+
+
+def stage(staged: Path, content: Content, file: Path) -> None:
+    """Write `staged` so that it can take the place of `file`, with that file's owner and mode."""
+    remove(staged)
+    if content.link is not None:
+        staged.symlink_to(content.link)
+        return
+    replaces = file.exists()
+    model = (file if replaces else file.parent).stat()
+    usual_mode = stat.S_IMODE(model.st_mode) & (0o7777 if replaces else 0o666)
+    with staged.open("xb") as stream:
+        stream.write(content.data)
+        stream.flush()
+        os.fsync(stream.fileno())
+    _imitate(staged, model, usual_mode if content.mode is None else content.mode)
+    # Bytecode that we cannot see, in another user's cache, goes by whole seconds and the size.
+    if replaces and int(model.st_mtime) >= int(time.time()) - 1:
+        later = max(int(model.st_mtime) + 1, time.time())
+        os.utime(staged, (later, later))
+
+
+def back_up(file: Path, backup: Path) -> None:
+    """A hard link takes no space, and renaming it back restores the very same file."""
+    remove(backup)
+    try:
+        os.link(file, backup, follow_symlinks=False)
+    except OSError:  # some file systems have no links, and Linux allows none to others' files
+        shutil.copy2(file, backup, follow_symlinks=False)
+
+
+def make_folder(folder: Path) -> None:
+    model = folder.parent.stat()
+    folder.mkdir()
+    _imitate(folder, model, stat.S_IMODE(model.st_mode))
+
+
+def remove(file: Path) -> None:
+    if os.path.lexists(file):  # on a read-only file system, even a missing file cannot be unlinked
+        file.unlink()
+
+
+def remove_empty_folders(folder: Path, root: Path, kept: Collection[Path] = ()) -> None:
+    """Remove `folder` and its parents while they are empty: each would still be importable."""
+    with suppress(OSError):  # the first one that holds something ends the climb
+        while folder != root and folder not in kept:
+            if os.path.lexists(folder):
+                if [entry.name for entry in folder.iterdir()] == ["__pycache__"]:
+                    shutil.rmtree(folder / "__pycache__")
+                folder.rmdir()
+            folder = folder.parent
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # not every file system can, and only a power cut would show it
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _imitate(path: Path, model: os.stat_result, mode: int) -> None:
+    """Neither the umask nor a run as root may lock the tree's usual readers out."""
+    made = path.stat()
+    if (made.st_uid, made.st_gid) != (model.st_uid, model.st_gid):
+        with suppress(OSError):  # only root can give a file away
+            os.chown(path, model.st_uid, model.st_gid)
+    if stat.S_IMODE(made.st_mode) != mode:
+        path.chmod(mode)

@@ -1,0 +1,72 @@
+"""Writing a plan into a tree: its files, their bytecode, RECORD and the receipt, as one change."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from patchkit.errors import InputError
+from patchkit.plan.model import Plan
+from patchkit.plan.receipt import Receipt
+from patchkit.tree import journal
+from patchkit.tree.bytecode import bytecode_changes, drop_prefixed_bytecode
+from patchkit.tree.files import Content
+from patchkit.tree.folder import Tree, read_file
+from patchkit.tree.layout import is_target_file
+from patchkit.tree.record import record_with, recorded_paths, rows_lost, with_rows
+from patchkit.tree.restore import Restore, encode_with, read_restore, to_restore
+
+Files = Mapping[str, bytes | None]
+
+
+def write_plan(tree: Tree, plan: Plan) -> None:
+    """Bring the tree to the state of an `ok` plan. The caller holds its exclusive lock."""
+    files = plan.patched_files
+    if reserved := [path for path in files if not is_target_file(path)]:
+        raise InputError(f"A patch cannot change {reserved[0]}: it is metadata or bytecode.")
+    recorded = tree.read_receipt()
+    earlier = read_restore(tree) if recorded and recorded.version == tree.version else Restore()
+    originals = _originals(plan.receipt)
+    patched = {path: files[path] if path in files else tree.read(path) for path in originals}
+
+    record_file = tree.dist_info / "RECORD" if tree.dist_info else None
+    record = read_file(record_file) if record_file else None
+    base = _unpatched_record(tree, record or b"", recorded, earlier)
+    lost = rows_lost(base, record_with(base, patched), originals)
+    restore = to_restore(tree, patched, earlier, lost)
+    receipt = encode_with(plan.receipt, restore) if plan.receipt else None
+
+    changes = _contents(bytecode_changes(tree, files))
+    for path, data in files.items():
+        changes[tree.on_disk(path)] = None if data is None else earlier.content(tree, path, data)
+    if record_file and record is not None:
+        changes[record_file] = Content(record_with(base, {**patched, tree.receipt_path: receipt}))
+    changes |= _contents({tree.on_disk(tree.receipt_path): receipt})
+    drop_prefixed_bytecode(tree, files)
+    needed = {file: content for file, content in changes.items() if _differs(file, content)}
+    journal.commit(tree, needed, restore.empty_folders)
+
+
+def _originals(receipt: Receipt | None) -> Files:
+    """The files that the receipt's patches change, as they were before."""
+    files = receipt.files.items() if receipt else ()
+    return {path: f.original for path, f in files if f.original_sha256 != f.patched_sha256}
+
+
+def _unpatched_record(
+    tree: Tree, record: bytes, recorded: Receipt | None, earlier: Restore
+) -> bytes:
+    """RECORD as the installer wrote it. One that does not list the receipt is a reinstall's."""
+    if tree.receipt_path not in recorded_paths(record):
+        return record
+    current = recorded if recorded and recorded.version == tree.version else None
+    undone = record_with(record, {**_originals(current), tree.receipt_path: None})
+    return with_rows(undone, earlier.rows)
+
+
+def _contents(files: Mapping[Path, bytes | None]) -> dict[Path, Content | None]:
+    return {file: None if data is None else Content(data) for file, data in files.items()}
+
+
+def _differs(file: Path, content: Content | None) -> bool:
+    if content is None or not file.is_file():
+        return content is not None or file.is_symlink() or file.is_file()
+    return file.stat().st_size != len(content.data) or file.read_bytes() != content.data
