@@ -46,7 +46,7 @@ _OS_HINTS = {
 
 
 def from_os_error(error: OSError, doing: str = "") -> SurroundingsError:
-    """`doing` says what failed, such as "Cannot write x.py"; the default is the error's file."""
+    """`doing` says what failed, such as "cannot write x.py"; the default is the error's file."""
     parts = (doing or error.filename, error.strerror or error)
     message = ": ".join(str(part) for part in parts if part)
     return SurroundingsError(message, _OS_HINTS.get(error.errno or 0, ""))

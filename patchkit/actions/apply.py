@@ -100,4 +100,4 @@ def _refresh_receipt(held: HeldTree, result: TreeResult) -> None:
     try:
         held.write(result.plan)
     except SurroundingsError as error:
-        held.warnings.append(f"The receipt is out of date. {error.message}")
+        held.warnings.append(f"the receipt is out of date: {error.message}")

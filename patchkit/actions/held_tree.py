@@ -28,7 +28,7 @@ class HeldTree:
         if not is_interrupted(self.tree):
             return None
         problem = Problem(
-            "An earlier run was interrupted while it wrote to this tree.",
+            "an earlier run was interrupted while it wrote to this tree",
             "`apply` and `revert` both recover from that, as their first step.",
         )
         name, version = self.tree.target.name, self.tree.version
@@ -40,7 +40,7 @@ class HeldTree:
 
         write_plan(self.tree, plan)
         if is_interrupted(self.tree):
-            self.warnings.append("Scratch files could not be removed. The next run removes them.")
+            self.warnings.append("scratch files could not be removed; the next run removes them")
 
 
 @contextmanager
@@ -57,7 +57,7 @@ def hold_tree(
         found = find_tree(target, _path(tree), _path(python))
         with locked(found, exclusive=writing, progress=progress):
             recovered = writing and recover(found)
-            yield HeldTree(found, ["Recovered from an interrupted run."] if recovered else [])
+            yield HeldTree(found, ["recovered from an interrupted run"] if recovered else [])
     except OSError as error:
         raise from_os_error(error) from error
 

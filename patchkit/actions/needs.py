@@ -16,7 +16,7 @@ def unmet_needs(plan: Plan, tree: Tree) -> Iterator[str]:
     for result in plan.patches:
         for need in result.patch.needs if result.state in _IN_USE else ():
             if lack := _lack(need, tree):
-                yield f"{result.patch.name} needs {need} at run time, but {lack}."
+                yield f"{result.patch.name} needs {need} at run time, but {lack}"
 
 
 def _lack(need: str, tree: Tree) -> str | None:

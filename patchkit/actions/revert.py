@@ -8,7 +8,7 @@ from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
 from patchkit.plan.model import Plan
 from patchkit.plan.revert import plan_revert
 from patchkit.progress import Progress, silent
-from patchkit.spec.load import load_target
+from patchkit.spec.load import load_patch_set
 
 
 def revert(
@@ -25,7 +25,7 @@ def revert(
 
     `keep_edits` takes the patches out of files that were edited since, and leaves those edits in.
     """
-    settings = load_target(target, patches)
+    settings = load_patch_set(target, patches, missing_ok=True).target
     with hold_tree(settings, tree, python, writing=not dry_run, progress=progress) as held:
         if interrupted := held.interruption():
             raise TreeRefusalError(interrupted)

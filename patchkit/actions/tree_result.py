@@ -54,7 +54,7 @@ class TreeRefusalError(RefusalError):
             *(problem.message for problem in plan.problems),
             *(f"{found.file}:{found.line}: {found.message}" for found in result.findings),
         ]
-        super().__init__("\n".join([f"Nothing was written to {result.location}.", *reasons]))
+        super().__init__("\n".join([f"nothing was written to {result.location}", *reasons]))
         self.args = (result,)  # so that it can be pickled, and cross from a worker to its parent
         self.result = result
 

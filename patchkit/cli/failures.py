@@ -19,7 +19,7 @@ def report_failure(error: Exception, *, as_json: bool, traceback: bool) -> int:
 
         print_exception(error)
     if isinstance(error, click.Abort):
-        code, message, hint = INTERRUPTED, "Interrupted.", ""
+        code, message, hint = INTERRUPTED, "interrupted", ""
     else:
         known = _explain(error)
         code, message, hint = known.exit_code, known.message, known.hint
@@ -40,7 +40,7 @@ def _explain(error: Exception) -> PatchkitError:
     if isinstance(error, OSError):
         return from_os_error(error)
     if isinstance(error, MemoryError):
-        return SurroundingsError("Out of memory.")
+        return SurroundingsError("out of memory")
     return SurroundingsError(
         f"patchkit failed unexpectedly: {type(error).__name__}: {error}",
         "This is a bug. Please report it with the output of `patchkit --traceback ...`.",

@@ -93,6 +93,8 @@ def _verdict(command: str, result: TreeResult) -> list[str]:
     match command, result.outcome:
         case "apply", Outcome.WRITTEN:
             return prose(f"Changed {files}.", good("Patched. "))
+        case "revert", Outcome.WRITTEN if not result.plan.changes:
+            return prose("Removed the receipt of an earlier install.", good("Nothing to restore. "))
         case "revert", Outcome.WRITTEN:
             return prose(f"Restored {files}.", good("Reverted. "))
         case "apply", Outcome.UNCHANGED:

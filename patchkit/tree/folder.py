@@ -33,7 +33,7 @@ class Tree:
 
     def on_disk(self, path: str) -> Path:
         if not is_safe_path(path):
-            raise InputError(f"{path!r} lies outside the tree.")
+            raise InputError(f"{path!r} lies outside the tree")
         # An editable install may map the package to a folder of another name.
         if not self.single_module and path.startswith(self._package + "/"):
             return self.location / path[len(self._package) + 1 :]
@@ -88,8 +88,8 @@ class Tree:
 
     def _coded_version(self) -> str | None:
         usual = [f"{self._package}/{name}.py" for name in ("_version", "version", "__init__")]
-        paths = [self._package + ".py"] if self.single_module else usual
-        sources = map(self.read, self.target.version_files or paths)
+        module = [f"{self._package}.py"] if self.single_module else []
+        sources = map(self.read, [*(self.target.version_files or usual), *module])
         return next(filter(None, map(metadata.assigned_version, filter(None, sources))), None)
 
 
@@ -102,9 +102,9 @@ def read_file(file: Path, limit: int = MAX_TEXT_BYTES) -> bytes | None:
     if stat.S_ISDIR(status.st_mode):
         return None
     if not stat.S_ISREG(status.st_mode):
-        raise SurroundingsError(f"{file} is not a regular file.")
+        raise SurroundingsError(f"{file} is not a regular file")
     if status.st_size > limit:
-        raise InputError(f"{file} is larger than the limit of {limit // 2**20} MiB.")
+        raise InputError(f"{file} is larger than the limit of {limit // 2**20} MiB")
     return file.read_bytes()
 
 

@@ -120,7 +120,7 @@ def _executable(python: Path) -> Path:
         if place.is_file() and os.access(place, os.X_OK):
             return place.absolute()
     raise InputError(
-        f"There is no interpreter at {python}.",
+        f"there is no interpreter at {python}",
         "Give --python the path of an environment's python, such as .venv/bin/python.",
     )
 
@@ -139,7 +139,7 @@ def _call(
     import subprocess
 
     home = str(Path(__file__).parents[2])
-    request = marshal.dumps((home, libraries, function.__module__, function.__name__, jobs), 4)
+    request = marshal.dumps((home, libraries, function.__module__, function.__name__, [*jobs]), 4)
     hint = "Check that it is a working Python, 3.8 or later."
     try:
         done = subprocess.run(
@@ -150,11 +150,11 @@ def _call(
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         reason = error.strerror if isinstance(error, OSError) else "it did not answer in time"
-        raise SurroundingsError(f"Cannot run {command[0]}: {reason}.", hint) from error
+        raise SurroundingsError(f"cannot run {command[0]}: {reason}", hint) from error
     _, marker, answer = done.stdout.partition(_MARKER)
     if done.returncode or not marker:
         last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         reason = last_line or f"it gave no answer and exited with {done.returncode}"
-        raise SurroundingsError(f"Cannot run {command[0]}: {reason}", hint)
+        raise SurroundingsError(f"cannot run {command[0]}: {reason}", hint)
     results: list[Result] = marshal.loads(answer)
     return results

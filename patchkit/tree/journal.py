@@ -108,7 +108,7 @@ def _describe(
 def _require_inside(tree: Tree, file: Path) -> None:
     if not (real := file.parent.resolve()).is_relative_to(tree.root.resolve()):
         raise SurroundingsError(
-            f"{file.parent} is a link to {real}, outside the tree. Nothing was written.",
+            f"{file.parent} is a link to {real}, outside the tree; nothing was written",
             "Others may share that folder. Put a copy in the link's place, "
             "or name the real package with --tree.",
         )
@@ -158,10 +158,10 @@ def _read(tree: Tree, stage: str) -> _Journal | None:
     try:
         journal = msgspec.json.decode(data, type=_Journal)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"The journal {file} is damaged: {error}", hint) from error
+        raise InputError(f"the journal {file} is damaged: {error}", hint) from error
     for path in (*(entry.path for entry in journal.entries), *journal.new_folders):
         if not is_safe_path(path):
-            raise InputError(f"The journal {file} names {path!r}, outside the tree.", hint)
+            raise InputError(f"the journal {file} names {path!r}, outside the tree", hint)
         _require_inside(tree, tree.root / path)
     return journal
 
@@ -173,11 +173,9 @@ def _holds(file: Path, digest: str | None) -> bool:
 
 
 def _failure(tree: Tree, error: OSError, file: Path) -> SurroundingsError:
-    failure = from_os_error(error, f"Cannot write {file}")
-    state = (
-        "The next run will restore the tree." if is_interrupted(tree) else "Nothing was changed."
-    )
-    return SurroundingsError(f"{failure.message}. {state}", failure.hint)
+    failure = from_os_error(error, f"cannot write {file}")
+    state = "the next run will restore the tree" if is_interrupted(tree) else "nothing was changed"
+    return SurroundingsError(f"{failure.message}; {state}", failure.hint)
 
 
 def _file(tree: Tree, stage: str) -> Path:

@@ -17,7 +17,7 @@ def find_tree(target: Target, tree: Path | None = None, python: Path | None = No
     """The target in the folder `tree`, or as `python` would import it, or as the active
     environment would."""
     if tree is not None and python is not None:
-        raise InputError("--tree and --python each name a copy of the target.", "Give only one.")
+        raise InputError("--tree and --python each name a copy of the target", "Give only one.")
     if tree is not None:
         return Tree(target, _in_folder(target, tree))
     tried = []
@@ -27,7 +27,7 @@ def find_tree(target: Target, tree: Path | None = None, python: Path | None = No
             return Tree(target, location, environment)
         tried.append(environment.interpreter.executable)
     raise InputError(
-        f"{target.name} is not installed for {' or '.join(tried) or 'any Python on PATH'}.",
+        f"{target.name} is not installed for {' or '.join(tried) or 'any Python on PATH'}",
         "Activate the environment that holds it, or pass --python EXE or --tree DIR.",
     )
 
@@ -62,7 +62,7 @@ def _in_folder(target: Target, given: Path) -> Path:
     hint = "Give --tree the folder that holds the package, the package itself, or a checkout."
     if (folder / "bin" / "python").exists():
         hint = f"For an environment, use --python {given / 'bin' / 'python'}."
-    raise InputError(f"There is no package {target.import_name} in {given}.", hint)
+    raise InputError(f"there is no package {target.import_name} in {given}", hint)
 
 
 def _imported_from(target: Target, environment: Environment) -> Path | None:

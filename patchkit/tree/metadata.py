@@ -85,7 +85,7 @@ def find_dist_info(
         if upstream_version(metadata_version(path) or "") == coded_version():
             return path
     raise SurroundingsError(
-        f"{root} holds several installs of {name}: {', '.join(path.name for path in found)}.",
+        f"{root} holds several installs of {name}: {', '.join(path.name for path in found)}",
         "Delete the metadata that is out of date, or install the package afresh.",
     )
 

@@ -21,7 +21,7 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     """Bring the tree to the state of an `ok` plan. The caller holds its exclusive lock."""
     files = plan.patched_files
     if reserved := [path for path in files if not is_target_file(path)]:
-        raise InputError(f"A patch cannot change {reserved[0]}: it is metadata or bytecode.")
+        raise InputError(f"a patch cannot change {reserved[0]}: it is metadata or bytecode")
     recorded = tree.read_receipt()
     earlier = read_restore(tree) if recorded and recorded.version == tree.version else Restore()
     originals = _originals(plan.receipt)

@@ -46,7 +46,7 @@ def _faults(review: Review, path: str, code: Code) -> list[Finding]:
 def _libcst_faults(path: str, code: Code) -> list[Finding]:
     import libcst
 
-    message = "The patched file is not valid in any Python grammar that LibCST knows."
+    message = "the patched file is not valid in any Python grammar that LibCST knows"
     try:
         libcst.parse_module(code.source.read(path) or b"")
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, ValueError) as error:
@@ -61,8 +61,8 @@ def _beyond_grammar(review: Review, path: str, line: int, message: str) -> Findi
         file=path,
         line=line,
         code=b"".join(review.patched.lines(path)[line - 1 : line]).decode(errors="replace").strip(),
-        message=f"This file cannot be checked: {review.python.name} does not know its syntax, "
-        f"even without the patches ({message}).",
+        message=f"this file cannot be checked: {review.python.name} does not know its syntax, "
+        f"even without the patches ({message})",
         hint="Name the target's own interpreter with --python, or run patchkit on a newer Python. "
         "With --no-checks, the file only has to parse in LibCST's grammar.",
     )

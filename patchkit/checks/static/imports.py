@@ -5,6 +5,7 @@ followed: the ones that it wrote, and the ones that name something it took away.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePosixPath
@@ -56,14 +57,13 @@ def _lost_names(review: Review) -> set[str]:
 
 def _may_lose_names(review: Review, path: str) -> bool:
     """Whether a line is gone that is not inside a function or a class. This saves most parses."""
-    kept = set(review.patched.lines(path))
+    lines = review.original.lines(path)
+    gone = Counter(lines) - Counter(review.patched.lines(path))
     inside_definition = False
-    for line in review.original.lines(path):
-        if line[:1].isalpha() or line.startswith(b"_"):
+    for line in filter(bytes.strip, lines):
+        if starts_statement := line[:1].isalpha() or line.startswith(b"_"):
             inside_definition = line.startswith((b"def ", b"async def ", b"class "))
-            if line not in kept:
-                return True
-        elif line not in kept and (not inside_definition or line.lstrip().startswith(b"global ")):
+        if line in gone and (starts_statement or not inside_definition or b"global " in line):
             return True
     return False
 
@@ -115,11 +115,11 @@ def _faults(package: str, path: str, wanted: set[tuple[str, str]], code: Code) -
 def _why_not(modules: Modules, item: Import) -> str | None:
     module, name = item["module"], item["name"]
     if module.startswith("."):
-        return f"The relative import `{module}` climbs out of the package."
+        return f"the relative import `{module}` climbs out of the package"
     if not modules.is_ours(module):
         return None
     if not modules.exists(module):
-        return f"There is no module `{module}` to import."
+        return f"there is no module `{module}` to import"
     if name in ("", "*") or modules.offers(module, name, typing_only=item["typing_only"]):
         return None
-    return f"The module `{module}` has no `{name}` to import."
+    return f"the module `{module}` has no `{name}` to import"

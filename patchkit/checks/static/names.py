@@ -7,12 +7,12 @@ from patchkit.checks.static.modules import Modules
 from patchkit.checks.static.portable.names import STARRED, TWICE, UNASSIGNED, UNDEFINED
 from patchkit.checks.static.review import Code, Review
 
-_UNDEFINED = ("The name `{}` is not defined.", "Import or define it with an `add` edit.")
+_UNDEFINED = ("the name `{}` is not defined", "Import or define it with an `add` edit.")
 _WORDING = {
     UNDEFINED: _UNDEFINED,
     STARRED: _UNDEFINED,
-    UNASSIGNED: ("The local name `{}` is used before it is assigned.", ""),
-    TWICE: ("The name `{}` is defined twice.", "Change the existing one, or choose another name."),
+    UNASSIGNED: ("the local name `{}` is used before it is assigned", ""),
+    TWICE: ("the name `{}` is defined twice", "Change the existing one, or choose another name."),
 }
 
 

@@ -22,7 +22,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def name_faults(path: str, tree: ast.Module) -> list[NameFault]:
-    from pyflakes.checker import Checker
+    from pyflakes.checker import Checker  # type: ignore[import-untyped]
 
     with _deep_stack():
         messages = Checker(tree, path, builtins=_SITE_BUILTINS, withDoctest=False).messages
