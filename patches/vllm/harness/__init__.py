@@ -1,0 +1,32 @@
+"""Runs vLLM's real engine and server on a CPU, with a script in place of the model."""
+
+import os
+
+from patchkit_probe import cache_dir, target_version
+
+# vLLM reads these as it is imported.
+os.environ.update(
+    VLLM_NO_USAGE_STATS="1",
+    VLLM_HOST_IP="127.0.0.1",  # or it finds its address by routing to a public one
+    VLLM_CACHE_ROOT=str(cache_dir(f"vllm-{target_version()}")),
+    VLLM_CONFIGURE_LOGGING="0",  # leaves its log to pytest
+    VLLM_PLUGINS="",
+    VLLM_ENABLE_V1_MULTIPROCESSING="0",
+    TOKENIZERS_PARALLELISM="false",
+    TVM_FFI_DISABLE_TORCH_C_DLPACK="1",  # or xgrammar's import may start a compiler
+)
+
+
+def _hide_the_hardware():
+    """Run the same way on every machine. Given a GPU, vLLM would load its CUDA kernels."""
+    import torch
+    import vllm.platforms
+    from vllm.platforms.interface import UnspecifiedPlatform
+
+    platform = vllm.platforms.current_platform = UnspecifiedPlatform()
+    platform.device_type = "cpu"
+    # An engine that shuts down frees its GPU memory, which raises where there is no GPU.
+    torch.accelerator.empty_cache = torch.accelerator.empty_host_cache = lambda: None
+
+
+_hide_the_hardware()

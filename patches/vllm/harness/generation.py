@@ -1,0 +1,118 @@
+"""Scenarios run through a real EngineCore, with speculative decoding and xgrammar."""
+
+from functools import cache
+from typing import NamedTuple
+
+from vllm import EngineArgs, LLMEngine, SamplingParams
+from vllm.sampling_params import StructuredOutputsParams
+from vllm.v1.outputs import DraftTokenIds
+
+from harness.executor import ScriptedExecutor, ScriptedWorker, runner_output
+from harness.model import decode, encode, model_path
+from harness.scenario import DRAFTS_PER_STEP, GRAMMARS
+from harness.speaker import Speaker
+
+PROMPT = "Give me an object.<think>"
+
+
+class Result(NamedTuple):
+    answer: str  # all that follows the marker
+    finish_reason: str
+
+
+def generate(parser, scheduler, scenarios):
+    """The result of each scenario. They run together, so they share each step's bitmask."""
+    engine = _engine(parser, scheduler)
+    for index, scenario in enumerate(scenarios):
+        params = SamplingParams(
+            temperature=0,
+            max_tokens=40,
+            structured_outputs=StructuredOutputsParams(
+                **{scenario.grammar: GRAMMARS[scenario.grammar]}
+            ),
+            extra_args={"scenario": scenario},
+        )
+        engine.add_request(str(index), {"prompt_token_ids": encode(PROMPT)}, params)
+    outputs = {}
+    while engine.has_unfinished_requests():
+        outputs.update((output.request_id, output.outputs[0]) for output in engine.step())
+    return [_result(outputs[str(index)]) for index in range(len(scenarios))]
+
+
+def generate_one(parser, scheduler, scenario):
+    return generate(parser, scheduler, [scenario])[0]
+
+
+def _result(output):
+    return Result(decode(output.token_ids).partition("</think>")[2], output.finish_reason)
+
+
+@cache
+def _engine(parser, scheduler):
+    arguments = EngineArgs(
+        model=model_path(),
+        dtype="float32",
+        distributed_executor_backend=_Executor,
+        async_scheduling=scheduler == "async",
+        # This method needs no draft model, and unlike `ngram` it allows async scheduling.
+        speculative_config={"method": "ngram_gpu", "num_speculative_tokens": DRAFTS_PER_STEP},
+        reasoning_parser=parser,
+        max_num_seqs=256,
+        max_num_batched_tokens=4096,
+        enable_prefix_caching=False,
+        enforce_eager=True,
+        disable_log_stats=True,
+    )
+    arguments.structured_outputs_config.backend = "xgrammar"
+    return LLMEngine.from_engine_args(arguments)
+
+
+class _Worker(ScriptedWorker):
+    def __init__(self):
+        self.speakers = {}
+        self.scheduled = None
+        self.sampled = []
+
+    def get_supported_tasks(self):
+        return ("generate",)
+
+    def execute_model(self, scheduled):
+        for request in scheduled.scheduled_new_reqs:
+            self.speakers[request.req_id] = Speaker(request.sampling_params.extra_args["scenario"])
+        if not scheduled.total_num_scheduled_tokens:
+            return runner_output([])
+        self.scheduled = scheduled
+        return None  # asks the engine for the bitmask
+
+    def sample_tokens(self, grammar_output):
+        self.sampled = list(self.scheduled.num_scheduled_tokens)
+        drafts = self.scheduled.scheduled_spec_decode_tokens
+        draft_counts = {name: len(drafts.get(name, ())) for name in self.sampled}
+        masks = _masks_by_request(grammar_output, draft_counts)
+        tokens = [
+            # A request has no masks if it ended after this step was scheduled.
+            self.speakers[name].step(draft_counts[name], masks.get(name, ()))
+            for name in self.sampled
+        ]
+        return runner_output(self.sampled, sampled_token_ids=tokens)
+
+    def take_draft_token_ids(self):
+        drafts = [list(self.speakers[name].drafts) for name in self.sampled]
+        return DraftTokenIds(list(self.sampled), drafts)
+
+
+def _masks_by_request(grammar_output, draft_counts):
+    if grammar_output is None:
+        return {}
+    names, rows = grammar_output.structured_output_request_ids, grammar_output.grammar_bitmask
+    # By 0.35.0 a request has rows for the most drafts that it could have, not for those it has.
+    padded = len(rows) == len(names) * (DRAFTS_PER_STEP + 1)
+    masks = {}
+    for name in names:
+        count = 1 + (DRAFTS_PER_STEP if padded else draft_counts[name])
+        masks[name], rows = rows[:count], rows[count:]
+    return masks
+
+
+class _Executor(ScriptedExecutor):
+    worker_class = _Worker
