@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from patchkit.source import is_safe_path, sha256
 
 CHUNK_BYTES = 2**20
 SIGNATURES = ("RECORD.jws", "RECORD.p7s")  # by their nature, RECORD cannot list these
+_LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the two fields that follow it
 
 
 class DamagedWheelError(InputError):
@@ -67,10 +69,11 @@ def parse_record(data: bytes, filename: str) -> Record:
 
 class Archive:
     def __init__(self, file: io.IOBase, filename: str) -> None:
+        self._file = cast(IO[bytes], file)
         self._filename = filename
         size = file.seek(0, io.SEEK_END)
         with self._zip_errors():
-            self._zip = zipfile.ZipFile(cast(IO[bytes], file))
+            self._zip = zipfile.ZipFile(self._file)
         entries = sorted(self._zip.infolist(), key=lambda entry: entry.header_offset)
         _check_limits(entries, size, filename)
         self.directory_start = self._zip.start_dir
@@ -113,6 +116,15 @@ class Archive:
                     yield chunk
         if digest.hexdigest() != member.sha256:
             raise DamagedWheelError(self._filename, f"{name!r} does not have its hash in RECORD")
+
+    def packed_chunks(self, name: str) -> Iterator[bytes]:
+        """The member as it is stored, for copying. Only the whole wheel's hash vouches for it."""
+        entry = self.entries[name]
+        self._file.seek(entry.header_offset)
+        name_and_extra = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
+        self._file.seek(sum(name_and_extra), io.SEEK_CUR)
+        for start in range(0, entry.compress_size, CHUNK_BYTES):
+            yield self._file.read(min(CHUNK_BYTES, entry.compress_size - start))
 
     def is_executable(self, name: str) -> bool:
         return name in self.entries and bool(self.entries[name].external_attr >> 16 & 0o111)

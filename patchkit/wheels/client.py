@@ -1,6 +1,7 @@
 """HTTP for indexes: credentials, certificates, ranges and retries."""
 
 import hashlib
+import logging
 import re
 import ssl
 import threading
@@ -29,6 +30,9 @@ PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
 BUSY = (408, 429, 500, 502, 503, 504)
 
 Result = TypeVar("Result")
+
+# At its debug level, unearth logs index addresses with their passwords.
+logging.getLogger("unearth.auth").addFilter(lambda record: record.levelno > logging.DEBUG)
 
 
 class DeniedError(SurroundingsError):

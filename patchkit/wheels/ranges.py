@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from patchkit.progress import Progress
+from patchkit.progress import Progress, silent
 from patchkit.wheels.archive import check_read_size
 
 GAP_BYTES = 32 * 2**10  # reading across a gap this small costs less than another request
@@ -69,9 +69,11 @@ class RangeFile(io.RawIOBase):
         runs = [gap for run in coalesce(spans) for gap in self._gaps(run)]
         if not runs:
             return
+        total = sum(map(len, runs))
+        shown = progress if total > RUN_BYTES else silent
         pool = ThreadPoolExecutor(CONNECTIONS)
         try:
-            with progress(f"Reading {self._filename}", sum(map(len, runs))) as advance:
+            with shown(f"Reading {self._filename}", total) as advance:
                 for run, data in zip(runs, pool.map(self._fetch, runs), strict=True):
                     self.hold(run.start, data)
                     advance(len(data))

@@ -11,6 +11,8 @@ from packaging.utils import parse_wheel_filename
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.source import sha256
 from patchkit.spec.lock import Pin
+from patchkit.tree.layout import is_target_file
+from patchkit.tree.metadata import upstream_version
 from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, Record, check_readable
 from patchkit.wheels.cache import file_sha256
 
@@ -26,7 +28,8 @@ class Wheel(ABC):
             raise InputError(f"{filename!r} is not the name of a wheel", hint) from error
         self.filename = filename
         self.name: str = name
-        self.version = str(version)
+        self._full_version = str(version)
+        self.version = upstream_version(self._full_version)
 
     @property
     @abstractmethod
@@ -85,7 +88,7 @@ class Wheel(ABC):
                 pass
         return Pin(
             target=self.name,
-            version=self.version,
+            version=self._full_version,
             wheel=self.filename,
             size=self.file().stat().st_size,
             sha256=self.sha256,
@@ -97,8 +100,7 @@ class Wheel(ABC):
         return frozenset(
             path
             for path in self.names
-            if not path.partition("/")[0].endswith((".dist-info", ".data"))
-            and not path.endswith(".pyc")
+            if is_target_file(path) and not path.partition("/")[0].endswith(".data")
         )
 
     @cached_property

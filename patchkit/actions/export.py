@@ -1,0 +1,112 @@
+"""Write the patches out in a form that needs no patchkit where it is used."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from patchkit.actions.patched_wheel import CheckedPlan, checked_plan
+from patchkit.errors import InputError
+from patchkit.plan.model import Plan, Selection
+from patchkit.progress import Progress, silent
+from patchkit.spec.load import load_patch_set
+from patchkit.spec.lock import Pin, find_pin
+from patchkit.spec.model import PatchSet, Target
+from patchkit.wheels import repack
+from patchkit.wheels.cache import disk_errors, writing
+from patchkit.wheels.store import WheelStore
+from patchkit.wheels.unified import unified_diff
+from patchkit.wheels.wheel import Wheel
+
+ExportFormat = Literal["diff", "overlay", "wheel"]
+
+
+class ExportResult(Struct, frozen=True, kw_only=True):
+    patch_set: PatchSet
+    pin: Pin
+    format: ExportFormat
+    checked: CheckedPlan
+    path: Path | None  # None where the patches were refused
+
+    @property
+    def ok(self) -> bool:
+        return self.checked.ok
+
+
+class _Job(Struct, frozen=True):
+    target: Target
+    wheel: Wheel
+    plan: Plan
+    out: Path
+    progress: Progress
+
+
+def export(
+    target: str,
+    format: ExportFormat,
+    out: Path,
+    *,
+    patches: Sequence[str | Path] = (),
+    pin: str | None = None,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    checks: bool = True,
+    progress: Progress = silent,
+) -> ExportResult:
+    patch_set = load_patch_set(target, patches)
+    chosen = find_pin(patch_set, pin)
+    wheel = WheelStore(progress).pinned(chosen)
+    checked = checked_plan(patch_set, wheel, Selection(only=tuple(only), skip=tuple(skip)), checks)
+    job = _Job(patch_set.target, wheel, checked.plan, out, progress)
+    path = _WRITERS[format](job) if checked.ok else None
+    return ExportResult(patch_set=patch_set, pin=chosen, format=format, checked=checked, path=path)
+
+
+def _write_diff(job: _Job) -> Path:
+    if job.out.is_dir():
+        raise InputError(f"{job.out} is a folder", "Give --out the name of a file.")
+    with writing(job.out) as file:
+        file.write(unified_diff(job.plan.changes))
+    return job.out
+
+
+def _write_overlay(job: _Job) -> Path:
+    files = {path: data for path, data in job.plan.patched_files.items() if data is not None}
+    if deleted := job.plan.patched_files.keys() - files.keys():
+        message = f"the patches delete {min(deleted)}, which an overlay cannot do"
+        raise InputError(message, "Use --format wheel or --format diff.")
+    if job.out.is_file():
+        raise InputError(f"{job.out} is a file", "Give --out the name of a folder.")
+    # Whatever else lay there would pass for a part of the overlay.
+    for path in job.out.rglob("*"):
+        if not path.is_dir() and path.relative_to(job.out).as_posix() not in files:
+            hint = "Empty that folder, or give --out another."
+            raise InputError(f"{path} is not a part of this overlay", hint)
+    with disk_errors(job.out):
+        job.out.mkdir(parents=True, exist_ok=True)
+    for name, data in files.items():
+        with writing(job.out / name) as file:
+            file.write(data)
+    return job.out
+
+
+def _write_wheel(job: _Job) -> Path:
+    version = repack.labelled_version(job.wheel, job.plan)
+    filename = repack.with_version(job.wheel.filename, version)
+    path = job.out if job.out.suffix == ".whl" else job.out / filename
+    if path.name != filename:
+        message = f"installers need this wheel to be named {filename}"
+        raise InputError(message, "Give --out a folder.")
+    overlay = repack.patched_overlay(job.wheel, job.plan, job.target)
+    job.wheel.file()
+    with writing(path) as file:
+        repack.write_wheel(job.wheel, overlay, version, file, job.progress)
+    return path
+
+
+_WRITERS: dict[ExportFormat, Callable[[_Job], Path]] = {
+    "diff": _write_diff,
+    "overlay": _write_overlay,
+    "wheel": _write_wheel,
+}

@@ -1,0 +1,89 @@
+"""Put a pinned wheel into a folder, patched or as released, to read, run and edit."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from patchkit.actions.patched_wheel import CheckedPlan, checked_plan
+from patchkit.errors import InputError
+from patchkit.plan.model import Selection
+from patchkit.plan.planner import plan
+from patchkit.progress import Progress, silent
+from patchkit.source import sha256
+from patchkit.spec.load import load_patch_set
+from patchkit.spec.lock import Pin, find_pin
+from patchkit.spec.model import PatchSet
+from patchkit.tree.locate import find_tree
+from patchkit.wheels.cache import cache_root, locked
+from patchkit.wheels.folder import Overlay, digests
+from patchkit.wheels.repack import patched_overlay
+from patchkit.wheels.store import WheelStore
+from patchkit.wheels.vendored import Digests, VendoredFolder
+
+
+class VendorResult(Struct, frozen=True, kw_only=True):
+    patch_set: PatchSet
+    pin: Pin
+    tree: Path
+    checked: CheckedPlan | None  # None where no patch was to be applied
+    uncaptured: tuple[str, ...] = ()  # the edited files that stopped the command
+    written: int = 0
+
+    @property
+    def ok(self) -> bool:
+        return not self.uncaptured and (self.checked is None or self.checked.ok)
+
+
+def vendor(
+    target: str,
+    tree: Path,
+    *,
+    patches: Sequence[str | Path] = (),
+    pin: str | None = None,
+    pristine: bool = False,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    checks: bool = True,
+    progress: Progress = silent,
+) -> VendorResult:
+    if pristine and (only or skip):
+        raise InputError("--pristine applies no patch, so it takes neither --only nor --skip")
+    patch_set = load_patch_set(target, patches)
+    chosen = find_pin(patch_set, pin)
+    store = WheelStore(progress)
+    wheel = store.pinned(chosen)
+    checked = None
+    if not pristine and (patch_set.patches or only or skip):
+        selection = Selection(only=tuple(only), skip=tuple(skip))
+        checked = checked_plan(patch_set, wheel, selection, checks)
+    result = partial(VendorResult, patch_set=patch_set, pin=chosen, tree=tree, checked=checked)
+    if checked and not checked.ok:
+        return result()
+    overlay: Overlay = patched_overlay(wheel, checked.plan, patch_set.target) if checked else {}
+    with locked(cache_root() / "locks" / sha256(bytes(tree.resolve()))):
+        folder = VendoredFolder(tree, patch_set.target)
+        states = partial(_reproducible, patch_set, store, tree)
+        if edits := folder.edits(chosen, digests(wheel, overlay), states):
+            return result(uncaptured=tuple(edits))
+        return result(written=folder.fill(chosen, wheel, overlay, progress))
+
+
+def _reproducible(
+    patch_set: PatchSet, store: WheelStore, tree: Path, pin: Pin
+) -> Iterator[Digests]:
+    """What `revert` leaves in the folder, what the specs give, and what `apply` has left."""
+    wheel = store.pinned(pin)
+    yield digests(wheel, {})
+    if (planned := plan(patch_set, wheel)).ok:
+        for files in ({f.path: f.original for f in planned.changes}, planned.patched_files):
+            yield {path: None if data is None else sha256(data) for path, data in files.items()}
+    with suppress(InputError):  # no package, or a damaged receipt: then nothing vouches
+        if receipt := find_tree(patch_set.target, tree).read_receipt():
+            yield {
+                path: file.patched_sha256
+                for path, file in receipt.files.items()
+                if file.original_sha256 == wheel.sha256_of(path)
+            }

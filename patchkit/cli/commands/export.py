@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from patchkit.actions.export import ExportFormat, export
+from patchkit.cli import options, wheel_options
+from patchkit.cli.output import finish, progress, show, show_json
+from patchkit.report.wheels import export_fields, export_lines
+
+
+@click.command(
+    "export",
+    epilog=options.examples(
+        "patchkit export --target vllm --format diff --out vllm.diff",
+        "patchkit export --target vllm --format overlay --out overlay",
+        "patchkit export --target vllm --format wheel --out dist",
+    ),
+)
+@options.target
+@click.option(
+    "--format",
+    required=True,
+    type=click.Choice(get_args(ExportFormat)),
+    help="A unified diff, the changed files, or a whole patched wheel.",
+)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(readable=False, path_type=Path),
+    metavar="PATH",
+    help="A file for a diff; a folder for an overlay or a wheel.",
+)
+@click.option(
+    "--site-packages",
+    metavar="DIR",
+    help="Where the package lies in the deployment, for the printed commands and mounts.",
+)
+@wheel_options.pin
+@options.patches
+@options.only
+@options.skip
+@options.no_checks
+@options.as_json
+def command(site_packages: str | None, no_checks: bool, as_json: bool, **given: Any) -> None:
+    """Write a pin's patches out for use without patchkit."""
+    result = export(**given, checks=not no_checks, progress=progress)
+    if as_json:
+        show_json(export_fields(result, site_packages))
+    else:
+        show(export_lines(result, site_packages))
+    finish(0 if result.ok else 1)

@@ -1,0 +1,205 @@
+"""The reports of `pin`, `vendor` and `export`."""
+
+import csv
+import io
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from patchkit.actions.export import ExportResult
+from patchkit.actions.patched_wheel import CheckedPlan
+from patchkit.actions.pin import PinResult
+from patchkit.actions.vendor import VendorResult
+from patchkit.plan.model import PatchState
+from patchkit.report.plan_json import Fields, plan_fields
+from patchkit.report.plan_text import patch_lines, refusal_lines
+from patchkit.report.text import (
+    bad,
+    command_line,
+    count,
+    faint,
+    good,
+    next_lines,
+    prose,
+    safe,
+    short_path,
+    strong,
+    warning_lines,
+)
+from patchkit.report.tree import folder_name
+from patchkit.spec.lock import Pin
+
+MOST_LISTED = 20
+SITE_PACKAGES = '"${SITE_PACKAGES:?}"'  # a guess could mount files where nothing imports them
+
+
+def pin_lines(result: PinResult, flags: Sequence[str]) -> list[str]:
+    pin = result.added or result.removed
+    assert pin
+    verdict = "Dropped. " if result.added is None else "Pinned. "
+    if result.added == result.removed:
+        verdict = "Nothing to do. "
+    versions = ", ".join(pin.version for pin in result.pins)
+    state = f"{pin.target} is pinned at {versions}." if versions else f"{pin.target} has no pin."
+    if result.added and result.removed not in (None, result.added):
+        state = f"It replaces another wheel of that release. {state}"
+    return _blocks(
+        _heading(pin, sha256=pin.sha256, lock=short_path(result.lock)),
+        [line for warning in result.warnings for line in warning_lines(warning)],
+        [*prose(state, good(verdict)), *next_lines(_after_pin(result, flags))],
+    )
+
+
+def pin_fields(result: PinResult, flags: Sequence[str]) -> Fields:
+    return {
+        **_envelope("pin", ok=True),
+        "lock": result.lock.absolute(),
+        "added": result.added and _pin_fields(result.added),
+        "removed": result.removed and _pin_fields(result.removed),
+        "pins": list(map(_pin_fields, result.pins)),
+        "warnings": result.warnings,
+        "next": _after_pin(result, flags),
+    }
+
+
+def vendor_lines(result: VendorResult, flags: Sequence[str]) -> list[str]:
+    heading = _heading(result.pin, tree=short_path(result.tree), patches=_folders(result))
+    if result.uncaptured:
+        edited = [f"  {safe(path)}" for path in result.uncaptured[:MOST_LISTED]]
+        if more := len(result.uncaptured) - len(edited):
+            edited.append(f"  and {more} more")
+        message = (
+            f"No patch holds the edits to {count(len(result.uncaptured), 'file')}. Nothing was "
+            "written. Capture them, or delete the package's folder to give them up."
+        )
+        verdict = [*prose(message, bad("Refused: ")), *next_lines(_after_vendor(result, flags))]
+        return _blocks(heading, [bad("edited:"), *edited], verdict)
+    state = "patched" if result.checked else "as released"
+    verdict = prose(f"The tree is the wheel, {state}.", good("Nothing to do. "))
+    if result.written:
+        verdict = prose(f"Wrote {count(result.written, 'file')}, {state}.", good("Vendored. "))
+    return _blocks(heading, *_outcome(result.checked, verdict))
+
+
+def vendor_fields(result: VendorResult, flags: Sequence[str]) -> Fields:
+    return {
+        **_planned_fields("vendor", result),
+        "tree": result.tree.absolute(),
+        "pristine": result.checked is None,
+        "files_written": result.written,
+        "uncaptured": result.uncaptured,
+        "next": _after_vendor(result, flags),
+    }
+
+
+def export_lines(result: ExportResult, site_packages: str | None) -> list[str]:
+    verdict = []
+    if result.path:
+        files = count(len(result.checked.plan.changes), "file")
+        verdict = prose(f"{short_path(result.path)} changes {files}.", good("Exported. "))
+        verdict += _usage(result, result.path, site_packages)
+    heading = _heading(result.pin, patches=_folders(result))
+    return _blocks(heading, *_outcome(result.checked, verdict))
+
+
+def export_fields(result: ExportResult, site_packages: str | None) -> Fields:
+    mounted = result.format == "overlay" and result.path
+    return {
+        **_planned_fields("export", result),
+        "export_format": result.format,
+        "path": result.path and result.path.absolute(),
+        "mounts": _mounts(result, mounted, site_packages) if mounted else None,
+    }
+
+
+def _usage(result: ExportResult, path: Path, site_packages: str | None) -> list[str]:
+    if result.format == "wheel":
+        return next_lines([shlex.join(["pip", "install", "--no-deps", str(path.absolute())])])
+    if not result.checked.plan.changes:
+        return warning_lines("It is empty: this release needs none of the patches.")
+    if result.format == "diff":
+        command = (
+            f"patch -p1 -d {_shell_folder(site_packages)} < {shlex.quote(str(path.absolute()))}"
+        )
+        return next_lines([command])
+    note = f"Give these to `docker run` or `podman run`, only with {result.pin.target} "
+    note += f"{result.pin.version} in the image."
+    if site_packages is None:
+        note += " SITE_PACKAGES is the image's folder that holds the package."
+    arguments = [f"  --mount {safe(mount)}" for mount in _mounts(result, path, site_packages)]
+    return [*prose(note), *(f"{line} \\" for line in arguments[:-1]), arguments[-1]]
+
+
+def _mounts(result: ExportResult, overlay: Path, site_packages: str | None) -> list[str]:
+    """The values of `--mount`, which are rows of CSV, quoted for a shell."""
+    mounts = []
+    for file in result.checked.plan.changes:
+        folder = "\0" if site_packages is None else site_packages.rstrip("/")
+        fields = [f"src={overlay.absolute() / file.path}", f"dst={folder}/{file.path}"]
+        row = io.StringIO()
+        csv.writer(row, lineterminator="").writerow(["type=bind", *fields, "readonly"])
+        mounts.append(SITE_PACKAGES.join(map(shlex.quote, row.getvalue().split("\0"))))
+    return mounts
+
+
+def _shell_folder(site_packages: str | None) -> str:
+    return SITE_PACKAGES if site_packages is None else shlex.quote(site_packages)
+
+
+def _after_pin(result: PinResult, flags: Sequence[str]) -> list[str]:
+    if result.added is None:
+        return []
+    target = ["--target", result.added.target, *flags]
+    if result.has_patches:
+        return [command_line("verify", *target)]
+    return [command_line("vendor", *target, "--tree", "vendor", "--pin", result.added.version)]
+
+
+def _after_vendor(result: VendorResult, flags: Sequence[str]) -> list[str]:
+    words = ["capture", "NAME", "--target", result.pin.target, "--tree", result.tree, *flags]
+    return [command_line(*words)] if result.uncaptured else []
+
+
+def _outcome(checked: CheckedPlan | None, verdict: list[str]) -> list[list[str]]:
+    if checked is None:
+        return [verdict]
+    if checked.ok:
+        return [patch_lines(checked.plan, {PatchState.PENDING: PatchState.APPLIED}), verdict]
+    return [
+        patch_lines(checked.plan),
+        refusal_lines(checked.plan, checked.findings)[1:],
+        prose("The patches do not fit this pin. Nothing was written.", bad("Refused: ")),
+    ]
+
+
+def _heading(pin: Pin, **fields: str) -> list[str]:
+    rows = {"wheel": pin.wheel, **fields}.items()
+    lines = [f"  {faint(label.ljust(7))}  {safe(text)}" for label, text in rows]
+    return [strong(f"{pin.target} {pin.version}"), *lines]
+
+
+def _folders(result: VendorResult | ExportResult) -> str:
+    return ", ".join(map(folder_name, result.patch_set.roots))
+
+
+def _blocks(*blocks: list[str]) -> list[str]:
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
+def _envelope(command: str, ok: bool) -> Fields:
+    return {"ok": ok, "exit_code": 0 if ok else 1, "command": command}
+
+
+def _planned_fields(command: str, result: VendorResult | ExportResult) -> Fields:
+    checked = result.checked
+    unplanned: Fields = {"patches": [], "problems": [], "findings": [], "changes": []}
+    return {
+        **_envelope(command, result.ok),
+        **_pin_fields(result.pin),
+        "patch_folders": [root.absolute() for root in result.patch_set.roots],
+        **(plan_fields(checked.plan, checked.findings) if checked else unplanned),
+    }
+
+
+def _pin_fields(pin: Pin) -> Fields:
+    return {"target": pin.target, "version": pin.version, "wheel": pin.wheel, "sha256": pin.sha256}

@@ -1,0 +1,110 @@
+"""Wheels that are unsafe, too large or broken."""
+
+import random
+import zipfile
+
+import pytest
+
+from patchkit import limits
+from patchkit.errors import InputError
+from patchkit.wheels.store import WheelStore
+from patchkit.wheels.wheel import LocalWheel
+from tests.support.wheels import build_wheel
+
+RECORD = "demo-1.0.dist-info/RECORD"
+
+
+@pytest.fixture(params=["on disk", "on an index"])
+def opened(request, index):
+    if request.param == "on disk":
+        return LocalWheel
+    return lambda path: WheelStore().release("demo", "1.0")
+
+
+@pytest.mark.parametrize("name", ["../x.py", "/x.py", "demo/../../x.py", "demo\\x.py", "C:/x.py"])
+def test_a_member_outside_the_tree_is_refused(index, opened, name):
+    with pytest.raises(InputError, match="outside the tree"):
+        opened(index.publish(files={name: ""}))
+
+
+@pytest.mark.parametrize(
+    ("tampered", "message"),
+    [
+        ({"demo/a.py": "b"}, "does not have its hash"),
+        ({"demo/a.py": "longer"}, "does not have its hash"),
+        ({"demo/unlisted.py": ""}, "disagree on whether it holds 'demo/unlisted.py'"),
+        ({RECORD: ""}, "does not list itself"),
+        ({RECORD: "demo/a.py,md5=abc,1\n"}, "not sha256"),
+        ({RECORD: b"\xff"}, "RECORD cannot be read"),
+    ],
+)
+def test_a_wheel_that_disagrees_with_its_record_is_refused(index, opened, tampered, message):
+    with pytest.raises(InputError, match=message):
+        opened(index.publish(files={"demo/a.py": "a"}, tampered=tampered)).read("demo/a.py")
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("MAX_WHEEL_MEMBERS", 3, "limit of 3 files"),
+        ("MAX_WHEEL_BYTES", 100_000, "past its limit of 100,000"),
+        ("MAX_WHEEL_DIRECTORY_BYTES", 100, "zip directory larger"),
+        ("MAX_TEXT_BYTES", 100_000, "unpacks to"),  # leaves only the limit on expansion
+    ],
+)
+def test_limits_hold_before_anything_is_unpacked(index, opened, monkeypatch, limit, value, message):
+    wheel = index.publish(files={"demo/zeros": bytes(1_000_000)})
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match=message):
+        opened(wheel)
+
+
+def test_a_member_past_the_limit_is_unpacked_but_not_held_in_memory(index, opened, monkeypatch):
+    wheel = opened(index.publish(files={"demo/big": bytes(2000)}))
+    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 1000)
+    with pytest.raises(InputError, match=r"'demo/big' .* larger than the limit"):
+        wheel.read("demo/big")
+    assert (WheelStore().unpacked(wheel) / "demo/big").stat().st_size == 2000
+
+
+def test_compression_that_cannot_be_bounded_is_refused(tmp_path):
+    with pytest.raises(InputError, match="neither stored nor deflated"):
+        LocalWheel(build_wheel(tmp_path, compression=zipfile.ZIP_BZIP2))
+
+
+def test_overlapping_members_are_refused(tmp_path):
+    path = build_wheel(tmp_path)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("demo/twin.py", "")
+        archive.getinfo("demo/twin.py").header_offset = 0
+    with pytest.raises(InputError, match="overlaps"):
+        LocalWheel(path)
+
+
+def test_paths_are_those_of_an_installed_tree(tmp_path):
+    files = {
+        "demo-1.0.data/purelib/demo/a.py": "a",
+        "demo-1.0.data/scripts/run": "",
+        "demo/patchkit-receipt.json": "",
+        "demo/__pycache__/a.cpython-311.pyc": "",
+    }
+    wheel = LocalWheel(build_wheel(tmp_path, files=files))
+    assert set(wheel.paths()) == {"demo/a.py"}
+    assert wheel.read("demo/a.py") == b"a"
+
+
+def test_damage_anywhere_gives_the_right_bytes_or_a_named_error(tmp_path):
+    text = b"value = 1\n" * 20
+    path = build_wheel(tmp_path, files={"demo/a.py": text})
+    sound, chance, refused = path.read_bytes(), random.Random(1), 0
+    for _ in range(1500):
+        data = bytearray(sound)
+        at = chance.randrange(len(data))
+        data[at : at + chance.choice([1, 1, 1, 4, 900])] = chance.randbytes(chance.choice([1, 4]))
+        path.write_bytes(data)
+        try:
+            assert LocalWheel(path).read("demo/a.py") == text
+        except InputError as error:
+            assert path.name in error.message
+            refused += 1
+    assert refused > 500
