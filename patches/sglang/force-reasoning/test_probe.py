@@ -2,36 +2,40 @@
 
 from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
+from harness.byte_model import LLAMA, write_model
 from harness.chat import QUESTION, Choice, choices, post_chat
 from harness.exchange import Script
 from harness.server_0_4 import Server
-from harness.tiny_model import CHATML, tiny_model
 
 beyond_upstream = pytest.mark.beyond_upstream
 both_ways = pytest.mark.parametrize("stream", [False, True])
 
 UNOPENED = "Hm.</think>Yes."
 SPLIT = Choice("Yes.", "Hm.")
+CHATML = (
+    "{% for message in messages %}"
+    "<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n"
+    "{% endfor %}"
+    "{{ '<|im_start|>assistant\\n' }}"
+)
 THINKING = CHATML.replace("assistant\\n", "assistant\\n<think>\\n")
 NOT_THINKING = CHATML.replace("assistant\\n", "assistant\\n<think>\\n\\n</think>\\n\\n")
 
 
 @cache
 def serve(template=CHATML, reasoning_parser="qwen3", **server_args):
-    return Server(tiny_model(template), reasoning_parser=reasoning_parser, **server_args)
+    model = write_model(Path(mkdtemp(dir=Path.cwd())), LLAMA, template)
+    return Server(model, reasoning_parser=reasoning_parser, **server_args)
 
 
 def ask(server, output, enable_thinking=None, **fields):
     """Return the prompt and the choice."""
     if enable_thinking is not None:
         fields["chat_template_kwargs"] = {"enable_thinking": enable_thinking}
-    # The tags come in one piece each, as they do from a model that has tokens for them.
-    pieces = [server.tokenizer.encode(piece) for piece in output.replace("<", "|<").split("|")]
-    pieces = [piece for piece in pieces if piece]
-    script = Script([token for piece in pieces for token in piece], [len(p) for p in pieces])
-    exchange = post_chat(server, script, **fields)
+    exchange = post_chat(server, Script(server.tokenizer.encode(output)), **fields)
     (choice,) = choices(exchange)
     return server.tokenizer.decode(exchange.requests[0].input_ids), choice
 
@@ -104,10 +108,16 @@ def test_the_models_template_opens_the_block(enable_thinking, stream):
 
 
 @beyond_upstream
-def test_a_template_file_opens_the_block(tmp_path: Path):
+def test_a_template_file_opens_the_block(tmp_path):
     template = tmp_path / "thinking.jinja"
     template.write_text(THINKING)
     assert ask(serve(chat_template=str(template)), UNOPENED)[1] == SPLIT
+
+
+@beyond_upstream
+def test_of_several_templates_the_default_decides():
+    templates = [{"name": "default", "template": THINKING}, {"name": "rag", "template": CHATML}]
+    assert ask(serve.__wrapped__(templates), UNOPENED)[1] == SPLIT
 
 
 def test_a_template_that_closes_the_block_forces_nothing():

@@ -3,17 +3,17 @@
 import sys
 
 import pytest
+from harness.byte_model import EOS, LLAMA, write_model
 from harness.chat import Choice, choices, post_chat
 from harness.exchange import Script
 from harness.server_0_4 import MODULES_AT_START, Server
-from harness.tiny_model import tiny_model
 
 beyond_upstream = pytest.mark.beyond_upstream
 
 
 @pytest.fixture(scope="module")
-def llama():
-    return Server(tiny_model())
+def llama(tmp_path_factory):
+    return Server(write_model(tmp_path_factory.mktemp("llama"), LLAMA))
 
 
 def says(server, text, **options):
@@ -26,7 +26,7 @@ def test_chat_is_as_before(llama, stream):
     assert choices(exchange) == [Choice("Süß")]
     (sent,) = exchange.requests
     assert llama.tokenizer.decode(sent.input_ids) == (
-        "<|im_start|>user\nWhat is the answer to it all?<|im_end|>\n<|im_start|>assistant\n"
+        "[thinking= enable_thinking=]What is the answer to it all?"
     )
     assert sent.sampling_params.stop_token_ids is None
 
@@ -43,12 +43,12 @@ def test_any_reasoning_effort_is_still_ignored(llama, effort):
 
 
 @beyond_upstream
-def test_openai_harmony_is_not_needed(monkeypatch):
+def test_openai_harmony_is_not_needed(monkeypatch, tmp_path):
     assert "openai_harmony" not in MODULES_AT_START
     for name in [name for name in sys.modules if name.startswith("sglang.") and "harmony" in name]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "openai_harmony", None)  # importing it now fails
-    server = Server(tiny_model())
+    server = Server(write_model(tmp_path, LLAMA))
     for stream in (False, True):
         assert choices(post_chat(server, says(server, "Yes."), stream=stream)) == [Choice("Yes.")]
 
@@ -56,7 +56,7 @@ def test_openai_harmony_is_not_needed(monkeypatch):
 @beyond_upstream
 @pytest.mark.parametrize("text", ["Hi", "A prompt of more than five tokens"])
 def test_output_ids_hold_no_prompt_tokens(llama, text):
-    script = says(llama, "x" * 60 + "<|im_end|>")
+    script = says(llama, "x" * 60 + EOS)
     body = {"text": text, "rid": "used twice"}
     for _ in range(2):
         assert llama.post("/generate", body, script).json().get("output_ids") == script.tokens
@@ -64,7 +64,7 @@ def test_output_ids_hold_no_prompt_tokens(llama, text):
 
 @beyond_upstream
 def test_streamed_output_ids_grow_with_the_text(llama):
-    script = says(llama, "abcde<|im_end|>", steps=[1, 3, 2])
+    script = says(llama, f"abcde{EOS}", steps=[1, 3, 2])
     events = llama.post("/generate", {"text": "Go on, then", "stream": True}, script).events()
     assert [(event["text"], event.get("output_ids")) for event in events] == [
         ("a", script.tokens[:1]),

@@ -4,8 +4,8 @@ import json
 from datetime import date
 
 import pytest
-from harness.chat import QUESTION, Choice
-from harness.gpt_oss import encoding, tokens
+from harness.chat import QUESTION, Choice, post_chat
+from harness.gpt_oss import encoding, gpt_oss_model, tokens
 from harness.harmony_chat import (
     ANSWER,
     CALL_TOKEN,
@@ -20,6 +20,7 @@ from harness.harmony_chat import (
     prompt,
     scheduled,
 )
+from harness.server_0_4 import Server
 
 beyond_upstream = pytest.mark.beyond_upstream
 
@@ -214,6 +215,13 @@ def test_only_a_forced_strict_function_is_held_to_its_schema():
     assert schema(tools=strict, tool_choice="required") == CITY
     assert schema(tools=strict, tool_choice="auto") is None
     assert schema(tools=[WEATHER], tool_choice="required") is None
+
+
+@beyond_upstream
+def test_a_server_without_a_tokenizer_refuses():
+    exchange = post_chat(Server(gpt_oss_model(), skip_tokenizer_init=True))
+    assert exchange.status == 400
+    assert "tokenizer" in exchange.json()["message"]
 
 
 def bad(cause, shared_with_upstream=False, **fields):

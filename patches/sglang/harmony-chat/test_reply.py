@@ -17,6 +17,7 @@ from harness.harmony_chat import (
     ask,
     call,
     post,
+    server,
 )
 
 beyond_upstream = pytest.mark.beyond_upstream
@@ -152,6 +153,30 @@ def test_the_tokenizer_managers_refusal_reaches_the_client():
     assert event["error"]["message"] == exchange.json()["message"]
 
 
+def turn_away(monkeypatch, finish_reason):
+    """Make the scheduler drop each request before the model sees it."""
+    from sglang.srt.managers.io_struct import AbortReq  # loads only after the harness has
+
+    async def drop(request, script):
+        server().manager._result_dispatcher(AbortReq(request.rid, finished_reason=finish_reason))
+
+    monkeypatch.setattr(server(), "_generate", drop)
+
+
+@beyond_upstream
+@both_ways
+def test_an_abort_in_the_queue(monkeypatch, stream):
+    turn_away(monkeypatch, None)
+    assert ask(ANSWER, logprobs=True, stream=stream) == Choice(finish_reason="abort")
+
+
+@beyond_upstream
+def test_a_full_queue_is_an_error_in_the_stream(monkeypatch):
+    turn_away(monkeypatch, {"type": "abort", "status_code": 503, "message": "The queue is full."})
+    (event,) = post(ANSWER, stream=True).events()
+    assert (event["error"]["code"], event["error"]["message"]) == (503, "The queue is full.")
+
+
 @beyond_upstream
 @both_ways
 def test_the_shortest_question(stream):
@@ -257,6 +282,7 @@ def test_a_header_that_breaks_off_is_never_shown(stream):
         ({"stop": "er is fo"}, "The answ", "er is fo"),
         ({"stop": ["rty", "is for"]}, "The answer ", "is for"),
         ({"stop": "forty three"}, ANSWERED.content, RETURN_TOKEN),
+        ({"stop": [""]}, ANSWERED.content, RETURN_TOKEN),
         ({"stop": "friend.!"}, ANSWERED.content, RETURN_TOKEN),
         ({"stop": "forty", "no_stop_trim": True}, "The answer is forty", "forty"),
         ({"stop_token_ids": [11]}, "The answer is forty two", 11),

@@ -36,12 +36,16 @@ class Server(BaseServer):
             detokenizer_ipc_name=f"inproc://{uuid4()}",
         )
         manager = TokenizerManager(args, ports)
+        self._detokenizer = DetokenizerManager(args, ports)
+        # No socket is used, and one that is left open hangs the garbage collector.
         manager.send_to_scheduler.close()
+        manager.recv_from_detokenizer.close()
+        self._detokenizer.recv_from_scheduler.close()
+        self._detokenizer.send_to_tokenizer.close()
         manager.send_to_scheduler = SimpleNamespace(send_pyobj=self._receive)
         manager.no_create_loop = True  # `_generate` delivers the outputs
         templates = TemplateManager()
         templates.initialize_templates(manager, args.model_path, args.chat_template)
-        self._detokenizer = DetokenizerManager(args, ports)
         self._scheduler = ScriptedScheduler(args, manager.model_config, manager.tokenizer)
         super().__init__(http_server, manager, templates)
 

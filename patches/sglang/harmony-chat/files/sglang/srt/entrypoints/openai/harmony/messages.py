@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from sglang.srt.entrypoints.openai.harmony.vocabulary import MESSAGE_ENDS, Control, text_bytes
 
-_MARKS = {
+_MARKS: dict[int, bytes] = {
     Control.START: b"<|start|>",
     Control.CHANNEL: b"<|channel|>",
     Control.CONSTRAIN: b"<|constrain|>",
@@ -24,7 +24,7 @@ _CHANNEL = re.compile(r"<\|channel\|>\s*(\w*)")
 _RECIPIENT = re.compile(r"\bto=([^\s<]*)")
 _CONTENT_TYPE = re.compile(r"<\|constrain\|>\s*\w*")
 _FIELDS = "|".join(field.pattern for field in (_AUTHOR, _CHANNEL, _RECIPIENT, _CONTENT_TYPE))
-_LEADING_FIELDS = re.compile(rf"(?:\s*(?:{_FIELDS})\s*)*")
+_LEADING_FIELDS = re.compile(rf"(?:\s*(?:{_FIELDS})\s*)+")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class MessageParser:
     def finish(self) -> Iterator[Header | str]:
         """The tokens are over. If they broke off in a header, that is no text for the client."""
         text = self._header.decode(errors="replace")
-        if not _LEADING_FIELDS.match(text).group() and not " to=".startswith(text):
+        if not _LEADING_FIELDS.match(text) and not " to=".startswith(text):
             yield from self._end_message()
         elif self._in_body:
             yield from self._end_body()
@@ -78,7 +78,7 @@ class MessageParser:
             return
         # No token marked the body's start, so it lies between the header's fields and any others.
         text = self._take_header()
-        fields = _LEADING_FIELDS.match(text).group()
+        fields = found.group() if (found := _LEADING_FIELDS.match(text)) else ""
         if body := _ANY_MARK.split(text[len(fields) :])[0]:
             yield Header.parse(fields)
             yield body

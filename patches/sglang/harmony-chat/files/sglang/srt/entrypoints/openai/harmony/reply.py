@@ -14,7 +14,7 @@ from typing import Any
 
 from sglang.srt.entrypoints.openai.harmony.messages import Header, MessageParser
 from sglang.srt.entrypoints.openai.harmony.opening import offered_functions, opening_tokens
-from sglang.srt.entrypoints.openai.harmony.stops import StopTrimmer
+from sglang.srt.entrypoints.openai.harmony.stops import StopTrimmer, stop_strings
 from sglang.srt.entrypoints.openai.harmony.vocabulary import MESSAGE_ENDS, TURN_ENDS
 from sglang.srt.entrypoints.openai.protocol import (
     ChatCompletionRequest,
@@ -45,9 +45,8 @@ class _Part:
 
 class Reply:
     def __init__(self, request: ChatCompletionRequest) -> None:
-        stops = [request.stop] if isinstance(request.stop, str) else request.stop or []
         self._trims = not request.no_stop_trim
-        self._trimmer = StopTrimmer(stops if self._trims else [])
+        self._trimmer = StopTrimmer(stop_strings(request) if self._trims else [])
         self._may_call = bool(offered_functions(request))
         self._parser = MessageParser()
         self._opening = opening_tokens(request)

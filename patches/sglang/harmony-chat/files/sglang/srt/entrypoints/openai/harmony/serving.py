@@ -11,6 +11,7 @@ from fastapi import HTTPException, Request
 from sglang.srt.entrypoints.openai.harmony.opening import argument_constraint
 from sglang.srt.entrypoints.openai.harmony.prompt import render_prompt
 from sglang.srt.entrypoints.openai.harmony.reply import Reply
+from sglang.srt.entrypoints.openai.harmony.stops import stop_strings
 from sglang.srt.entrypoints.openai.harmony.vocabulary import encoding
 from sglang.srt.entrypoints.openai.protocol import (
     ChatCompletionRequest,
@@ -60,7 +61,7 @@ class HarmonyChat:
             audio_data=None,
             video_data=None,
             modalities=[],
-            stop=request.stop,
+            stop=stop_strings(request),
             tool_call_constraint=argument_constraint(request),
         )
 

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
+
+
+def stop_strings(request: ChatCompletionRequest) -> list[str]:
+    """An empty one is left out, as it would match at once."""
+    stops = [request.stop] if isinstance(request.stop, str) else request.stop or []
+    return [stop for stop in stops if stop]
+
 
 class StopTrimmer:
     """Holds back text for as long as it may be the start of a stop string."""
 
     def __init__(self, stops: Iterable[str]) -> None:
-        self._stops = [stop for stop in stops if stop]
+        self._stops = tuple(stops)
         self._held = ""
         self.matched: str | None = None
 
