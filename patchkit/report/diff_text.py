@@ -5,17 +5,17 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 from difflib import SequenceMatcher, unified_diff
-from itertools import zip_longest
+from itertools import count
 
 import click
 
 from patchkit.report.text import faint, safe, strong
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_TOKEN = re.compile(r"\w+|\s+|.")
+_WORD = re.compile(r"\w+|\S")
 _CONTEXT_LINES = 2
 _MOST_LINES = 40  # of one comparison; --json has all of it
-_LONGEST_MARKED = 1000  # characters in a line; marking takes quadratic time
+_MOST_WORDS = 2000  # that are marked; it takes quadratic time
 
 
 def diff_lines(path: str, old: bytes | None, new: bytes | None) -> list[str]:
@@ -48,7 +48,8 @@ def comparison_lines(expected: str, found: str, indent: str = "") -> list[str]:
                 lines += (f"  {line}" for line in old[old_start:old_end])
             else:
                 lines += _changed(old[old_start:old_end], new[new_start:new_end])
-    lines = lines or [f"  {line}" for line in new]
+    legend = "- the spec expects   + the code has" if lines else "the same code stands there:"
+    lines = [faint(legend), *(lines or (f"  {line}" for line in new))]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [faint(f"  ... and {len(lines) - _MOST_LINES} more lines")]
     return [(indent + line).rstrip() for line in lines]
@@ -64,28 +65,29 @@ def _fragment_lines(fragment: str) -> list[str]:
 
 
 def _changed(old: list[str], new: list[str]) -> list[str]:
-    removed: list[str] = []
-    added: list[str] = []
-    for ours, theirs in zip_longest(old, new):
-        if ours is not None:
-            removed += _marked("-", ours, theirs)
-        if theirs is not None:
-            added += _marked("+", theirs, ours)
-    return removed + added
+    """Words are compared across lines, so that wrapping a call differently marks nothing."""
+    words = [[word for line in side for word in _WORD.findall(line)] for side in (old, new)]
+    differing: tuple[set[int], set[int]] = (set(), set())
+    if old and new and len(words[0]) + len(words[1]) <= _MOST_WORDS:
+        matcher = SequenceMatcher(None, words[0], words[1], autojunk=False)
+        # On unlike code, marks are only noise.
+        for tag, *bounds in matcher.get_opcodes() if matcher.ratio() >= 0.4 else ():
+            if tag != "equal":
+                differing[0].update(range(*bounds[:2]))
+                differing[1].update(range(*bounds[2:]))
+    return [*_marked("-", old, differing[0]), *_marked("+", new, differing[1])]
 
 
-def _marked(sign: str, line: str, other: str | None) -> Iterator[str]:
-    yield click.style(f"{sign} {line}", fg=_COLOURS[sign])
-    if other is None or len(line) + len(other) > _LONGEST_MARKED:
-        return
-    words = _TOKEN.findall(line)
-    matcher = SequenceMatcher(None, words, _TOKEN.findall(other), autojunk=False)
-    marks = "".join(
-        (" " if tag == "equal" else "^") * _width("".join(words[start:end]))
-        for tag, start, end, _, _ in matcher.get_opcodes()
-    )
-    if "^" in marks and matcher.ratio() >= 0.4:  # on unlike lines, marks are only noise
-        yield click.style(f"  {marks.rstrip()}", fg=_COLOURS[sign], bold=True)
+def _marked(sign: str, lines: list[str], differing: set[int]) -> Iterator[str]:
+    numbers = count()
+    for line in lines:
+        yield click.style(f"{sign} {line}", fg=_COLOURS[sign])
+        marks = ""
+        for word in _WORD.finditer(line):
+            if next(numbers) in differing:
+                marks = marks.ljust(_width(line[: word.start()])) + "^" * _width(word[0])
+        if marks:
+            yield click.style(f"  {marks}", fg=_COLOURS[sign], bold=True)
 
 
 def _width(text: str) -> int:

@@ -56,15 +56,14 @@ def conflict_lines(result: PatchResult, edit: EditResult) -> list[str]:
     lines.append(_field("spec", _spec_place(patch.spec_path, patch.line_of(edit.index))))
     places = conflict.places or tuple(Place(step.file, step.scope, 0) for step in edit.steps[:1])
     label = "match" if conflict.cause == Cause.AMBIGUOUS else "code"
-    lines += (_field(label, place_text(place)) for place in places)
+    lines += (line for place in places for line in _place_lines(label, place))
     if nearest:
         from patchkit.report.diff_text import comparison_lines
 
-        lines.append(_field("nearest", place_text(nearest.place)))
-        lines += ["", faint("    - the spec expects   + the code has")]
-        lines += [*comparison_lines(nearest.expected, nearest.found, "    "), ""]
+        lines += _place_lines("nearest", nearest.place)
+        lines += ["", *comparison_lines(nearest.expected, nearest.found, "    "), ""]
     if conflict.moved_to:
-        lines.append(_field("moved to", place_text(conflict.moved_to)))
+        lines += _place_lines("moved to", conflict.moved_to)
     lines += prose(conflict.hint, _field("hint", ""))
     return lines if lines[-1] else lines[:-1]
 
@@ -87,6 +86,10 @@ def finding_lines(finding: "Finding") -> list[str]:
 def place_text(place: Place) -> str:
     where = f"{place.file}:{place.line}" if place.line else place.file
     return f"{where} in {place.scope}" if place.scope else where
+
+
+def _place_lines(label: str, place: Place) -> list[str]:
+    return prose(safe(place_text(place)), _field(label, ""))
 
 
 def _spec_place(file: Path, line: int) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from patchkit.actions.tree_result import Outcome, TreeResult
-from patchkit.plan.model import EditState, PatchState, Plan
+from patchkit.plan.model import EditState, PatchResult, PatchState, Plan
 from patchkit.report.plan_json import Fields, plan_fields
 from patchkit.report.plan_text import patch_lines, refusal_lines
 from patchkit.report.text import (
@@ -29,7 +31,7 @@ def tree_lines(
     plan = result.plan
     blocks = [
         _heading(result),
-        patch_lines(plan, _state_words(command, result.outcome)),
+        patch_lines(_as_left(result), {PatchState.PRUNED: _removal(command, result.outcome)}),
         _diff(plan) if diff and plan.ok else [],
         refusal_lines(plan, result.findings)[1:],
         [line for warning in result.warnings for line in warning_lines(warning)],
@@ -51,7 +53,7 @@ def tree_fields(
         "tree": result.location,
         "patch_folders": [folder.absolute() for folder in result.patch_folders],
         "digest": result.digest,
-        **plan_fields(result.plan, result.findings),
+        **plan_fields(_as_left(result), result.findings),
         "warnings": result.warnings,
         "next": next_commands,
     }
@@ -74,12 +76,27 @@ def _heading(result: TreeResult) -> list[str]:
     ]
 
 
-def _state_words(command: str, outcome: Outcome) -> dict[str, str]:
+def _as_left(result: TreeResult) -> Plan:
     """The plan says what was to be done; after a write, the report says what was."""
-    written = outcome == Outcome.WRITTEN
-    removal = "reverted" if command == "revert" else "pruned"
-    words: dict[str, str] = {PatchState.PRUNED: removal if written else "to remove"}
-    return words | ({PatchState.PENDING: PatchState.APPLIED} if written else {})
+    if result.outcome != Outcome.WRITTEN:
+        return result.plan
+    return replace(result.plan, patches=tuple(map(_as_applied, result.plan.patches)))
+
+
+def _as_applied(patch: PatchResult) -> PatchResult:
+    if patch.state != PatchState.PENDING:
+        return patch
+    edits = tuple(
+        replace(edit, state=EditState.APPLIED) if edit.state == EditState.PENDING else edit
+        for edit in patch.edits
+    )
+    return replace(patch, state=PatchState.APPLIED, edits=edits)
+
+
+def _removal(command: str, outcome: Outcome) -> str:
+    if outcome != Outcome.WRITTEN:
+        return "to remove"
+    return "reverted" if command == "revert" else "pruned"
 
 
 def _diff(plan: Plan) -> list[str]:

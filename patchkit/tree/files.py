@@ -1,7 +1,6 @@
 """The single steps of changing files, for the journal to put in order."""
 
 import os
-import shutil
 import stat
 import time
 from collections.abc import Collection
@@ -51,6 +50,8 @@ def back_up(file: Path, backup: Path) -> None:
     try:
         os.link(file, backup, follow_symlinks=False)
     except OSError:  # some file systems have no links, and Linux allows none to others' files
+        import shutil
+
         shutil.copy2(file, backup, follow_symlinks=False)
 
 
@@ -67,13 +68,16 @@ def remove(file: Path) -> None:
 
 def remove_empty_folders(folder: Path, root: Path, kept: Collection[Path] = ()) -> None:
     """Remove `folder` and its parents while they are empty: each would still be importable."""
-    with suppress(OSError):  # the first one that holds something ends the climb
-        while folder != root and folder not in kept:
-            if os.path.lexists(folder):
-                if [entry.name for entry in folder.iterdir()] == ["__pycache__"]:
-                    shutil.rmtree(folder / "__pycache__")
-                folder.rmdir()
-            folder = folder.parent
+    while folder != root and folder not in kept:
+        if os.path.lexists(folder):
+            if not _is_removable(folder):
+                return
+            if (cache := folder / "__pycache__").exists():
+                for bytecode in cache.iterdir():
+                    bytecode.unlink()
+                cache.rmdir()
+            folder.rmdir()
+        folder = folder.parent
 
 
 def sync_folder(folder: Path) -> None:
@@ -83,6 +87,19 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _is_removable(folder: Path) -> bool:
+    """Whether it holds no more than bytecode, and is ours to remove."""
+    if folder.is_symlink() or not folder.is_dir() or folder.is_mount():
+        return False
+    for entry in folder.iterdir():
+        is_cache = entry.name == "__pycache__" and entry.is_dir() and not entry.is_symlink()
+        if not (is_cache and os.access(entry, os.W_OK)):
+            return False
+        if any(file.suffix != ".pyc" for file in entry.iterdir()):
+            return False
+    return os.access(folder.parent, os.W_OK)
 
 
 def _imitate(path: Path, model: os.stat_result, mode: int) -> None:

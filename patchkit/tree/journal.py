@@ -49,32 +49,29 @@ def commit(
 ) -> None:
     """Write these files, or delete them where None. Emptied folders go, but for those kept."""
     journal = _describe(tree, changes, kept_folders)
-    current = tree.location
+    current, committed = tree.location, False
     try:
         _open(tree, journal)
         for folder in journal.new_folders:
             files.make_folder(current := tree.root / folder)
         for current, content in changes.items():
-            if content is not None:
-                files.stage(scratch(current, "new"), content, current)
-                if os.path.lexists(current):
-                    files.back_up(current, scratch(current, "old"))
+            _prepare(current, content)
         for current, content in changes.items():
-            if content is None:
-                current.replace(scratch(current, "old"))
-            else:
-                scratch(current, "new").replace(current)
+            _swap(current, content)
         for current in {file.parent for file in changes}:
             files.sync_folder(current)
         _file(tree, _UNDO).replace(_file(tree, _DONE))
+        committed = True
+        _finish(tree, journal)
     except BaseException as error:
-        with suppress(OSError):
+        committed = committed or _file(tree, _DONE).exists()
+        with suppress(OSError):  # or else the next run does it
             recover(tree)
+        if committed:
+            return  # the change stands, so not even Ctrl-C may make this run look like a failure
         if isinstance(error, OSError):
             raise _failure(tree, error, current) from error
         raise
-    with suppress(OSError):  # the change stands, and the next run clears away what is left
-        _finish(tree, journal)
 
 
 def recover(tree: Tree) -> bool:
@@ -119,6 +116,20 @@ def _open(tree: Tree, journal: _Journal) -> None:
     files.stage(draft, Content(msgspec.json.encode(journal)), draft)
     draft.replace(_file(tree, _UNDO))
     files.sync_folder(draft.parent)
+
+
+def _prepare(file: Path, content: Content | None) -> None:
+    if content is not None:
+        files.stage(scratch(file, "new"), content, file)
+        if os.path.lexists(file):
+            files.back_up(file, scratch(file, "old"))
+
+
+def _swap(file: Path, content: Content | None) -> None:
+    if content is None:
+        file.replace(scratch(file, "old"))
+    else:
+        scratch(file, "new").replace(file)
 
 
 def _undo(tree: Tree, journal: _Journal) -> None:

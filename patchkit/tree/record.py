@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from patchkit.tree.bytecode import source_of
 
-Row = tuple[int, str]
-"""A line of RECORD with its position."""
+Row = tuple[int | None, str]
+"""A line of RECORD with its position, or with None if it must not be there."""
 
 
 def record_with(record: bytes, files: Mapping[str, bytes | None]) -> bytes:
@@ -31,14 +31,16 @@ def record_with(record: bytes, files: Mapping[str, bytes | None]) -> bytes:
 
 
 def rows_lost(record: bytes, patched: bytes, originals: Mapping[str, bytes | None]) -> list[Row]:
-    """The rows of `record` that writing `originals` over `patched` would not bring back."""
-    remaining = set(_lines(patched))
+    """Where writing `originals` over `patched` would not give back `record`."""
     regular = set(_lines(record_with(patched, originals)))
-    listed = {_path(line) for line in remaining}
-    return [
+    listed, still_listed = recorded_paths(record), recorded_paths(patched)
+    lost: list[Row] = [
         (index, line)
         for index, line in enumerate(_lines(record))
-        if line not in remaining and (line not in regular or _path(line) not in listed)
+        if line.strip() and (line not in regular or _path(line) not in still_listed)
+    ]
+    return lost + [
+        (None, line) for line in sorted(regular) if line.strip() and _path(line) not in listed
     ]
 
 
@@ -46,8 +48,9 @@ def with_rows(record: bytes, rows: Sequence[Row]) -> bytes:
     """Put back what `rows_lost` returned."""
     dropped = {_path(line) for _, line in rows}
     lines = [line for line in _lines(record) if _path(line) not in dropped]
-    for index, line in sorted(rows):
-        lines.insert(index, line)
+    for index, line in rows:
+        if index is not None:
+            lines.insert(index, line)
     return _join(lines)
 
 

@@ -19,7 +19,7 @@ def lazy_names(tree: ast.Module) -> set[str] | None:
 
 def _served(block: list[ast.stmt], parameter: str, tree: ast.Module) -> set[str] | None:
     served: set[str] = set()
-    for statement in block:
+    for position, statement in enumerate(block):
         if isinstance(statement, ast.Raise):
             return served
         if isinstance(statement, ast.If):
@@ -28,7 +28,7 @@ def _served(block: list[ast.stmt], parameter: str, tree: ast.Module) -> set[str]
                 return None
             served |= tested
             if statement.orelse:
-                rest = _served(statement.orelse, parameter, tree)
+                rest = _served(statement.orelse + block[position + 1 :], parameter, tree)
                 return None if rest is None else served | rest
         elif any(isinstance(node, ast.Return) for node in ast.walk(statement)):
             return None
