@@ -57,7 +57,7 @@ class ScriptedScheduler(Scheduler):
     def _add_token(self, req, script: Script) -> None:
         position = len(req.output_ids)
         in_script = position < len(script.tokens)
-        token = script.tokens[position] if in_script else self.tokenizer.eos_token_id
+        token = script.tokens[position] if in_script else min(req.eos_token_ids)
         req.output_ids.append(token)
         if req.return_logprob:
             req.output_token_logprobs_val.append(logprob_at(position))
