@@ -12,7 +12,7 @@ from harness.pooling import FILLER, MAX_MODEL_LEN, MODEL_NAME, serve
 (START,) = encode(END_OF_TEXT)
 HELLO, GOODBYE = encode("Hello there world"), encode("Goodbye")
 
-# What leaving a field out means. `request_id` is random.
+# What leaving a field out means.
 DEFAULTS = {
     "add_special_tokens": True,
     "cache_salt": None,
@@ -23,6 +23,7 @@ DEFAULTS = {
     "mm_processor_kwargs": None,
     "model": None,
     "priority": 0,
+    "request_id": None,  # the server makes one up
     "task": None,
     "truncate_prompt_tokens": None,
     "truncation_side": None,

@@ -1,6 +1,7 @@
 """Runs vLLM's real engine and server on a CPU, with a script in place of the model."""
 
 import os
+import sys
 
 from patchkit_probe import cache_dir, target_version
 
@@ -18,7 +19,10 @@ os.environ.update(
 
 
 def _hide_the_hardware():
-    """Run the same way on every machine. Given a GPU, vLLM would load its CUDA kernels."""
+    """Make vLLM run the same way on every machine."""
+    # Importing vLLM looks for a GPU through NVML, and loads the CUDA kernels if there is one.
+    sys.modules["vllm.third_party.pynvml"] = None
+
     import torch
     import vllm.platforms
     from vllm.platforms.interface import UnspecifiedPlatform
