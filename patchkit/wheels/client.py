@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import netrc
+import os
 import re
 import ssl
 import threading
@@ -11,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeVar
+from urllib.parse import quote, urlsplit
 
 import httpx2
 from unearth.auth import MultiDomainBasicAuth
@@ -56,7 +59,7 @@ class Client:
                 proxy=settings.proxy,
                 timeout=settings.timeout,
                 follow_redirects=True,
-                auth=MultiDomainBasicAuth(prompting=False, index_urls=locations),
+                auth=MultiDomainBasicAuth(False, list(map(_with_netrc_login, locations))),
             )
         except (ValueError, ImportError, httpx2.InvalidURL) as error:
             problem = settings.redact(str(error))
@@ -202,6 +205,19 @@ def _hint(problem: str) -> str:
     if "CERTIFICATE" in problem:
         return "Name the index's CA in PIP_CERT or SSL_CERT_FILE."
     return "Check the network and pip's or uv's index settings, then run the command again."
+
+
+def _with_netrc_login(url: str) -> str:
+    """pip and uv read ~/.netrc whatever its mode; unearth, only if it is private."""
+    parts = urlsplit(url)
+    try:
+        file = netrc.netrc(os.environ.get("NETRC") or Path.home() / ".netrc")
+    except (OSError, UnicodeError, netrc.NetrcParseError):
+        return url
+    if "@" in parts.netloc or not (login := file.authenticators(parts.hostname or "")):
+        return url
+    credentials = f"{quote(login[0], safe='')}:{quote(login[2], safe='')}"
+    return parts._replace(netloc=f"{credentials}@{parts.netloc}").geturl()
 
 
 def _tls_context(settings: IndexSettings) -> ssl.SSLContext | bool:

@@ -44,8 +44,10 @@ class VendoredFolder:
         `reproducible` gives states that the wheel in the folder and the specs can bring back.
         """
         written, found = self._written, self._survey(wanted)
-        if not any(digest and is_target_file(path) for path, digest in found.items()):
-            return []  # new, or emptied to start afresh
+        package = self._folder.root / package_path(self._target)
+        if not package.exists() and not package.with_suffix(".py").exists():
+            # Deleting the package is the way to start afresh, and no edit.
+            found = {path: digest for path, digest in found.items() if digest}
         suspects = [
             path
             for path, digest in found.items()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 def record_line(path, data):
     digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+    path = f'"{path}"' if "," in path else path
     return f"{path},sha256={digest},{len(data)}\n"
 
 

@@ -29,3 +29,8 @@ def pin(index, files):  # noqa: F811
 @pytest.fixture
 def wheel(pin):
     return WheelStore().pinned(pin)
+
+
+@pytest.fixture
+def empty_folder(index, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.chdir(tmp_path)

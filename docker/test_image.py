@@ -1,0 +1,113 @@
+"""The Dockerfile, really built. `docker/check` runs this."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from patchkit.plan.planner import plan
+from patchkit.spec.load import load_patch_set
+from tests.support.cli import patchkit
+from tests.support.wheels import record_line
+
+SITE = "usr/local/lib/python3.11/dist-packages"
+
+
+def build(base, name, **variables):
+    settings = {"BUILDER": "buildah", "BASE_IMAGE": base, "IMAGE": name, **variables}
+    inherited = {"TARGET": "", "PATCHES": "", "APPLY_FLAGS": "", "BASE_PYTHON": ""}
+    return subprocess.run(
+        [Path(__file__).with_name("build"), "--pull-never"],
+        env={**os.environ, **inherited, **settings},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def added_layer(buildah, base, name, **variables):
+    """Build, and return what the new layer holds. Folders are None."""
+    done = build(base, name, **variables)
+    assert done.returncode == 0, done.stdout
+    below, layers = (
+        json.loads(buildah("inspect", "--type", "image", image))["OCIv1"]["rootfs"]["diff_ids"]
+        for image in (base, name)
+    )
+    assert layers[:-1] == below
+    with tempfile.TemporaryDirectory() as folder:
+        buildah("push", "--disable-compression", name, f"dir:{folder}")
+        last = json.loads(Path(folder, "manifest.json").read_bytes())["layers"][-1]
+        with tarfile.open(Path(folder, last["digest"].partition(":")[2])) as layer:
+            return {
+                member.name: None if member.isdir() else layer.extractfile(member).read()
+                for member in layer
+            }
+
+
+@pytest.fixture(scope="module")
+def patched(wheel):
+    files = plan(load_patch_set("vllm", ["shipped"]), wheel).patched_files
+    assert files
+    return files
+
+
+@pytest.fixture(scope="module")
+def layer(buildah, base):
+    return added_layer(buildah, base, "localhost/first")
+
+
+def test_the_layer_holds_only_patched_files_record_bytecode_and_receipt(layer, patched, wheel):
+    bytecode = [re.sub(r"(\w+)\.py$", r"__pycache__/\1.cpython-311.pyc", path) for path in patched]
+    expected = {*patched, *bytecode, wheel.record.path, "vllm/patchkit-receipt.json"}
+    files = {name for name, data in layer.items() if data is not None}
+    assert files == {f"{SITE}/{path}" for path in expected}
+    assert not [name for name in layer.keys() - files if "patchkit" in name]
+
+
+def test_the_image_runs_the_patched_files(buildah, layer, patched, wheel):
+    container = buildah("from", "--pull-never", "localhost/first")
+    record = layer[f"{SITE}/{wheel.record.path}"].decode().splitlines()
+    for path, data in patched.items():
+        digest = buildah("run", container, "sha256sum", f"/{SITE}/{path}").split()[0]
+        assert digest == hashlib.sha256(data).hexdigest()
+        assert record_line(path, data).strip() in record
+    installed = buildah("run", container, "pip3", "list", "--format=freeze").lower()
+    assert f"vllm=={wheel.version}" in installed
+    assert not re.search("patchkit|libcst|msgspec|unearth", installed)
+    tree = Path(buildah("mount", container), SITE)
+    patchkit("status", "--check", "--target=vllm", "--patches=shipped", "--tree", tree).expect(0)
+    buildah("rm", container)
+
+
+def test_two_builds_give_the_same_file_contents(buildah, base, layer):
+    assert added_layer(buildah, base, "localhost/second") == layer
+    buildah("rmi", "localhost/second")
+
+
+def test_a_folder_of_ones_own_patches_joins_the_shipped_ones(buildah, base, patched, tmp_path):
+    spec = tmp_path / "my patches/vllm/mine/patch.toml"
+    spec.parent.mkdir(parents=True)
+    spec.write_text('summary = "Mine"\n[[edit]]\nfile = "vllm/envs.py"\nadd = "MINE = 1"\n')
+    variables = {"PATCHES": str(spec.parents[2]), "APPLY_FLAGS": "--patches shipped"}
+    layer = added_layer(buildah, base, "localhost/own", **variables)
+    assert b"\nMINE = 1\n" in layer[f"{SITE}/vllm/envs.py"]
+    assert {path: layer[f"{SITE}/{path}"] for path in patched} == patched
+    buildah("rmi", "localhost/own")
+
+
+def test_a_base_that_does_not_fit_fails_the_build(buildah, base, patched):
+    path = min(patched)
+    container = buildah("from", "--pull-never", base)
+    buildah("run", container, "sed", "-i", "s/def /def renamed_/", f"/{SITE}/{path}")
+    buildah("commit", "--rm", container, "localhost/misfit")
+    done = build("localhost/misfit", "localhost/refused")
+    assert done.returncode != 0
+    assert "conflict" in done.stdout
+    assert path in done.stdout
+    assert "refused" not in buildah("images")
