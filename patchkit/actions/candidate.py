@@ -1,0 +1,190 @@
+"""One release on its way through `verify` or `gate`: plan, check, probe."""
+
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from email.parser import BytesHeaderParser
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.actions.assessment import Fit, PatchFit, ReleaseResult
+from patchkit.actions.fit import fits_of
+from patchkit.checks.probes.environment import environment_python
+from patchkit.checks.probes.model import Proof, Verdict
+from patchkit.checks.probes.prove import CONTRACTS, contract_files, prove
+from patchkit.checks.probes.requirements import FOLDER, ordinary_requirements, probe_requirements
+from patchkit.checks.probes.runner import Bench
+from patchkit.checks.probes.stacks import Stacks, with_requirements
+from patchkit.checks.static import check_plan
+from patchkit.errors import InputError, RefusalError, SurroundingsError
+from patchkit.plan.model import Problem, Selection
+from patchkit.plan.planner import plan
+from patchkit.plan.revert import plan_revert
+from patchkit.progress import Progress
+from patchkit.source import MemorySource
+from patchkit.spec.load import normalise_target
+from patchkit.spec.model import PatchSet
+from patchkit.tree.folder import Tree
+from patchkit.tree.journal import is_interrupted
+from patchkit.wheels.cache import cache_root
+from patchkit.wheels.store import WheelStore
+from patchkit.wheels.wheel import Wheel
+
+DEFAULT_TIMEOUT = 900.0
+
+
+class ProbeSettings(Struct, frozen=True, kw_only=True):
+    python: Path | None = None  # None builds an environment
+    timeout: float = DEFAULT_TIMEOUT  # seconds for one run of pytest
+    jobs: int = 1  # runs side by side
+
+
+class Candidate:
+    """`only` may hold the word `contracts` beside the names of patches.
+
+    A pin under `verify` must need its patches; an upgrade under `gate` may have outgrown them.
+    """
+
+    def __init__(
+        self,
+        patch_set: PatchSet,
+        release: Wheel | Tree,
+        only: Sequence[str] = (),
+        assume_version: str | None = None,
+        *,
+        is_upgrade: bool = False,
+    ) -> None:
+        self._is_upgrade = is_upgrade
+        self.patch_set = patch_set
+        self.release = release
+        self._only = only
+        self._originals = _originals(release) if isinstance(release, Tree) else {}
+        self.source = MemorySource(self._originals, release)
+        needed = with_requirements(patch_set, set(only) - {CONTRACTS})
+        # Contracts are about the fully patched release.
+        chosen = () if CONTRACTS in only and needed <= self._names else tuple(sorted(needed))
+        selection = Selection(only=chosen, assume_version=assume_version)
+        self.plan = plan(patch_set, self.source, selection=selection)
+        self._stacks = Stacks(patch_set, self.source, self.plan)
+        self.contracts = contract_files(patch_set) if not only or CONTRACTS in only else ()
+
+    @property
+    def _names(self) -> set[str]:
+        return {patch.name for patch in self.patch_set.patches}
+
+    @property
+    def requires_dist(self) -> tuple[str, ...] | None:
+        """None for a folder without metadata."""
+        if isinstance(self.release, Wheel):
+            return self.release.requires_dist
+        if self.release.dist_info is None or not (self.release.dist_info / "METADATA").is_file():
+            return None
+        headers = BytesHeaderParser().parsebytes((self.release.dist_info / "METADATA").read_bytes())
+        return tuple(map(str, headers.get_all("Requires-Dist", ())))
+
+    def checked(self, base: Wheel | None = None, *, checks: bool) -> ReleaseResult:
+        """All that can be said without running anything."""
+        # A conflict in one patch must not hide a fault in another.
+        fitting = self.plan if self.plan.ok else self._stacks.plan(self._stacks.fitting)
+        target, release = self.patch_set.target, self.release
+        return ReleaseResult(
+            plan=self.plan,
+            is_upgrade=self._is_upgrade,
+            origin=release.filename if isinstance(release, Wheel) else release.location,
+            base=base.version if base else None,
+            patches=fits_of(self.plan, self.source, base),
+            findings=check_plan(fitting, self.source, target, compile_only=not checks),
+            unchecked=() if checks else ("names and imports in the patched code (--no-checks)",),
+        )
+
+    def probed(
+        self,
+        result: ReleaseResult,
+        wanted: Callable[[PatchFit], bool],
+        settings: ProbeSettings,
+        store: WheelStore,
+        progress: Progress,
+    ) -> ReleaseResult:
+        """The result with proofs of the wanted patches and of the contracts."""
+        patches = [
+            patch.result
+            for patch in result.patches
+            if patch.fit not in (Fit.TOO_EARLY, Fit.SKIPPED)
+            and (not self._only or patch.name in self._only)
+            and wanted(patch)
+        ]
+        try:
+            proofs, contracts = prove(
+                patches,
+                self.contracts,
+                self._stacks,
+                lambda: self._bench(settings, store, progress),
+                pinned=not self._is_upgrade,
+                progress=progress,
+            )
+        except SurroundingsError as error:
+            return replace(result, failure=Problem(error.message, error.hint))
+        by_name = {proof.name: self._with_missing_package(proof) for proof in proofs}
+        return replace(
+            result,
+            patches=tuple(replace(each, proof=by_name.get(each.name)) for each in result.patches),
+            contracts=tuple(map(self._with_missing_package, contracts)),
+        )
+
+    def _bench(self, settings: ProbeSettings, store: WheelStore, progress: Progress) -> Bench:
+        cache, version = cache_root() / "probes", self.plan.version or ""
+        if settings.python is None:
+            requirements = probe_requirements(self.patch_set, version, self.requires_dist or ())
+            python = environment_python(requirements, cache, progress)
+        elif found := shutil.which(settings.python):
+            python = Path(found)
+        else:
+            hint = "Give --probe-python an interpreter that has pytest."
+            raise InputError(f"{settings.python} is not a program", hint)
+        return Bench(
+            target=self.patch_set.target,
+            version=version,
+            files=_files(self.release, store),
+            originals=self._originals,
+            python=python,
+            cache=cache,
+            timeout=settings.timeout,
+            jobs=settings.jobs,
+        )
+
+    def _with_missing_package(self, proof: Proof) -> Proof:
+        """Name the requirement that a probe lacked, and where it belongs."""
+        missing = re.search(r"No module named '?([A-Za-z][\w]*[A-Za-z0-9])", proof.message)
+        if proof.verdict != Verdict.COULD_NOT_RUN or not missing:
+            return proof
+        if missing[1] == self.patch_set.target.import_name:
+            return replace(proof, hint="The probe must learn where this release keeps that code.")
+        line = ordinary_requirements(self.requires_dist or ()).get(normalise_target(missing[1]))
+        what = f"The release requires `{line}`: add it" if line else f"Add what holds {missing[1]}"
+        file = f"{FOLDER}/{self.plan.version or 'VERSION'}.txt"
+        return replace(proof, hint=f"{what} to the probes' environment, in {file}.")
+
+
+def _originals(tree: Tree) -> dict[str, bytes | None]:
+    """A folder may be patched already, and our own edits must not pass for upstream's."""
+    if is_interrupted(tree):
+        message = f"an earlier run was interrupted while it wrote to {tree.location}"
+        raise RefusalError(message, "Run `patchkit apply` or `patchkit revert` on it first.")
+    if (receipt := tree.read_receipt()) is None:
+        return {}
+    undoing = plan_revert(receipt, tree, keep_edits=True)
+    if undoing.problems:
+        raise RefusalError(undoing.problems[0].message, undoing.problems[0].hint)
+    return undoing.patched_files
+
+
+def _files(release: Wheel | Tree, store: WheelStore) -> dict[str, Path]:
+    if isinstance(release, Wheel):
+        root = store.unpacked(release)
+        return {path: root / path for path in release.names}
+    metadata = release.dist_info.rglob("*") if release.dist_info else ()
+    files = {path: release.on_disk(path) for path in release.paths()}
+    files |= {file.relative_to(release.root).as_posix(): file for file in metadata}
+    return {path: file for path, file in files.items() if file.is_file()}

@@ -1,0 +1,85 @@
+"""How each edit fits a release, and what upstream changed around it since a pin."""
+
+import textwrap
+from difflib import unified_diff
+
+from patchkit.actions.assessment import EditFit, Fit, PatchFit, ScopeChange
+from patchkit.edits.outcome import Cause, Conflict
+from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan
+from patchkit.source import Source, is_python
+from patchkit.spec.model import Insert, Replace, ReplaceText
+from patchkit.syntax.scopes import scope_meaning, scope_text
+
+_BY_STATE = {
+    PatchState.PRESENT: Fit.UPSTREAM,
+    PatchState.FIXED_UPSTREAM: Fit.FIXED_UPSTREAM,
+    PatchState.TOO_EARLY: Fit.TOO_EARLY,
+    PatchState.SKIPPED: Fit.SKIPPED,
+}
+
+
+def fits_of(plan: Plan, source: Source, base: Source | None) -> tuple[PatchFit, ...]:
+    edits = [edit for result in plan.patches for edit in result.edits]
+    changes: dict[tuple[str, str], ScopeChange | None] = {}
+    if base is not None:
+        scopes = {scope for edit in edits for scope in _watched_scopes(edit)}
+        base.prefetch({file for file, _ in scopes})
+        changes = {scope: _change(*scope, base, source) for scope in scopes}
+
+    def edit_fit(edit: EditResult) -> EditFit:
+        changed = tuple(filter(None, map(changes.get, _watched_scopes(edit))))
+        if edit.conflict:
+            return EditFit(edit, _conflict_fit(edit.conflict), changed)
+        if edit.state == EditState.PRESENT:
+            return EditFit(edit, Fit.UPSTREAM)
+        return EditFit(edit, Fit.SCOPE_CHANGED if changed else Fit.APPLIES, changed)
+
+    return tuple(_patch_fit(result, tuple(map(edit_fit, result.edits))) for result in plan.patches)
+
+
+def _patch_fit(result: PatchResult, edits: tuple[EditFit, ...]) -> PatchFit:
+    fits = {edit.fit for edit in edits}
+    if result.state == PatchState.CONFLICT:
+        conflicts = {fit for fit in fits if fit.is_conflict}
+        fit = conflicts.pop() if len(conflicts) == 1 else Fit.CONFLICT
+    elif result.state in _BY_STATE:
+        fit = _BY_STATE[result.state]
+    elif Fit.UPSTREAM in fits:
+        fit = Fit.PARTLY_UPSTREAM
+    else:
+        fit = Fit.SCOPE_CHANGED if Fit.SCOPE_CHANGED in fits else Fit.APPLIES
+    return PatchFit(result, fit, edits)
+
+
+def _conflict_fit(conflict: Conflict) -> Fit:
+    if conflict.moved_to:
+        return Fit.MOVED
+    no_home = conflict.cause in (Cause.MISSING_FILE, Cause.MISSING_SCOPE)
+    no_trace = conflict.cause == Cause.MISSING_ANCHOR and not conflict.nearest
+    return Fit.GONE if no_home or no_trace else Fit.CONFLICT
+
+
+def _watched_scopes(edit: EditResult) -> list[tuple[str, str]]:
+    """An edit that goes by a name or a hash does not depend on the code around it."""
+    placed = [step for step in edit.steps if isinstance(step, Replace | ReplaceText | Insert)]
+    wanted = placed if edit.state != EditState.PRESENT else []
+    return list(dict.fromkeys((step.file, step.scope) for step in wanted))
+
+
+def _change(file: str, scope: str, base: Source, source: Source) -> ScopeChange | None:
+    old, new = base.read(file), source.read(file)
+    if old is None or new is None or old == new:
+        return None
+    if is_python(file):
+        texts = [scope_text(old, scope), scope_text(new, scope)]
+        if None in texts or texts[0] == texts[1]:
+            return None
+        if scope_meaning(old, scope) == scope_meaning(new, scope):
+            return None
+    else:
+        texts = [old.decode(errors="replace"), new.decode(errors="replace")]
+    before, after = (textwrap.dedent(text or "").splitlines() for text in texts)
+    lines = list(unified_diff(before, after, lineterm=""))[2:]
+    # Line numbers would count from the scope's start, and mislead.
+    hunks = ["@@" if line.startswith("@@") else line.rstrip() or " " for line in lines]
+    return ScopeChange(file, scope, "\n".join(hunks)) if hunks else None

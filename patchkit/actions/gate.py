@@ -1,0 +1,137 @@
+"""`gate` says whether a release can be upgraded to, and what that takes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+from packaging.version import InvalidVersion, Version
+
+from patchkit.actions.assessment import Assessment, Fit, PatchFit, ReleaseResult
+from patchkit.actions.candidate import Candidate, ProbeSettings
+from patchkit.checks.probes.requirements import ordinary_requirements
+from patchkit.errors import InputError
+from patchkit.plan.model import PatchState
+from patchkit.plan.selection import bound_state, known_version
+from patchkit.progress import Progress, silent
+from patchkit.spec.load import load_patch_set
+from patchkit.spec.lock import Pin, nearest_pin, pins_of
+from patchkit.spec.model import PatchSet
+from patchkit.tree.folder import Tree
+from patchkit.wheels.store import WheelStore
+from patchkit.wheels.wheel import Wheel
+
+_RANGE = re.compile(r"(?P<first>\d[\w.!+]*?)\.\.(?P<last>[\w.!+]*)")
+
+
+def gate(
+    target: str,
+    to: str | Path | Sequence[str | Path],
+    *,
+    patches: Sequence[str | Path] = (),
+    only: Sequence[str] = (),
+    assume_version: str | None = None,
+    checks: bool = True,
+    probes: ProbeSettings | None = ProbeSettings(),  # noqa: B008
+    progress: Progress = silent,
+) -> Assessment:
+    """Each of `to` is a version, `latest`, a range (`0.25.0..latest`), a wheel or a folder."""
+    patch_set = load_patch_set(target, patches)
+    store = WheelStore(progress)
+    given = [to] if isinstance(to, str | Path) else to
+    names = dict.fromkeys(name for each in given for name in _expanded(each, patch_set, store))
+    if not names or (assume_version and len(names) > 1):
+        hint = "Give at least one --to, and with --assume-version exactly one."
+        raise InputError(f"{len(names)} releases were named", hint)
+
+    # The quick part comes first for all, so that a bad argument never costs a probe run.
+    checked = []
+    with progress(f"Planning the patches of {patch_set.target.name}", len(names)) as advance:
+        for name in names:
+            release = store.open(patch_set, name)
+            assert isinstance(release, Wheel | Tree)
+            candidate = Candidate(patch_set, release, only, assume_version, is_upgrade=True)
+            checked.append((candidate, _compared(candidate, store, checks)))
+            advance(1)
+    checked.sort(key=lambda pair: _age(pair[1].plan.version))
+    return Assessment(
+        command="gate",
+        releases=tuple(_probed(*pair, probes, store, progress) for pair in checked),
+        patch_folders=patch_set.roots,
+        traffic=store.traffic,
+    )
+
+
+def _expanded(to: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterator[str | Path]:
+    name = patch_set.target.name
+    if isinstance(to, Path) or not (ends := _RANGE.fullmatch(to)):
+        yield store.latest(name) if to == "latest" else to
+        return
+    try:
+        first = Version(ends["first"])
+        last = None if ends["last"] in ("", "latest") else Version(ends["last"])
+    except InvalidVersion:
+        raise InputError(f"{to!r} is not a range", "Give one such as 0.25.0..0.30.0.") from None
+    versions = store.versions(name)
+    inside = [v for v in versions if first <= Version(v) and (last is None or Version(v) <= last)]
+    if not inside:
+        hint = f"The index has {versions[0]} to {versions[-1]}." if versions else ""
+        raise InputError(f"{name} has no release in {to}", hint)
+    yield from inside
+
+
+def _age(version: str | None) -> tuple[bool, Version]:
+    """A folder of unknown version is most likely a checkout that is newer than any release."""
+    known = known_version(version)
+    return known is None, known or Version("0")
+
+
+def _pin_below(candidate: Candidate) -> Pin | None:
+    version = candidate.plan.version
+    if version and known_version(version):
+        return nearest_pin(candidate.patch_set, version)
+    return next(reversed(pins_of(candidate.patch_set)), None)
+
+
+def _compared(candidate: Candidate, store: WheelStore, checks: bool) -> ReleaseResult:
+    pin = _pin_below(candidate) or next(iter(pins_of(candidate.patch_set)), None)
+    if pin is None:
+        return _not_checked(candidate.checked(checks=checks), "what upstream changed (no pin)")
+    base = store.pinned(pin)
+    result = candidate.checked(base, checks=checks)
+    if candidate.requires_dist is None:
+        return _not_checked(result, "new requirements (the folder has no metadata)")
+    known = ordinary_requirements(base.requires_dist)
+    required = ordinary_requirements(candidate.requires_dist)
+    added = [line for name in required.keys() - known for line in required[name].splitlines()]
+    return replace(result, new_requirements=tuple(sorted(added)))
+
+
+def _probed(
+    candidate: Candidate,
+    result: ReleaseResult,
+    probes: ProbeSettings | None,
+    store: WheelStore,
+    progress: Progress,
+) -> ReleaseResult:
+    pin = _pin_below(candidate)
+
+    def wanted(patch: PatchFit) -> bool:
+        """A `fixed-in` is put to the test by the upgrade that crosses it."""
+        on_pin = bound_state(patch.result.patch, pin.version) if pin else None
+        return patch.fit != Fit.FIXED_UPSTREAM or on_pin != PatchState.FIXED_UPSTREAM
+
+    if probes is not None:
+        return candidate.probed(result, wanted, probes, store, progress)
+    fits = [patch.fit for patch in result.patches if wanted(patch)]
+    questions = {
+        "whether the patches work and are still needed": True,
+        "whether each `fixed-in` is true": Fit.FIXED_UPSTREAM in fits,
+        "the contracts": bool(candidate.contracts),
+    }
+    open_questions = "; ".join(question for question, is_open in questions.items() if is_open)
+    return _not_checked(result, f"{open_questions} (--no-probes)")
+
+
+def _not_checked(result: ReleaseResult, what: str) -> ReleaseResult:
+    return replace(result, unchecked=(*result.unchecked, what))

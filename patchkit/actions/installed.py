@@ -1,0 +1,35 @@
+"""Whether an installed tree is exactly a wheel plus the patches."""
+
+from patchkit.actions.assessment import Difference, InstalledTree
+from patchkit.plan.model import Plan
+from patchkit.progress import Progress
+from patchkit.source import sha256
+from patchkit.tree.folder import Tree
+from patchkit.wheels.cache import file_sha256
+from patchkit.wheels.wheel import Wheel
+
+
+def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> InstalledTree:
+    """Hash every file. The tree's own receipt and RECORD are not believed: anyone can edit them."""
+    expected = {path: wheel.sha256_of(path) for path in wheel.paths()}
+    expected |= {
+        p: None if data is None else sha256(data) for p, data in plan.patched_files.items()
+    }
+    paths = sorted({*expected, *tree.paths()})
+    differences = []
+    with progress(f"Comparing {tree.location}", len(paths)) as advance:
+        for path in paths:
+            file = tree.on_disk(path)
+            found = file_sha256(file) if file.is_file() else None
+            if found != expected.get(path):
+                differences.append(_difference(path, found, expected.get(path), wheel))
+            advance(1)
+    return InstalledTree(tree.location, len(paths), tuple(differences))
+
+
+def _difference(path: str, found: str | None, expected: str | None, wheel: Wheel) -> Difference:
+    if found == wheel.sha256_of(path):
+        return Difference(path, "unpatched")
+    if found is None:
+        return Difference(path, "missing")
+    return Difference(path, "extra" if expected is None else "changed")

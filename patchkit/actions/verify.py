@@ -1,0 +1,125 @@
+"""`verify` proves the patches on every pin: plan, check, probe."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
+from patchkit.actions.candidate import Candidate, ProbeSettings
+from patchkit.actions.held_tree import PathArgument, hold_tree
+from patchkit.actions.installed import compare_tree
+from patchkit.checks.probes.prove import CONTRACTS
+from patchkit.errors import InputError, RefusalError
+from patchkit.plan.selection import bound_state, known_version
+from patchkit.progress import Progress, silent
+from patchkit.spec.load import list_targets, load_patch_set
+from patchkit.spec.lock import Pin, find_pin, is_version, pins_of
+from patchkit.spec.model import PatchSet
+from patchkit.tree.folder import Tree
+from patchkit.wheels.store import WheelStore
+
+
+def verify(
+    target: str | None = None,
+    *,
+    tree: PathArgument | None = None,
+    python: PathArgument | None = None,
+    pin: str | None = None,
+    patches: Sequence[str | Path] = (),
+    only: Sequence[str] = (),
+    assume_version: str | None = None,
+    checks: bool = True,
+    probes: ProbeSettings | None = ProbeSettings(),  # noqa: B008
+    progress: Progress = silent,
+) -> Assessment:
+    """With `tree` or `python`, also prove that this tree is its pin plus the patches."""
+    patch_sets = _patch_sets(target, patches, pin, only)
+    store = WheelStore(progress)
+    checked: list[tuple[Candidate, ReleaseResult]] = []
+    if tree is None and python is None:
+        if assume_version:
+            raise InputError("a pin knows its version", "Use --assume-version only with a tree.")
+        for patch_set in patch_sets:
+            for each in _pins(patch_set, pin, only):
+                candidate = Candidate(patch_set, store.pinned(each), only)
+                checked.append((candidate, candidate.checked(checks=checks)))
+    else:
+        if len(patch_sets) > 1:
+            raise InputError("a tree holds one target", "Say which with --target.")
+        [patch_set] = patch_sets
+        with hold_tree(patch_set.target, tree, python, writing=False, progress=progress) as held:
+            wheel = store.pinned(_pin_of(held.tree, patch_set, pin or assume_version))
+            candidate = Candidate(patch_set, wheel, only)
+            result = candidate.checked(checks=checks)
+            if result.plan.ok:
+                installed = compare_tree(held.tree, wheel, result.plan, progress)
+                result = replace(result, installed=installed)
+            checked.append((candidate, result))
+    return Assessment(
+        command="verify",
+        releases=tuple(_probed(*pair, probes, store, progress) for pair in checked),
+        patch_folders=tuple(dict.fromkeys(root for each in patch_sets for root in each.roots)),
+        traffic=store.traffic,
+    )
+
+
+def _probed(
+    candidate: Candidate,
+    result: ReleaseResult,
+    probes: ProbeSettings | None,
+    store: WheelStore,
+    progress: Progress,
+) -> ReleaseResult:
+    if probes is None or not result.plan.ok or result.findings:
+        why = "--no-probes" if probes is None else "the pin cannot be patched"
+        return replace(result, unchecked=(*result.unchecked, f"probes and contracts ({why})"))
+    return candidate.probed(
+        result, lambda patch: patch.fit != Fit.FIXED_UPSTREAM, probes, store, progress
+    )
+
+
+def _patch_sets(
+    target: str | None, patches: Sequence[str | Path], pin: str | None, only: Sequence[str]
+) -> list[PatchSet]:
+    """Without a target: every one that has the pin and the patches asked for."""
+    if target is not None:
+        return [load_patch_set(target, patches)]
+    every = [load_patch_set(name, patches) for name in list_targets(patches)]
+    wanted = [
+        each
+        for each in every
+        if set(only) <= {CONTRACTS, *(patch.name for patch in each.patches)}
+        and (pin is None or any(is_version(found, pin) for found in pins_of(each)))
+    ]
+    if not wanted:
+        what = "no target has that pin and those patches" if every else "there are no patches"
+        raise InputError(what, "Name one with --target, or its folder with --patches.")
+    return wanted
+
+
+def _pins(patch_set: PatchSet, version: str | None, only: Sequence[str]) -> Sequence[Pin]:
+    """The pin asked for, or else each that has something to prove."""
+    chosen = find_pin(patch_set, version)
+    if version is not None:
+        return [chosen]
+    named = [patch for patch in patch_set.patches if patch.name in only]
+    pins = pins_of(patch_set)
+    live = [pin for pin in pins if any(bound_state(each, pin.version) is None for each in named)]
+    return live if live and CONTRACTS not in only else pins
+
+
+def _pin_of(tree: Tree, patch_set: PatchSet, version: str | None) -> Pin:
+    if version is not None:
+        return find_pin(patch_set, version)
+    name, pins = patch_set.target.name, pins_of(patch_set)
+    if tree.version is None or known_version(tree.version) is None:
+        raise InputError(f"the version of {tree.location} is unknown", "Name its pin with --pin.")
+    if matching := [pin for pin in pins if is_version(pin, tree.version)]:
+        return matching[0]
+    find_pin(patch_set)  # having no pin at all is a fault of the lock, and not of the tree
+    pinned = ", ".join(pin.version for pin in pins)
+    raise RefusalError(
+        f"{tree.location} is {name} {tree.version}, which is not pinned (the lock has {pinned})",
+        f"Run `patchkit pin {name}=={tree.version}`, or name a pin to compare with in --pin.",
+    )

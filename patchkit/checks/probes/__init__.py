@@ -1,0 +1,1 @@
+"""Running probes and contracts on a release, and judging what they show."""

@@ -1,0 +1,74 @@
+"""An assessment for people at a terminal, or reading a log."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from patchkit.actions.assessment import Assessment, ReleaseResult
+from patchkit.report.assessment.entries import entries_of, notes_of, title_of
+from patchkit.report.assessment.overview import Table, conclusion, milestone_sentences, table_of
+from patchkit.report.text import command_line, faint, next_lines, notable, prose, short_path, strong
+from patchkit.spec.load import SHIPPED
+
+_TABLE_WIDTH = 80
+
+
+def assessment_lines(assessment: Assessment, flags: Sequence[str] = ()) -> list[str]:
+    """`flags` are repeated in the commands that the report suggests."""
+    folders = ("shipped" if f == SHIPPED else short_path(f) for f in assessment.patch_folders)
+    lines = prose(", ".join(folders), faint("patches: "))
+    for release in assessment.releases:
+        lines += ["", *_release_lines(release)]
+    if table := table_of(assessment):
+        lines += [*_table_lines(table), ""]
+        lines += (line for sentence in milestone_sentences(assessment) for line in prose(sentence))
+    sentence, level = conclusion(assessment)
+    return [*lines, "", level.style(sentence), *next_lines(_next_commands(assessment, flags))]
+
+
+def _release_lines(release: ReleaseResult) -> Iterator[str]:
+    base = f", against the pin {release.base}" if release.base else ""
+    folder = f" in {short_path(release.origin)}" if isinstance(release.origin, Path) else ""
+    yield strong(title_of(release)) + faint(folder + base)
+    entries = entries_of(release)
+    for entry in entries:
+        yield f"  {strong(entry.name)}: {entry.level.style(entry.status)}"
+        yield from (line for text in entry.evidence for line in prose(text, "    "))
+    for label, text in notes_of(release):
+        yield from prose(text, f"  {notable(label)}: ")
+    for remark in (remark for entry in entries for remark in entry.remarks):
+        yield from ("", *remark.lines)
+
+
+def _table_lines(table: Table) -> Iterator[str]:
+    """Columns that do not fit go on in another table below."""
+    names = max(map(len, table.rows), default=0)
+    widths = [
+        max([len(heading), *(len(row[column][0]) for row in table.rows.values())])
+        for column, heading in enumerate(table.headings)
+    ]
+    parts: list[list[int]] = [[]]
+    for column in range(len(widths)):
+        if parts[-1] and names + sum(widths[c] + 2 for c in [*parts[-1], column]) > _TABLE_WIDTH:
+            parts.append([])
+        parts[-1].append(column)
+    for part in parts:
+        widths[part[-1]] = 0
+        yield ""
+        yield "  ".join([" " * names, *(strong(table.headings[c].ljust(widths[c])) for c in part)])
+        for name, row in table.rows.items():
+            cells = (row[c][1].style(row[c][0].ljust(widths[c])) for c in part)
+            yield "  ".join([strong(name.ljust(names)), *cells])
+
+
+def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
+    """For the oldest release that needs a rebase, and for the newest that is ready to pin."""
+    releases = assessment.releases
+    for release in releases:
+        if any(patch.fit.is_conflict and not patch.absorbed for patch in release.patches):
+            in_folder = isinstance(release.origin, Path)
+            where = ("--tree", release.origin) if in_folder else ("--to", release.label)
+            yield command_line("rebase", "--target", release.plan.target, *where, *flags)
+            break
+    ready = [r for r in releases if r.is_upgrade and not r.exit_code and isinstance(r.origin, str)]
+    if ready and ready[-1].label != ready[-1].base and any(p.proof for p in ready[-1].patches):
+        yield command_line("pin", f"{ready[-1].plan.target}=={ready[-1].label}", *flags)
