@@ -18,7 +18,15 @@ MARKERS = [
 ]
 
 LLAMA = {"model_type": "llama", "architectures": ["LlamaForCausalLM"]}
-DEEPSEEK_V41 = {"model_type": "deepseek_v41", "architectures": ["DeepseekV41ForCausalLM"]}
+DEEPSEEK_V41 = {
+    "model_type": "deepseek_v41",
+    "architectures": ["DeepseekV41ForCausalLM"],
+    # No layer is ever built, but SGLang reads these shapes as it starts.
+    "head_dim": 128,
+    "index_head_dim": 128,
+    "sliding_window": 128,
+    "compress_ratios": [0],
+}
 
 # Shows in the prompt which switches reached the template.
 CHAT_TEMPLATE = (

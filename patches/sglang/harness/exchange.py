@@ -6,6 +6,7 @@ so that a test decides exactly how the output is cut into chunks.
 
 import asyncio
 import json
+import logging
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -70,7 +71,10 @@ class BaseServer(ABC):
     def post(self, path: str, body: dict, *scripts: Script) -> Exchange:
         """Send a request. Its choices take the scripts in order."""
         self._scripts, self._requests = list(scripts), []
-        response = _LOOP.run_until_complete(self._post(path, body))
+        try:
+            response = _LOOP.run_until_complete(self._post(path, body))
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None  # its type tells a failure from a broken probe
         return Exchange(response.status_code, response.text, self._requests)
 
     @abstractmethod
@@ -110,10 +114,13 @@ class BaseServer(ABC):
     async def _respond(self, scope, receive, send) -> None:
         """The app, up to the end of its response. After a stream it would sleep for two seconds."""
         sent = asyncio.Event()
+        complete = False
 
         async def watch(message):
+            nonlocal complete
             await send(message)
             if message["type"] == "http.response.body" and not message.get("more_body"):
+                complete = True
                 sent.set()
 
         serving = asyncio.create_task(self._http_server.app(scope, receive, watch))
@@ -121,8 +128,10 @@ class BaseServer(ABC):
         await sent.wait()
         serving.cancel()
         (outcome,) = await asyncio.gather(serving, return_exceptions=True)
-        # A client would see a dropped connection.
-        assert not isinstance(outcome, Exception), f"the server raised {outcome!r}"
+        if isinstance(outcome, Exception):
+            logging.getLogger(__name__).error("The server raised", exc_info=outcome)
+        # A client sees an error as status 500 before the response starts, and as a drop after.
+        assert complete, f"the server dropped the connection: {outcome!r}"
 
 
 def over_the_wire(message):
