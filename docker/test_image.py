@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import tarfile
 import tempfile
@@ -16,6 +17,7 @@ from patchkit.spec.load import load_patch_set
 from tests.support.cli import patchkit
 from tests.support.wheels import record_line
 
+ROOT = Path(__file__).parents[1]
 SITE = "usr/local/lib/python3.11/dist-packages"
 
 
@@ -111,3 +113,34 @@ def test_a_base_that_does_not_fit_fails_the_build(buildah, base, patched):
     assert "conflict" in done.stdout
     assert path in done.stdout
     assert "refused" not in buildah("images")
+
+
+def test_the_lines_in_the_docs_patch_an_image_and_guard_its_start(buildah, base, patched, tmp_path):
+    blocks = re.findall(
+        r"```dockerfile\n(.*?)```", (ROOT / "docs/docker.md").read_text(), re.DOTALL
+    )
+    text = re.sub(r"FROM \S+ AS base", f"FROM {base} AS base", "".join(blocks))
+    secret = []
+    if authority := os.environ.get("PIP_CERT"):
+        text = text.replace("RUN sh ", "RUN --mount=type=secret,id=index-ca sh ")
+        secret = ["--secret", f"id=index-ca,src={authority}"]
+    (tmp_path / "Dockerfile").write_text(text)
+    for name in ("patchkit", "patches", "docker"):
+        shutil.copytree(ROOT / name, tmp_path / "patchkit" / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path / "patchkit")
+    shutil.copytree(ROOT / "patches", tmp_path / "patches")
+    buildah("build", "--pull-never", *secret, "--tag", "localhost/documented", tmp_path)
+
+    image = json.loads(buildah("inspect", "--type", "image", "localhost/documented"))
+    container = buildah("from", "--pull-never", "localhost/documented")
+    root = Path(buildah("mount", container))
+    (root / "usr/local/bin/vllm").write_text('#!/bin/sh\necho "started: $*"\n')  # needs no GPU
+    start = ["buildah", "run", "--user", "nobody", container, "--"]
+    start += [*image["OCIv1"]["config"]["Entrypoint"], "a model"]
+    assert "started: serve a model" in subprocess.check_output(start, text=True)
+
+    (root / SITE / min(patched)).write_text("")
+    refused = subprocess.run(start, capture_output=True, text=True)
+    assert refused.returncode == 1
+    assert "started" not in refused.stdout

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import platformdirs
 
-from patchkit.errors import SurroundingsError
+from patchkit.errors import from_os_error
 from patchkit.source import sha256
 
 
@@ -79,8 +79,9 @@ def locked(path: Path) -> Iterator[None]:
 
     with disk_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path):
-            yield
+        held = FileLock(path).acquire()
+    with held:
+        yield
 
 
 @contextmanager
@@ -88,10 +89,10 @@ def disk_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        hint = "Check the free space and the permissions there."
+        failure = from_os_error(error, f"cannot write {path}")
         if path.is_relative_to(cache_root()):
-            hint += " PATCHKIT_CACHE moves the cache."
-        raise SurroundingsError(f"cannot write {path}: {error.strerror or error}", hint) from error
+            failure.hint = f"{failure.hint} PATCHKIT_CACHE moves the cache.".lstrip()
+        raise failure from error
 
 
 def _read(path: Path) -> bytes | None:

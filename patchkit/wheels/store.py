@@ -100,8 +100,9 @@ class WheelStore:
         if known is None or known.asked != asked:
             try:
                 wheel = self.from_index(name, version, like=like)
-            except SurroundingsError:
-                if known is None:
+            except (SurroundingsError, InputError) as error:
+                answered = isinstance(error, InputError) and not self._settings.no_index
+                if known is None or answered:
                     raise
             else:
                 known = _KnownRelease(

@@ -13,6 +13,8 @@ from msgspec import Struct
 
 from patchkit.errors import InputError
 
+ETC = Path("/etc")
+
 
 class UvIndex(Struct):
     url: str
@@ -71,7 +73,7 @@ def _pip_files() -> list[Path]:
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return []
-    system = [*(folder / "pip" for folder in _system_folders()), Path("/etc")]
+    system = [*(folder / "pip" for folder in _system_folders()), ETC]
     user = [Path.home() / ".pip", _user_folder() / "pip"]
     if sys.platform == "darwin":
         system.append(Path("/Library/Application Support/pip"))
@@ -93,7 +95,7 @@ def _uv_files() -> list[Path]:
         for folder in (Path.cwd(), *Path.cwd().parents)
         for name in ("uv.toml", "pyproject.toml")
     )
-    system = (folder / "uv/uv.toml" for folder in (*_system_folders(), Path("/etc")))
+    system = (folder / "uv/uv.toml" for folder in (*_system_folders(), ETC))
     return [
         path
         for group in (project, [_user_folder() / "uv/uv.toml"], system)

@@ -32,7 +32,8 @@ def configure(index, tmp_path, monkeypatch):
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "venv"))
-    monkeypatch.setattr("patchkit.wheels.tool_config._system_folders", lambda: [tmp_path / "etc"])
+    monkeypatch.setenv("XDG_CONFIG_DIRS", str(tmp_path / "etc"))
+    monkeypatch.setattr("patchkit.wheels.tool_config.ETC", tmp_path / "etc")
     (tmp_path / "project/below").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "project/below")
 

@@ -115,6 +115,11 @@ def test_another_index_is_asked_again_unless_it_is_down(index, tmp_path, monkeyp
         private.failures = [503] * 4
         assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"public"
         assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"private"
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"{index.url}/empty")
+    with pytest.raises(InputError, match="no wheel of demo"):
+        WheelStore().release("demo", "1.0")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"private"
 
 
 def test_a_failing_index_stops_latest_but_not_a_pin(index, pin, tmp_path, monkeypatch):
