@@ -1,7 +1,11 @@
 """DSV41_MAX_NEW_TOKENS limits what the scheduler generates, and gets no request rejected."""
 
 import pytest
+from harness.byte_model import IMAGE
 from harness.deepseek_v41 import APIS, CONTEXT, deepseek_server, other_server
+
+# isort: split
+from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 
 SETTING = "DSV41_MAX_NEW_TOKENS"
 DEFAULT = 32768
@@ -108,6 +112,20 @@ def test_a_prompt_that_leaves_about_the_cap_is_served_and_stays_within_it(
     monkeypatch.setenv(SETTING, str(cap))
     limit = limit_of(api.ask(server))
     assert (CONTEXT - prompt_tokens if limit is None else limit) <= cap
+
+
+@pytest.mark.parametrize(("images", "fits"), [(1, True), (2, False)])
+def test_each_image_is_given_room_to_grow(images, fits, monkeypatch):
+    # V4.1's image processor needs the model's GPU code, so this stops short of the manager.
+    server = deepseek_server({"vision_max_n_token": 2000})
+    server.manager.model_config.is_multimodal = True
+    server.manager.image_token_id = server.tokenizer.convert_tokens_to_ids(IMAGE)
+    cap = CONTEXT - 3000
+    monkeypatch.setenv(SETTING, str(cap))
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    request = ChatCompletionRequest(messages=[{"role": "user", "content": [image] * images}])
+    converted, _ = server.app_state.openai_serving_chat._convert_to_internal_request(request)
+    assert converted.sampling_params["max_new_tokens"] == (cap if fits else None)
 
 
 def test_other_models_are_not_capped(api):

@@ -10,8 +10,10 @@ BAR = "\N{FULLWIDTH VERTICAL LINE}"
 BLOCK = "\N{LOWER ONE EIGHTH BLOCK}"
 BOS = f"<{BAR}begin{BLOCK}of{BLOCK}sentence{BAR}>"
 EOS = f"<{BAR}end{BLOCK}of{BLOCK}sentence{BAR}>"
+IMAGE = f"<{BAR}deepseek_image{BAR}>"
 MARKERS = [
-    *(f"<{BAR}{name}{BAR}>" for name in ("User", "Assistant", "System", "deepseek_image")),
+    *(f"<{BAR}{name}{BAR}>" for name in ("User", "Assistant", "System")),
+    IMAGE,
     f"{BAR}DSML{BAR}",
     "<think>",
     "</think>",
