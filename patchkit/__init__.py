@@ -14,26 +14,38 @@ from patchkit.errors import InputError, PatchkitError, RefusalError, Surrounding
 
 if TYPE_CHECKING:
     from patchkit.actions.apply import apply, status
+    from patchkit.actions.assessment import Assessment
+    from patchkit.actions.candidate import ProbeSettings
+    from patchkit.actions.gate import gate
     from patchkit.actions.revert import revert
     from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
+    from patchkit.actions.verify import verify
 
 __all__ = [
+    "Assessment",
     "InputError",
     "Outcome",
     "PatchkitError",
+    "ProbeSettings",
     "RefusalError",
     "SurroundingsError",
     "TreeRefusalError",
     "TreeResult",
     "apply",
+    "gate",
     "revert",
     "status",
+    "verify",
 ]
 
 _ACTION_MODULES = {
     "apply": "apply",
     "status": "apply",
     "revert": "revert",
+    "verify": "verify",
+    "gate": "gate",
+    "Assessment": "assessment",
+    "ProbeSettings": "candidate",
     "Outcome": "tree_result",
     "TreeRefusalError": "tree_result",
     "TreeResult": "tree_result",

@@ -218,10 +218,13 @@ def test_revert_refuses_to_lose_an_edit_by_hand(demo):
 
 def test_revert_needs_no_specs(demo):
     original = snapshot(demo.tree)
-    spec = demo.patch("timeout", TIMEOUT)
+    demo.patch("timeout", TIMEOUT)
     demo.run("apply").expect(0)
-    spec.write_text("not toml")
-    demo.run("revert", "--dry-run").expect(0)
+    shutil.rmtree(demo.patches)
+    assert (
+        "-        return self.queue.get(timeout=30)"
+        in demo.refuses("revert", "--dry-run", code=0).out
+    )
     patchkit("revert", "--target", "demo", "--tree", demo.tree).expect(0)
     assert snapshot(demo.tree) == original
 

@@ -1,6 +1,7 @@
 """What the static checks report, and what they must leave alone."""
 
 import sys
+import textwrap
 
 import pytest
 from msgspec.structs import replace
@@ -49,6 +50,9 @@ class Client:
     "demo/loop.py": "from .star import *\n",
     "demo/forward.py": "import os\ndef __getattr__(name):\n    return getattr(os, name)\n",
     "demo/growing.py": LAZY + "TABLE.update(More='more')\n",
+    "demo/guarded.py": "import typing\nif typing.TYPE_CHECKING:\n    Engine = 1\nelse:\n"
+    + textwrap.indent(LAZY, "    "),
+    "demo/hooked.py": "from demo.forward import __getattr__\n",
     "demo/made.py": "globals().update(anything=1)\n",
     "demo/_C.abi3.so": "\0",
     "demo/space/part.py": "",
@@ -77,6 +81,9 @@ def check(changes, upstream=None, **options):
         ("x = (", "compile", "never closed"),
         ("x = '\0'", "compile", "null bytes"),
         ("def f(): return missing", "names", "`missing` is not defined"),
+        ("print('missing', missing)", "names", "`missing` is not defined"),
+        ("x: 'Missing'", "names", "`Missing` is not defined"),
+        ("if print:\n    def f(): ...\n    def f(): ...", "names", "`f` is defined twice"),
         ("__all__ = ['missing']", "names", "`missing` is not defined"),
         ("x = 1\ndef f():\n    print(x)\n    x = 2", "names", "before it is assigned"),
         ("class A:\n    def f(self): ...\n    def f(self): ...", "names", "`f` is defined twice"),
@@ -90,6 +97,7 @@ def check(changes, upstream=None, **options):
         ("from . import absent", "imports", "`demo.sub` has no `absent`"),
         ("from ... import util", "imports", "climbs out"),
         ("from demo import Absent", "imports", "`demo` has no `Absent`"),
+        ("from demo.guarded import Absent", "imports", "has no `Absent`"),
         ("from demo.space import absent", "imports", "`demo.space` has no `absent`"),
         ("from demo.star import hidden", "imports", "has no `hidden`"),
         *(
@@ -115,6 +123,9 @@ def test_a_fault_is_found(code, kind, named):
         "from demo._C import anything\nimport demo._C.inner, demo.space, demo.space.part",
         "from demo.forward import anything\nfrom demo.growing import More",
         "from demo.made import anything",
+        "from demo.guarded import Engine\nfrom demo.hooked import anything",
+        "import os\ndef f():\n    import os\n    return os",
+        "SEED: int\ndef use(): return SEED\ndef start():\n    global SEED\n    SEED = 1",
         "from demo.star import shown",
         "from demo.star import *\nprint(shown)",
         "from os import *\nprint(anything)",
@@ -123,6 +134,8 @@ def test_a_fault_is_found(code, kind, named):
         "import contextlib\nwith contextlib.suppress(ImportError):\n    import demo.absent",
         "class A:\n    @property\n    def f(self): ...\n    @f.setter\n    def f(self, v): ...",
         "import sys\nif sys.argv:\n    def f(): ...\nelse:\n    def f(): ...",
+        "from typing import Annotated\nA = Annotated\nx: A[str, dict(choices=['auto'], flag='--a-b')]",
+        "def run(x):\n    f = None\n    if x:\n        def f(): ...\n    return f",
         "print(injected)  # noqa: F821",
         "pattern = '\\d'\nprint(pattern is 1)",
         "x = 0\nif x: pass\n" + "elif x: pass\n" * 390,

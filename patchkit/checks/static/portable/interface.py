@@ -11,7 +11,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _CATCH_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 _MAKES_NAMES = re.compile(
     rb"globals\(\)(\.(update|setdefault)\(|\[[^\]\n]*\]\s*=[^=])|sys\.modules\[__name__\]"
-    rb"|^\s*exec\(|^\s*__getattr__\s*[,=]|^from .* import .*\b__getattr__",
+    rb"|^\s*exec\(",
     re.MULTILINE,
 )
 _MAKES_MODULES = re.compile(rb"sys\.modules\[[^\]\n]*\]\s*=[^=]|sys\.meta_path|^__path__\b", re.M)
@@ -40,7 +40,7 @@ class Interface(TypedDict):
 def interface_of(path: str, source: bytes, tree: ast.Module) -> Interface:
     reader = _Reader(path)
     reader.read(tree.body, top_level=True, optional=False, typing_only=False)
-    lazy = lazy_names(tree)
+    lazy = lazy_names(tree) if "__getattr__" in reader.names else set()
     return {
         "imports": reader.imports,
         "names": reader.names | (lazy or set()),
@@ -52,7 +52,7 @@ def interface_of(path: str, source: bytes, tree: ast.Module) -> Interface:
 
 
 def _mentions(pattern: re.Pattern[bytes], source: bytes) -> bool:
-    words = (b"globals()", b"sys.m", b"exec(", b"__getattr__", b"__path__")
+    words = (b"globals()", b"sys.m", b"exec(", b"__path__")
     return any(word in source for word in words) and pattern.search(source) is not None
 
 

@@ -4,14 +4,14 @@ import ast
 
 
 def lazy_names(tree: ast.Module) -> set[str] | None:
-    """Empty without a `__getattr__`, and None if only running it would tell.
+    """For a module that binds `__getattr__`. None if only running it would tell.
 
     The usual hook returns only under `if name == "x"` or `if name in TABLE`, and else raises.
     """
-    hooks = [node for node in tree.body if getattr(node, "name", None) == "__getattr__"]
-    if not hooks:
-        return set()
-    hook = hooks[-1]
+    branches = [[*node.body, *node.orelse] for node in tree.body if isinstance(node, ast.If)]
+    statements = [statement for block in (tree.body, *branches) for statement in block]
+    hooks = [node for node in statements if getattr(node, "name", None) == "__getattr__"]
+    hook = hooks[0] if len(hooks) == 1 else None
     if not isinstance(hook, ast.FunctionDef) or len(hook.args.args) != 1:
         return None
     return _served(hook.body, hook.args.args[0].arg, tree)

@@ -1,6 +1,7 @@
 """Names that are undefined or defined twice, as pyflakes finds them."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,41 @@ def name_faults(path: str, tree: ast.Module) -> list[NameFault]:
         for message in messages
         if (kind := type(message).__name__) in _KINDS
     ]
+    if faults:
+        faults = _without_false_alarms(faults, tree)
     return sorted(faults + list(set(_repeated_definitions(tree)).difference(faults)))
+
+
+def _without_false_alarms(faults: list[NameFault], tree: ast.Module) -> list[NameFault]:
+    """pyflakes also objects to some habits that cannot fail, and that vLLM and SGLang have."""
+    may_repeat: set[int] = set()
+    assigned_globals: set[str] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom) and node.col_offset:
+            may_repeat.add(node.lineno)  # imported again, under a condition or in a function
+        elif isinstance(node, ast.If):
+            firsts = {n.name: n.lineno for n in reversed(node.body) if isinstance(n, _DEFINITIONS)}
+            may_repeat.update(firsts.values())  # overrides a default
+        elif isinstance(node, ast.Global):
+            assigned_globals.update(node.names)  # which the module may only annotate
+    quoted = _quoted_arguments(tree)
+
+    def is_false(line: int, kind: str, name: str) -> bool:
+        if kind == TWICE:
+            return line in may_repeat
+        return kind != UNASSIGNED and (name in assigned_globals or (line, name) in quoted)
+
+    return [fault for fault in faults if not is_false(*fault)]
+
+
+def _quoted_arguments(tree: ast.Module) -> set[tuple[int, str]]:
+    """The words of strings in calls, by line. In `x: Alias[str, Arg("auto")]` they name no type."""
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    words: set[tuple[int, str]] = set()
+    for node in (part for call in calls for part in ast.walk(call)):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            words.update((node.lineno, word) for word in re.findall(r"\w+", node.value))
+    return words - {(node.lineno, node.id) for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _repeated_definitions(scope: ast.Module | ast.ClassDef) -> Iterator[NameFault]:
