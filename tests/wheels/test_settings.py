@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import sys
 import traceback
+from dataclasses import replace
 
 import pytest
 import trustme
@@ -133,6 +134,34 @@ def tls_index(tmp_path):
 def test_an_index_with_its_own_ca(tls_index, configure, tmp_path, settings):
     configure({"PIP_INDEX_URL": tls_index.url, **settings}, ca=tmp_path / "ca.pem")
     assert read_demo()
+
+
+def test_an_index_that_wants_a_client_certificate(configure, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("me").private_key_and_cert_chain_pem.write_to_path(tmp_path / "me.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.configure_trust(context)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    with serve_index(tmp_path / "wheels", context) as private:
+        private.publish()
+        configure({"PIP_INDEX_URL": private.url, "PIP_CERT": "~/ca.pem"})
+        with pytest.raises(SurroundingsError):
+            read_demo()
+        configure({"PIP_CLIENT_CERT": "~/me.pem"})
+        assert read_demo()
+
+
+def test_pips_proxy_is_used(index, configure, tmp_path):
+    index.publish()
+    with serve_index(tmp_path / "nothing") as proxy:
+        origin = index.url.removesuffix("/simple")
+        proxy.answer = lambda asked: index.answer(replace(asked, path=asked.path[len(origin) :]))
+        configure({"PIP_INDEX_URL": index.url, "PIP_PROXY": proxy.url.removesuffix("/simple")})
+        assert read_demo()
+    assert proxy.requests
+    assert index.requests == []
 
 
 def test_an_unknown_ca_is_refused(tls_index, configure):
