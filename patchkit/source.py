@@ -57,5 +57,9 @@ def is_safe_path(path: str) -> bool:
     return not climbs and "\\" not in path and "\0" not in path and ":" not in parts[0]
 
 
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi"))
+
+
 def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()

@@ -69,6 +69,8 @@ class Candidate:
         self.plan = plan(patch_set, self.source, selection=selection)
         self._stacks = Stacks(patch_set, self.source, self.plan)
         self.contracts = contract_files(patch_set) if not only or CONTRACTS in only else ()
+        if CONTRACTS in only and not self.contracts:
+            raise InputError(f"{patch_set.target.name} has no contracts")
 
     @property
     def _names(self) -> set[str]:

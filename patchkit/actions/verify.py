@@ -9,7 +9,7 @@ from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
 from patchkit.actions.candidate import Candidate, ProbeSettings
 from patchkit.actions.held_tree import PathArgument, hold_tree
 from patchkit.actions.installed import compare_tree
-from patchkit.checks.probes.prove import CONTRACTS
+from patchkit.checks.probes.prove import CONTRACTS, contract_files
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.selection import bound_state, known_version
 from patchkit.progress import Progress, silent
@@ -90,6 +90,7 @@ def _patch_sets(
         each
         for each in every
         if set(only) <= {CONTRACTS, *(patch.name for patch in each.patches)}
+        and (CONTRACTS not in only or contract_files(each))
         and (pin is None or any(is_version(found, pin) for found in pins_of(each)))
     ]
     if not wanted:

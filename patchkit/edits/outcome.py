@@ -1,8 +1,14 @@
 """What trying one step on one file can come to."""
 
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
+from patchkit.spec.model import Step
+
+if TYPE_CHECKING:  # A re-run reads outcomes from the receipt, and never loads the syntax engine.
+    from patchkit.syntax.document import Document, Splice
 
 
 class Cause(StrEnum):
@@ -39,3 +45,20 @@ class Conflict(Struct, frozen=True):
     places: tuple[Place, ...] = ()  # the matches, or else the scope that was searched
     nearest: Candidate | None = None
     moved_to: Place | None = None  # where the edit would fit, in another scope or file
+
+
+class Present(Struct, frozen=True):
+    """The file has the change already."""
+
+
+class Pending(Struct, frozen=True):
+    content: "Document | bytes | None"  # the file with the change
+    splices: "tuple[Splice, ...]"  # in order, for telling whose code a later patch touches
+    undo: tuple[Step, ...]
+
+
+Outcome = Present | Pending | Conflict
+
+
+class BadStepError(Exception):
+    """A step that could not apply to any file."""

@@ -1,0 +1,145 @@
+"""Making sure that a name is imported, or is not, however the import block looks.
+
+New names take the place that isort and ruff would give them.
+"""
+
+import re
+import sys
+
+from msgspec.structs import replace
+
+from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending, Present
+from patchkit.edits.placing import below, removal
+from patchkit.edits.sites import place_of_line
+from patchkit.spec.model import Add, Remove
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.fragment import Reading, read_fragment
+from patchkit.syntax.layout import attached_comments, unit_near
+from patchkit.syntax.matching import Match
+from patchkit.syntax.members import Imported, body_start, import_lines, members
+from patchkit.syntax.scopes import Scope
+from patchkit.syntax.splice_nodes import splice_nodes
+
+_LINE_LENGTH = 88
+
+
+def add_import(
+    step: Add, name: Imported, document: Document, scope: Scope, index: int | None
+) -> Outcome:
+    """`index` is the line that `below` asks the import to stand above."""
+    existing = import_lines(document, scope)
+    if any(name in names for names in existing.values()):
+        return Present()
+    rivals = [i for i, names in existing.items() if name.binds in [n.binds for n in names]]
+    rivals += [m.first for m in members(document, scope) if m.name == name.binds and m.keyword]
+    if rivals and name.name != "*":
+        places = tuple(place_of_line(step, document, rival) for rival in rivals)
+        return Conflict(Cause.DIFFERS, f"`{name.binds}` already means something else", "", places)
+    hosts = [i for i, names in existing.items() if _can_join(name, names)]
+    if index is not None:
+        lines = read_fragment(name.code).lines
+        splice = below(document, scope, index, lines)
+    elif hosts:
+        splice = _joined(document, hosts[0], existing[hosts[0]], name)
+    else:
+        splice = _own_statement(step.file, document, scope, existing, name)
+    undo = Remove(file=step.file, scope=step.scope, code=name.code)
+    return Pending(document.spliced(splice), (splice,), (undo,))
+
+
+def remove_import(step: Remove, name: Imported, document: Document, scope: Scope) -> Outcome:
+    holders = {i: names for i, names in import_lines(document, scope).items() if name in names}
+    if not holders:
+        return Present()
+    splices = []
+    for index, names in reversed(holders.items()):
+        if len(names) == 1:
+            splices.append(removal(document, index, index + 1))
+        else:
+            splices.append(_changed_item(document, index, names.index(name), name.item, ""))
+        document = document.spliced(splices[-1])
+    return Pending(
+        document, tuple(splices), (Add(file=step.file, scope=step.scope, code=name.code),)
+    )
+
+
+def _can_join(name: Imported, names: list[Imported]) -> bool:
+    plain = all(other.name != "*" and not other.alias for other in (name, *names))
+    return plain and bool(name.module) and names[0].module == name.module
+
+
+def _joined(document: Document, index: int, names: list[Imported], name: Imported) -> Splice:
+    position = sum(_name_order(other.name) < _name_order(name.name) for other in names)
+    line, items = document.lines[index], [other.item for other in names]
+    if "\n" not in line.code and len(line.indent + line.code + name.item) + 2 > _LINE_LENGTH:
+        items.insert(position, name.item)
+        rows = "".join(
+            f"{line.block.indent}{unit_near(document, index)}{item},\n" for item in items
+        )
+        code = f"from {name.module} import (\n{rows}{line.block.indent})"
+        if line.tail == "\n":  # A comment such as `noqa` must stay on the statement's first row.
+            return Splice(*document.code_span(index), code)
+    neighbour = items[max(position - 1, 0)] if position else names[0].item
+    after = f"{neighbour}, {name.item}" if position else f"{name.item}, {neighbour}"
+    return _changed_item(document, index, max(position - 1, 0), neighbour, after)
+
+
+def _changed_item(document: Document, index: int, position: int, old: str, new: str) -> Splice:
+    match = Match(Reading.ITEMS, 0, 0, index, position, position + 1, (0,))
+    line, offset = document.lines[index], document.code_span(index)[0]
+    before, after = read_fragment(old), read_fragment(new)
+    splice = splice_nodes(line, match, before, after, unit_near(document, index))
+    assert splice is not None  # A name can always join or leave a list that keeps another.
+    return Splice(offset + splice.start, offset + splice.end, splice.text)
+
+
+def _own_statement(
+    file: str, document: Document, scope: Scope, existing: dict[int, list[Imported]], name: Imported
+) -> Splice:
+    # Only the first run of imports is sure to come before every use.
+    first = min(existing, default=0)
+    run = [index for count, index in enumerate(existing) if index == first + count]
+    order = {index: _statement_order(file, existing[index][0]) for index in run}
+    own = _statement_order(file, name)
+    (line,) = read_fragment(name.code).lines
+    peers = [index for index in run if order[index][0] == own[0]]
+    earlier = [index for index in peers or run if order[index] < own]
+    if earlier:
+        return below(document, scope, earlier[-1] + 1, [replace(line, lead="" if peers else "\n")])
+    if not run:
+        index = body_start(document, scope)
+        return below(document, scope, index, [replace(line, lead="\n" * (index > scope.body))])
+    index = (peers or run)[0]
+    follower = document.lines[index]
+    if follower.inline:
+        return below(document, scope, index, [line])
+    comments = attached_comments(follower.lead) if index else ""
+    start = document.starts[index] + len(follower.lead) - len(comments)
+    return Splice(start, start, follower.indent + name.code + ("\n" if peers else "\n\n"))
+
+
+def _statement_order(
+    file: str, name: Imported
+) -> tuple[int, bool, list[str], tuple[int, list[str]]]:
+    module = name.module or name.name
+    root = module.partition(".")[0]
+    kinds = [
+        root == "__future__",
+        root in sys.stdlib_module_names,
+        False,
+        root == file.split("/")[0],
+        not root,
+    ]
+    section = kinds.index(True) if any(kinds) else 2
+    return section, bool(name.module), _natural(module), _name_order(name.name)
+
+
+def _name_order(name: str) -> tuple[int, list[str]]:
+    """Constants, then classes, then the rest."""
+    return (0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2), _natural(
+        name
+    )
+
+
+def _natural(text: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text.lower())]

@@ -1,0 +1,44 @@
+"""`prepend` and `append`."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pending, Present
+from patchkit.edits.placing import below, only_scope, read_whole_statements
+from patchkit.edits.replace import duplicate, reversal
+from patchkit.edits.sites import place_of_line
+from patchkit.spec.model import Insert
+from patchkit.syntax.document import Document
+from patchkit.syntax.fragment import Reading
+from patchkit.syntax.matching import find
+from patchkit.syntax.members import body_depth, body_start
+from patchkit.syntax.scopes import Scope
+
+
+def validate(step: Insert) -> None:
+    if not read_whole_statements(step.code).lines:
+        raise BadStepError("there is no code to insert")
+
+
+def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outcome:
+    if isinstance(scope := only_scope(step, document, scopes), Conflict):
+        return scope
+    fragment, depth = read_whole_statements(step.code), body_depth(document, scope)
+    index = body_start(document, scope) if step.at == "start" else scope.stop
+    copies = find(document, [replace(scope, first=scope.body)], fragment, [Reading.LINES])
+    for copy in copies:
+        edge = (copy.first in (scope.body, index)) if step.at == "start" else copy.stop == index
+        if edge and document.lines[copy.first].depth == depth:
+            return Present()
+    if len(copies) > step.copies:
+        return duplicate(step, document, copies)
+    last = document.lines[index - 1] if index > scope.body else None
+    if last and last.depth == depth and re.match(r"(return|raise)\b", last.code):
+        message = f"{step.scope} ends in `{last.code.split()[0]}`, so appended code would never run"
+        hint = "Quote that statement in `before`, and put the new code above it in `after`."
+        return Conflict(Cause.MISFIT, message, hint, (place_of_line(step, document, index - 1),))
+    splice = below(document, scope, index, fragment.lines, fragment.end_gap)
+    result = document.spliced(splice)
+    return Pending(result, (splice,), tuple(reversal(step, document, result, index, index)))

@@ -1,0 +1,229 @@
+"""`add` and `remove`: definitions, fields and imports, known by their names."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from patchkit.edits.imports import add_import, remove_import
+from patchkit.edits.outcome import (
+    BadStepError,
+    Candidate,
+    Cause,
+    Conflict,
+    Outcome,
+    Pending,
+    Present,
+)
+from patchkit.edits.placing import below, only_scope, read_whole_statements, removal
+from patchkit.edits.replace import reversal
+from patchkit.edits.sites import place_of_line, place_of_scope, where
+from patchkit.spec.model import Add, FileEdit, Remove, Step
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.fragment import Fragment
+from patchkit.syntax.layout import quoted
+from patchkit.syntax.members import (
+    Imported,
+    Member,
+    body_depth,
+    body_start,
+    import_lines,
+    imports_of,
+    member_at,
+    members,
+)
+from patchkit.syntax.outline import Line
+from patchkit.syntax.scopes import Scope, find_scopes, meaning, statement_start
+
+_Part = Callable[[Document, Scope], Outcome]
+
+
+def validate(step: Add | Remove) -> None:
+    if not (isinstance(step, Remove) and _bare_name(step)) and not list(_named(step.code)):
+        raise BadStepError("there is no code to add or remove")
+
+
+def evaluate_add(step: Add, document: Document, scopes: Sequence[Scope]) -> Outcome:
+    fragment, parts = read_whole_statements(step.code), list[_Part]()
+    for thing in _named(step.code):
+        parts.append(partial(_add, step, fragment, thing))
+        if isinstance(thing, Member) or step.below:  # Each further one follows the last.
+            step = replace(step, below=thing.name if isinstance(thing, Member) else thing.code)
+    return _each(step, document, scopes, parts)
+
+
+def evaluate_remove(step: Remove, document: Document, scopes: Sequence[Scope]) -> Outcome:
+    if name := _bare_name(step):
+        return _each(step, document, scopes, [partial(_remove_name, step, name)])
+    lines = read_whole_statements(step.code).lines
+    parts: list[_Part] = [
+        partial(remove_import, step, thing)
+        if isinstance(thing, Imported)
+        else partial(_remove_member, step, lines, thing)
+        for thing in _named(step.code)
+    ]
+    return _each(step, document, scopes, parts)
+
+
+def _bare_name(step: Remove) -> str | None:
+    return step.code.strip() if step.code.strip().isidentifier() else None
+
+
+def _named(code: str) -> Iterator[Member | Imported]:
+    lines, index = read_whole_statements(code).lines, 0
+    while index < len(lines):
+        names, member = imports_of(lines[index]), member_at(lines, index)
+        if not names and not member:
+            shown = lines[index].code.partition("\n")[0]
+            raise BadStepError(f"`{shown}` is not a definition, a field or an import")
+        yield from [member] if member else names
+        index = member.stop if member else index + 1
+
+
+def _each(
+    step: FileEdit, document: Document, scopes: Sequence[Scope], parts: list[_Part]
+) -> Outcome:
+    """Where upstream has some of the names, the rest are still pending."""
+    if isinstance(scope := only_scope(step, document, scopes), Conflict):
+        return scope
+    splices: list[Splice] = []
+    undo: list[Step] = []
+    for part in parts:
+        outcome = part(document, scope)
+        if isinstance(outcome, Conflict):
+            return outcome
+        if isinstance(outcome, Pending):
+            assert isinstance(outcome.content, Document)
+            document, scope = outcome.content, find_scopes(outcome.content, step.scope)[0]
+            splices += outcome.splices
+            undo[:0] = outcome.undo
+    return Pending(document, tuple(splices), tuple(undo)) if splices else Present()
+
+
+def _add(
+    step: Add, fragment: Fragment, thing: Member | Imported, document: Document, scope: Scope
+) -> Outcome:
+    index = _line_below(step.below, document, scope) if step.below else None
+    outcome = (
+        add_import(step, thing, document, scope, index)
+        if isinstance(thing, Imported)
+        else _add_member(step, fragment, thing, document, scope, index)
+    )
+    in_class = not scope.is_module and document.lines[scope.body - 1].keyword == "class"
+    is_method = in_class and isinstance(thing, Member) and thing.keyword == "def"
+    if isinstance(outcome, Pending) and step.below and index is None and not is_method:
+        message = f"`{step.below}`, which `below` names, is not in {where(step)}"
+        return Conflict(Cause.MISSING_ANCHOR, message, "", (place_of_scope(step, document, scope),))
+    return outcome
+
+
+def _line_below(name: str, document: Document, scope: Scope) -> int | None:
+    depth, lines = body_depth(document, scope), document.lines
+    stops = [
+        m.stop for m in members(document, scope) if m.name == name and lines[m.first].depth == depth
+    ]
+    for index, names in import_lines(document, scope).items():
+        if any(name in (imported.binds, imported.code) for imported in names):
+            stops.append(index + 1)
+    return max(stops, default=None)
+
+
+def _namesakes(
+    lines: Sequence[Line], member: Member, document: Document, scope: Scope
+) -> list[Member]:
+    identity = member.identity(lines)
+    named = (other for other in members(document, scope) if other.name == member.name)
+    return [other for other in named if other.identity(document.lines) == identity]
+
+
+def _is_same(own: Sequence[Line], other: Member, document: Document) -> bool:
+    theirs = document.lines[other.first : other.stop]
+    # A field is the same with or without the docstring below it, unless the spec gives one.
+    return meaning(own) == meaning(theirs if other.keyword else theirs[: len(own)])
+
+
+def _differs(
+    step: FileEdit, own: Sequence[Line], other: Member, document: Document, message: str
+) -> Conflict:
+    place = place_of_line(step, document, other.first)
+    nearest = Candidate(place, quoted(own), quoted(document.lines[other.first : other.stop]))
+    return Conflict(Cause.DIFFERS, message, "", (place,), nearest)
+
+
+def _add_member(
+    step: Add,
+    fragment: Fragment,
+    member: Member,
+    document: Document,
+    scope: Scope,
+    index: int | None,
+) -> Outcome:
+    own = list(fragment.lines[member.first : member.stop])
+    if others := _namesakes(fragment.lines, member, document, scope):
+        if any(_is_same(own, other, document) for other in others):
+            return Present()
+        return _differs(
+            step, own, others[0], document, f"`{member.name}` is already defined, as other code"
+        )
+    if index is None:
+        index = _usual_place(member, document, scope)
+    if not member.first and not own[0].lead.startswith("\n"):
+        own[0] = replace(own[0], lead=_spacing(member, document, scope, index) + own[0].lead)
+    end_gap = fragment.end_gap if member.stop == len(fragment.lines) else ""
+    splice = below(document, scope, index, own, end_gap)
+    undo = Remove(file=step.file, scope=step.scope, code=quoted(own))
+    return Pending(document.spliced(splice), (splice,), (undo,))
+
+
+def _usual_place(member: Member, document: Document, scope: Scope) -> int:
+    depth, lines = body_depth(document, scope), document.lines
+    if member.keyword:
+        last = statement_start(lines, scope.stop - 1, depth) if lines else 0
+        return last if lines and lines[last].code.startswith("if __name__") else scope.stop
+    fields = [
+        m.stop for m in members(document, scope) if not m.keyword and lines[m.first].depth == depth
+    ]
+    imports = [index + 1 for index in import_lines(document, scope)]
+    return max([*fields, *imports, body_start(document, scope)])
+
+
+def _spacing(member: Member, document: Document, scope: Scope, index: int) -> str:
+    """The blank lines that PEP 8 puts above the member."""
+    if index == scope.body:
+        return ""
+    lines = document.lines
+    start = statement_start(lines, index - 1, body_depth(document, scope))
+    if member.keyword or lines[start].name or lines[start].keyword == "@":
+        return "\n\n" if scope.is_module else "\n"
+    follows_field = any(other.stop == index for other in members(document, scope))
+    return "" if follows_field else "\n"
+
+
+def _remove_name(step: Remove, name: str, document: Document, scope: Scope) -> Outcome:
+    found = [member for member in members(document, scope) if member.name == name]
+    return _removed(step, found, document) if found else Present()
+
+
+def _remove_member(
+    step: Remove, lines: Sequence[Line], member: Member, document: Document, scope: Scope
+) -> Outcome:
+    own = lines[member.first : member.stop]
+    others = _namesakes(lines, member, document, scope)
+    if same := [other for other in others if _is_same(own, other, document)]:
+        return _removed(step, same, document)
+    if others:
+        return _differs(step, own, others[0], document, f"`{member.name}` has changed")
+    return Present()
+
+
+def _removed(step: Remove, found: Sequence[Member], document: Document) -> Pending:
+    splices: list[Splice] = []
+    undo: list[Step] = []
+    for member in reversed(found):
+        splices.append(removal(document, member.first, member.stop))
+        result = document.spliced(splices[-1])
+        was = quoted(document.lines[member.first : member.stop])
+        back: list[Step] = [*reversal(step, document, result, member.first, member.stop)]
+        undo[:0] = back or [Add(file=step.file, scope=step.scope, code=was)]
+        document = result
+    return Pending(document, tuple(splices), tuple(undo))

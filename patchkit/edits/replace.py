@@ -1,0 +1,190 @@
+"""`before` and `after`, matched by syntax."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending
+from patchkit.edits.pair import Pair, read_pair
+from patchkit.edits.sites import (
+    Site,
+    choose,
+    contains,
+    occurrence_at,
+    place_at,
+    place_of_scope,
+    sites_of,
+    where,
+)
+from patchkit.spec.model import FileEdit, Replace
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.fragment import Reading, read_fragment
+from patchkit.syntax.layout import quoted, unit_near
+from patchkit.syntax.lexer import balanced
+from patchkit.syntax.matching import Match, find, parent_of, touches_edges
+from patchkit.syntax.nodes import Role
+from patchkit.syntax.scopes import Scope, find_scopes, statement_start
+from patchkit.syntax.splice_lines import splice_lines
+from patchkit.syntax.splice_nodes import splice_nodes
+
+
+def validate(step: Replace) -> None:
+    read_pair(step.before, step.after)
+
+
+def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outcome:
+    pair = read_pair(step.before, step.after)
+    sites = find_sites(pair, document, scopes)
+    if not sites:
+        return _missing(step, pair, document, scopes)
+    chosen = choose(step, step.match, sites, document)
+    if not isinstance(chosen, list):
+        return chosen
+    copies = _copies(pair, document, scopes, sites, chosen[0])
+    if len(copies) > step.copies:
+        return duplicate(step, document, copies)
+    splices: list[Splice] = []
+    undo: list[Replace] = []
+    for match in reversed(chosen):  # From the back, so that the other matches stay where they are.
+        splice = _splice(pair, document, match)
+        if splice is None or (splices and match.end > splices[-1].start):
+            message = "`after` cannot stand where `before` does"
+            hint = "Quote the whole statement in both."
+            return Conflict(Cause.MISFIT, message, hint, (place_at(step, document, match.start),))
+        result = document.spliced(splice)
+        undo[:0] = _undo(step, pair, document, result, match)
+        splices.append(splice)
+        document = result
+    return Pending(document, tuple(splices), tuple(undo))
+
+
+def find_sites(pair: Pair, document: Document, scopes: Sequence[Scope]) -> list[Site[Match]]:
+    befores = find(document, scopes, pair.before, pair.readings)
+    afters = find(document, scopes, pair.after, pair.readings)
+    return sites_of(befores, [match for match in afters if _shows_result(pair, document, match)])
+
+
+def fitted(step: Replace, document: Document, offset: int) -> Replace:
+    """The step with the `match` and `copies` that make it pending at `offset`."""
+    pair, scopes = read_pair(step.before, step.after), find_scopes(document, step.scope)
+    if not (sites := find_sites(pair, document, scopes)):
+        return step
+    wanted = occurrence_at(sites, offset)
+    match = sites[(wanted.index or 1) - 1 if wanted else 0].match
+    return replace(step, match=wanted, copies=len(_copies(pair, document, scopes, sites, match)))
+
+
+def duplicate(step: FileEdit, document: Document, copies: Sequence[Match]) -> Conflict:
+    return Conflict(
+        Cause.DUPLICATE,
+        f"the inserted code already stands in {where(step)}, and would run twice",
+        f"If that is intended, set copies = {len(copies)}.",
+        tuple(place_at(step, document, copy.start) for copy in copies),
+    )
+
+
+def _shows_result(pair: Pair, document: Document, match: Match) -> bool:
+    """Whether a match of `after` shows that what `before` had around it is gone.
+
+    Otherwise code that upstream merely changed would look deleted.
+    """
+    if match.reading is not Reading.LINES:
+        parent, key = parent_of(document, match), pair.after.keys(match.reading)[0]
+        for old in pair.before.nodes[match.reading]:
+            holders = (n for _, n in old.holding(key) if key in [c.key for c in n.children])
+            if any(n.role is Role.EXPRESSION and n.label == parent.label for n in holders):
+                return False
+    if match.reading is Reading.EXPRESSION:
+        return True
+    opcodes, (at_start, at_end) = pair.alignment(match.reading), touches_edges(document, match)
+    trims_start = opcodes[0][0] == "delete"
+    # What a fragment deletes from within its last block, the match has already shown to be gone.
+    trims_end = opcodes[-1][0] == "delete" and (
+        match.reading is Reading.ITEMS
+        or any(x.depth == 0 for x in pair.before.lines[opcodes[-1][1] :])
+    )
+    return (at_start or not trims_start) and (at_end or not trims_end)
+
+
+def _missing(step: Replace, pair: Pair, document: Document, scopes: Sequence[Scope]) -> Conflict:
+    places = tuple(place_of_scope(step, document, scope) for scope in scopes)
+    if pair.after.is_empty or find(document, scopes, pair.after, pair.readings):
+        message = f"`before` is not in {where(step)}, and nothing shows that it was deleted"
+        hint = "Quote the code on both sides of a deletion, in `before` and in `after`."
+        return Conflict(Cause.MISSING_ANCHOR, message, hint, places)
+    return Conflict(
+        Cause.MISSING_ANCHOR, f"neither `before` nor `after` is in {where(step)}", "", places
+    )
+
+
+def _copies(
+    pair: Pair, document: Document, scopes: Sequence[Scope], sites: list[Site[Match]], at: Match
+) -> list[Match]:
+    """Where the code that a pure insertion adds stands already."""
+    opcodes = pair.alignment(at.reading)
+    if any(tag in ("replace", "delete") for tag, *_ in opcodes):
+        return []
+    found: list[Match] = []
+    for first, stop in (opcode[3:] for opcode in opcodes if opcode[0] == "insert"):
+        if at.reading is Reading.LINES:
+            inserted = read_fragment(quoted(pair.after.lines[first:stop]), pair.after.newer)
+            if Reading.LINES in inserted.nodes and not inserted.is_open:
+                found += find(document, scopes, inserted, [Reading.LINES])
+        else:
+            items = {Reading.ITEMS: pair.after.nodes[Reading.ITEMS][first:stop]}
+            inserted = replace(pair.after, nodes=items, words=frozenset())
+            line = Scope(at.line, at.line + 1, at.line + 1)
+            found += [
+                m for m in find(document, [line], inserted, [at.reading]) if m.path == at.path
+            ]
+    return [copy for copy in found if not any(contains(site.match, copy) for site in sites)]
+
+
+def _splice(pair: Pair, document: Document, match: Match) -> Splice | None:
+    if match.reading is Reading.LINES:
+        if _strands_decorators(pair, document, match):
+            return None
+        return splice_lines(document, match.first, pair.before, pair.after)
+    line, offset = document.lines[match.line], document.code_span(match.line)[0]
+    splice = splice_nodes(line, match, pair.before, pair.after, unit_near(document, match.line))
+    return splice and Splice(offset + splice.start, offset + splice.end, splice.text)
+
+
+def _strands_decorators(pair: Pair, document: Document, match: Match) -> bool:
+    """Whether decorators above the match would end up on other code."""
+    if not match.first or document.lines[match.first - 1].keyword != "@":
+        return False
+    old, new = (
+        [line.name for line in f.lines if line.depth == 0 and line.keyword != "@"]
+        for f in (pair.before, pair.after)
+    )
+    return bool(old) and (not new or not new[0] or (old[0] != new[0] and old[0] in new))
+
+
+def _undo(step: Replace, pair: Pair, old: Document, new: Document, match: Match) -> list[Replace]:
+    if match.reading is Reading.LINES:
+        return reversal(step, old, new, match.first, match.stop)
+    if pair.after.is_empty:
+        return reversal(step, old, new, match.line, match.line + 1)
+    offset = old.code_span(match.line)[0]
+    start, end = balanced(old.lines[match.line].code, (match.start - offset, match.end - offset))
+    was = old.text[offset + start : offset + end] if match.stop - match.first == 1 else step.before
+    back = Replace(file=step.file, scope=step.scope, before=step.after, after=was)
+    if read_fragment(was, pair.before.newer).nodes.keys() != pair.before.nodes.keys():
+        back = replace(back, after=step.before)
+    return [fitted(back, new, match.start)]
+
+
+def reversal(step: FileEdit, old: Document, new: Document, first: int, stop: int) -> list[Replace]:
+    """The step that turns `new` into `old`, given the lines of `old` that were replaced."""
+    growth = len(new.lines) - len(old.lines)
+    if stop + growth == first:  # Nothing stands in their place, so a neighbour marks it.
+        if stop < len(old.lines) and old.lines[stop].depth == old.lines[first].depth:
+            stop += 1
+        elif first:
+            first = statement_start(old.lines, first - 1, old.lines[first].depth)
+        else:
+            return []
+    before, after = quoted(new.lines[first : stop + growth]), quoted(old.lines[first:stop])
+    back = Replace(file=step.file, scope=step.scope, before=before, after=after)
+    return [fitted(back, new, new.code_span(first)[0])]

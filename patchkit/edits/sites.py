@@ -1,0 +1,91 @@
+"""The table of states, for any edit that has a `before` and an `after`."""
+
+from collections.abc import Sequence
+from typing import Generic, Protocol, TypeVar
+
+from msgspec import Struct
+
+from patchkit.edits.outcome import Cause, Conflict, Place, Present
+from patchkit.spec.model import FileEdit, Occurrence
+from patchkit.syntax.document import Document
+from patchkit.syntax.scopes import Scope
+
+
+class Spanned(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+M = TypeVar("M", bound=Spanned)
+
+
+class Site(Struct, Generic[M], frozen=True):
+    """A place that holds `before`, and is pending, or holds `after`."""
+
+    match: M
+    pending: bool
+
+
+def contains(outer: Spanned, inner: Spanned) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
+
+
+def sites_of(befores: Sequence[M], afters: Sequence[M]) -> list[Site[M]]:
+    """In source order. A match inside a match of the other fragment does not count."""
+    sites = [Site(b, True) for b in befores if not any(contains(a, b) for a in afters)]
+    sites += [Site(a, False) for a in afters if not any(contains(b, a) for b in befores)]
+    return sorted(sites, key=lambda site: site.match.start)
+
+
+def place_at(step: FileEdit, document: Document, offset: int) -> Place:
+    return Place(step.file, step.scope, document.row_at(offset))
+
+
+def place_of_line(step: FileEdit, document: Document, index: int) -> Place:
+    return place_at(step, document, document.code_span(index)[0])
+
+
+def place_of_scope(step: FileEdit, document: Document, scope: Scope) -> Place:
+    return Place(step.file) if scope.is_module else place_of_line(step, document, scope.body - 1)
+
+
+def where(step: FileEdit) -> str:
+    return step.scope or "the module's own code"
+
+
+def choose(
+    step: FileEdit, wanted: Occurrence | None, sites: Sequence[Site[M]], document: Document
+) -> list[M] | Present | Conflict:
+    """The matches to change, given at least one site."""
+    pending = [site.match for site in sites if site.pending]
+    places = tuple(place_at(step, document, site.match.start) for site in sites)
+    if wanted is None:
+        if not pending:
+            return Present()
+        if len(sites) == 1:
+            return pending
+        both = len(pending) < len(sites)
+        message = (
+            "both `before` and `after` are there"
+            if both
+            else f"`before` matches {len(sites)} times"
+        )
+        hint = f'Quote more of the code around it, or choose with match = "1 of {len(sites)}".'
+        return Conflict(Cause.AMBIGUOUS, message, hint, places)
+    if wanted.total != len(sites):
+        message = (
+            f"the spec expects {wanted.total} places with `before` or `after`, not {len(sites)}"
+        )
+        return Conflict(Cause.AMBIGUOUS, message, "Check each place, and correct `match`.", places)
+    chosen = sites if wanted.index is None else sites[wanted.index - 1 : wanted.index]
+    return [site.match for site in chosen if site.pending] or Present()
+
+
+def occurrence_at(sites: Sequence[Site[M]], offset: int) -> Occurrence | None:
+    """What a spec must say to choose the site that is nearest to `offset`."""
+    if len(sites) < 2:
+        return None
+    nearest = min(range(len(sites)), key=lambda index: abs(sites[index].match.start - offset))
+    return Occurrence(nearest + 1, len(sites))

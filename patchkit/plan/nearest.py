@@ -1,0 +1,101 @@
+"""The code in a file that is most like an anchor which is not there."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from difflib import SequenceMatcher, get_close_matches
+from heapq import nlargest
+from textwrap import dedent
+
+from patchkit.edits.outcome import Candidate, Place
+from patchkit.edits.pair import read_pair
+from patchkit.spec.model import Replace, ReplaceText, Step
+from patchkit.syntax.document import Document
+from patchkit.syntax.fragment import Reading
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.layout import quoted
+from patchkit.syntax.lexer import balanced, words
+from patchkit.syntax.nodes import Role
+from patchkit.syntax.scopes import all_scopes, find_scopes, own_lines, scope_span
+
+_TOKEN = re.compile(r"[^\W_]+|[^\s'\"]")
+_MIN_LIKENESS = 0.4
+_MAX_TOKENS = 2000  # Likeness is quadratic, and the start of a long anchor is enough to place it.
+_SHORTLIST = 20
+
+_Option = tuple[str, int, str]  # scope, offset, text
+
+
+def nearest_scope(scope: str, document: Document) -> str:
+    similar = get_close_matches(scope, list(all_scopes(document)), n=1)
+    return f"The most similar scope is {similar[0]}." if similar else ""
+
+
+def nearest_code(step: Step, document: Document) -> Candidate | None:
+    if isinstance(step, Replace):
+        options = list(_code_options(step, document))
+    elif isinstance(step, ReplaceText):
+        options = list(_text_options(step, document))
+    else:
+        return None
+    wanted = _tokens(step.before)
+    counts = Counter(wanted)
+
+    def overlap(option: _Option) -> float:
+        tokens = _tokens(option[2])
+        return (counts & Counter(tokens)).total() / (len(tokens) + len(wanted) or 1)
+
+    def likeness(option: _Option) -> float:
+        return SequenceMatcher(None, wanted, _tokens(option[2]), autojunk=False).ratio()
+
+    best = max(nlargest(_SHORTLIST, options, key=overlap), key=likeness, default=None)
+    if best is None or likeness(best) < _MIN_LIKENESS:
+        return None
+    place = Place(step.file, best[0], document.row_at(best[1]))
+    return Candidate(place, *(dedent(text).strip("\n") for text in (step.before, best[2])))
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(re.sub(r"(?m)(^|\s)# .*$", "", text) or text)[:_MAX_TOKENS]
+
+
+def _code_options(step: Replace, document: Document) -> Iterator[_Option]:
+    pair, lines = read_pair(step.before, step.after), document.lines
+    scopes = [(step.scope, scope) for scope in find_scopes(document, step.scope)]
+    clues = set(words(step.before))
+    for name, scope in scopes or all_scopes(document).items():
+        for index, nested in own_lines(document, scope):
+            offset = document.code_span(index)[0]
+            if Reading.LINES in pair.readings:
+                length = len(pair.before.lines)
+                for size in {max(length - 1, 1), length, length + 1} if length > 1 else {1}:
+                    yield name, offset, quoted(lines[index : min(index + size, scope.stop)])
+            is_related = not clues or any(clue in lines[index].code for clue in clues)
+            if pair.readings != (Reading.LINES,) and is_related and not nested:
+                size = len(pair.before.nodes.get(Reading.ITEMS, ())) or 1
+                for start, end in _parts(document, index, size):
+                    indent = re.findall(
+                        r"(?m)^[ \t]*", document.text[document.starts[index] : offset + start]
+                    )[-1]
+                    yield name, offset + start, indent + lines[index].code[start:end]
+
+
+def _parts(document: Document, index: int, size: int) -> Iterator[tuple[int, int]]:
+    """Each expression of a line, and each run of `size` items."""
+    line = document.lines[index]
+    for _, node in tree_of(line).holding(""):
+        if node.role is Role.EXPRESSION:
+            yield node.span
+        elif node.role is Role.LIST:
+            for first, item in enumerate(node.children):
+                yield balanced(line.code, (item.start, node.children[first : first + size][-1].end))
+
+
+def _text_options(step: ReplaceText, document: Document) -> Iterator[_Option]:
+    scopes = find_scopes(document, step.scope) if step.scope else []
+    size = len(step.before.splitlines())
+    for start, end in [scope_span(document, s) for s in scopes] or [(0, len(document.text))]:
+        rows = document.text[start:end].splitlines(keepends=True)
+        for index, row in enumerate(rows):
+            yield step.scope, start, "".join(rows[index : index + size])
+            start += len(row)

@@ -1,0 +1,158 @@
+"""Patches and a source in, a plan out.
+
+The plan always starts from the original files, which the receipt gives back, and lays every
+patch over them. A re-run, a changed spec and a pruned patch are then all the same job.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from patchkit.errors import InputError
+from patchkit.plan.model import (
+    EditResult,
+    EditState,
+    PatchResult,
+    PatchState,
+    Plan,
+    PlannedFile,
+    Problem,
+    Selection,
+)
+from patchkit.plan.receipt import Receipt, RecordedPatch
+from patchkit.plan.selection import in_order, left_out
+from patchkit.plan.unwind import Unwound, live_receipt, unwind
+from patchkit.source import Source
+from patchkit.spec.model import Either, Patch, PatchSet, steps_of
+from patchkit.spec.toml import suggestion
+
+_IN_TREE = (PatchState.PENDING, PatchState.APPLIED, PatchState.PRESENT, PatchState.FIXED_UPSTREAM)
+
+
+def plan(
+    patch_set: PatchSet,
+    source: Source,
+    receipt: Receipt | None = None,
+    selection: Selection = Selection(),  # noqa: B008
+) -> Plan:
+    """A conflict is part of the plan. Only a bad spec or a bad selection raises."""
+    version = selection.assume_version or source.version
+    excluded = left_out(patch_set, version, selection)
+    given = {patch.name: patch for patch in patch_set.patches}
+    wanted = [patch for name, patch in given.items() if name not in excluded]
+    receipt = live_receipt(receipt, source)
+    paths = {step.file for patch in wanted for edit in patch.edits for step in steps_of(edit)}
+    source.prefetch(paths.union(receipt.files if receipt else ()))
+    unwound = unwind(receipt, source)
+
+    # A recorded patch that this run does not ask for stays as it is, unless it is pruned.
+    recorded = {r.name: _as_patch(r) for r in (receipt.patches if receipt else ())}
+    unasked = {
+        n: p for n, p in recorded.items() if unwound.holds(n) and (n in excluded or n not in given)
+    }
+    dropped = [n for n in unasked if n not in given or excluded[n][0] is not PatchState.SKIPPED]
+    kept = {n: p for n, p in unasked.items() if not (selection.prune and n in dropped)}
+    stack = in_order([*wanted, *kept.values()])
+
+    if receipt and unwound.untouched and _is_recorded(stack, recorded):
+        results, files, problems = *_from_receipt(stack, receipt, unwound), list[Problem]()
+    else:
+        from patchkit.plan.replan import replan
+
+        results, files, problems, receipt = replan(patch_set, stack, source, receipt, unwound)
+
+    listed = []
+    for patch in in_order({**unasked, **given}.values()):
+        state, reason = excluded.get(
+            patch.name, (PatchState.SKIPPED, "not among the given patches")
+        )
+        if patch.name in kept and results[patch.name].state is not PatchState.CONFLICT:
+            listed.append(
+                PatchResult(
+                    patch=patch, state=PatchState.APPLIED, reason=f"applied earlier; {reason}"
+                )
+            )
+        elif patch.name in results:
+            listed.append(results[patch.name])
+        else:
+            state = PatchState.PRUNED if patch.name in unasked else state
+            listed.append(PatchResult(patch=patch, state=state, reason=reason))
+    problems += [_not_pruned(name) for name in dropped if name in kept]
+    problems += _unmet_requirements(stack, {result.patch.name: result for result in listed})
+    if not any(result.state in (*_IN_TREE, PatchState.CONFLICT) for result in listed):
+        message = f"no patch is applied, present or fixed upstream for {patch_set.target.name} {version or ''}"
+        problems.append(
+            Problem(
+                message.rstrip(),
+                "Check --patches, --only and --skip. `revert` takes every patch out.",
+            )
+        )
+    return Plan(
+        target=patch_set.target.name,
+        version=version,
+        patches=tuple(listed),
+        problems=tuple(problems),
+        files=tuple(files),
+        receipt=receipt,
+    )
+
+
+def _as_patch(record: RecordedPatch) -> Patch:
+    return Patch(
+        name=record.name, requires=record.requires, edits=tuple(e.edit for e in record.edits)
+    )
+
+
+def _is_recorded(stack: Sequence[Patch], recorded: Mapping[str, Patch]) -> bool:
+    essence = [
+        [(p.name, p.requires, p.edits) for p in group] for group in (stack, recorded.values())
+    ]
+    return essence[0] == essence[1]
+
+
+def _from_receipt(
+    stack: Sequence[Patch], receipt: Receipt, unwound: Unwound
+) -> tuple[dict[str, PatchResult], list[PlannedFile]]:
+    """Neither the files nor the specs have changed, so there is nothing to parse."""
+    results = {}
+    for patch, record in zip(stack, receipt.patches, strict=True):
+        edits = tuple(
+            EditResult(
+                index=index,
+                state=EditState.APPLIED if edit.undo else EditState.PRESENT,
+                steps=edit.edit.forms[edit.form] if isinstance(edit.edit, Either) else (edit.edit,),
+            )
+            for index, edit in enumerate(record.edits)
+        )
+        state = PatchState.APPLIED if unwound.holds(patch.name) else PatchState.PRESENT
+        results[patch.name] = PatchResult(patch=patch, state=state, edits=edits)
+    current = sorted(unwound.current.items())
+    return results, [
+        PlannedFile(path, unwound.original[path], data, data) for path, data in current
+    ]
+
+
+def _not_pruned(name: str) -> Problem:
+    return Problem(
+        f"{name} was applied earlier, but these patches do not have it for this release",
+        "Pass the folder that holds it with --patches, or take it out with --prune.",
+    )
+
+
+def _unmet_requirements(
+    stack: Sequence[Patch], results: Mapping[str, PatchResult]
+) -> list[Problem]:
+    problems = []
+    for patch in stack:
+        for name in patch.requires:
+            if name not in results:
+                hint = (
+                    suggestion(name, tuple(results))
+                    + " If it is elsewhere, add its folder with --patches."
+                )
+                raise InputError(
+                    f"{patch.spec_path}: the required patch {name!r} does not exist", hint
+                )
+            required = results[name]
+            if required.state not in (*_IN_TREE, PatchState.CONFLICT):
+                message = f"{patch.name} requires {name}, which is {required.reason}"
+                problems.append(Problem(message, f"Include {name}, or leave out {patch.name} too."))
+    return problems

@@ -1,0 +1,124 @@
+"""Laying patches over one another, and keeping two of them off the same code."""
+
+import sys
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.edits.kinds import validate
+from patchkit.edits.outcome import BadStepError, Cause, Conflict, Place
+from patchkit.edits.workspace import Attempt, Workspace
+from patchkit.errors import InputError
+from patchkit.plan.diagnose import Diagnoser
+from patchkit.source import Source
+from patchkit.spec.model import Add, Edit, Patch, Remove, Replace, Step, WholeFile, steps_of
+from patchkit.syntax.document import Splice
+
+
+class _Region(Struct, frozen=True):
+    """Text that a patch wrote, as it stands now."""
+
+    start: int
+    end: int
+    patch: str
+
+
+def validate_patch(patch: Patch) -> None:
+    for index, edit in enumerate(patch.edits):
+        try:
+            for step in steps_of(edit):
+                validate(step)
+        except BadStepError as error:
+            hint = "docs/specs.md describes each kind of edit."
+            raise InputError(f"{patch.spec_path}:{patch.line_of(index)}: {error}", hint) from error
+
+
+class Stack:
+    def __init__(self, source: Source) -> None:
+        self.workspace = Workspace(source)
+        self._diagnoser = Diagnoser(source)
+        self._regions: dict[str, list[_Region]] = {}
+        self._history: list[tuple[str, Workspace]] = []  # each patch, and what it started from
+
+    def push(self, patch: Patch, required: Collection[str]) -> list[Attempt]:
+        """Try each edit on top of all before it. One conflict does not hide the next."""
+        allowed = {patch.name, *required}
+        self._history.append((patch.name, self.workspace.copy()))
+        attempts = []
+        for edit in patch.edits:
+            attempt = self.workspace.attempt(edit)
+            rival = self._overlapped(attempt, allowed) or self._forestalled(edit, attempt, allowed)
+            if rival:
+                attempt = replace(attempt, conflict=self._overlap(patch.name, rival, attempt))
+            elif attempt.conflict and attempt.failed:
+                conflict = self._diagnoser.explain(attempt.failed, attempt.conflict, self.workspace)
+                attempt = replace(attempt, conflict=conflict)
+            elif attempt.is_pending:
+                self.workspace.keep(attempt)
+                for step, splice in attempt.splices:
+                    self._claim(step, splice, patch.name)
+            attempts.append(attempt)
+        return attempts
+
+    def _overlapped(self, attempt: Attempt, allowed: Collection[str]) -> str | None:
+        """The patch whose new code this edit would change."""
+        regions = {path: self._regions.get(path, []) for path in attempt.files}
+        for step, splice in attempt.splices:
+            for region in regions[step.file]:
+                overlaps = splice.start < region.end and region.start < splice.end
+                if overlaps and region.patch not in allowed:
+                    return region.patch
+            regions[step.file] = _moved(regions[step.file], splice)
+        return None
+
+    def _forestalled(self, edit: Edit, attempt: Attempt, allowed: Collection[str]) -> str | None:
+        """The patch that changed the code which this edit was about to change."""
+        # Two patches may both make sure of an import, a definition or a file.
+        shareable = not attempt.conflict and not isinstance(attempt.steps[0], Replace)
+        if attempt.is_pending or shareable:
+            return None
+        touched = any(self._regions.get(step.file) for step in steps_of(edit))
+        for name, start in reversed(self._history) if touched else ():
+            if start.attempt(edit).is_pending:
+                return None if name in allowed else name
+        return None
+
+    def _overlap(self, name: str, rival: str, attempt: Attempt) -> Conflict:
+        step = attempt.failed or attempt.steps[0]
+        own = [region for region in self._regions.get(step.file, ()) if region.patch == rival]
+        near = attempt.splices[0][1].start if attempt.splices else 0
+        offset = min(
+            (region.start for region in own), key=lambda start: abs(start - near), default=0
+        )
+        row = self.workspace.file(step.file).document.row_at(offset) if offset > 0 else 1
+        hint = f'Add requires = ["{rival}"] to {name} and write the edit against its result.'
+        message = f"{name} and {rival} change the same code"
+        return Conflict(Cause.OVERLAP, message, hint, (Place(step.file, step.scope, row),))
+
+    def _claim(self, step: Step, splice: Splice, patch: str) -> None:
+        regions = self._regions[step.file] = _moved(self._regions.get(step.file, []), splice)
+        if isinstance(step, WholeFile):
+            regions[:] = [_Region(-1, sys.maxsize, patch)]
+        elif not _is_import(step):  # An import statement belongs to every patch that needs it.
+            regions.append(_Region(splice.start, splice.start + len(splice.text), patch))
+
+
+def _is_import(step: Step) -> bool:
+    return isinstance(step, Add | Remove) and step.code.lstrip().startswith(("import ", "from "))
+
+
+def _moved(regions: Sequence[_Region], splice: Splice) -> list[_Region]:
+    growth = len(splice.text) - (splice.end - splice.start)
+    moved = []
+    for region in regions:
+        if region.end <= splice.start:
+            moved.append(region)
+        else:
+            start = (
+                region.start + growth
+                if region.start >= splice.end
+                else min(region.start, splice.start)
+            )
+            moved.append(_Region(start, max(region.end + growth, splice.start), region.patch))
+    return moved

@@ -1,0 +1,210 @@
+"""Finding the folders of patches that are in use, and reading a target's patches from them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from patchkit.errors import InputError
+from patchkit.limits import MAX_TEXT_BYTES
+from patchkit.source import is_safe_path
+from patchkit.spec.model import Patch, PatchSet, Target, WholeFile, steps_of
+from patchkit.spec.tables import PatchTable, TargetTable, read_edit
+from patchkit.spec.toml import convert, read_toml, suggestion
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent / "patches"
+LOCAL = Path("patches")
+
+_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?")
+_EDIT_HEADER = re.compile(
+    r"""'''.*?'{3,5}|\"\"\"(?:[^\\]|\\.)*?"{3,5}|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|#[^\n]*"""
+    r"|^[ \t]*(?P<header>\[\[[ \t]*edit[ \t]*\]\])",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def normalise_target(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"{name!r} is not the name of a package", "Give one such as vllm.")
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def load_patch_set(
+    target: str, patches: Sequence[str | Path] = (), *, missing_ok: bool = False
+) -> PatchSet:
+    """`missing_ok` suits commands that write the first patch or pin of a target."""
+    name = normalise_target(target)
+    roots = _roots(patches, missing_ok) or [LOCAL if target_folder(LOCAL, name) else SHIPPED]
+    folders = [folder for root in roots if (folder := target_folder(root, name))]
+    if not folders and not missing_ok:
+        searched = " or ".join(map(str, roots if patches else ["./patches", "the shipped patches"]))
+        hint = (
+            suggestion(name, list_targets(patches))
+            or "Give --patches the folder above the target's."
+        )
+        raise InputError(f"there is no folder for {name} in {searched}", hint)
+    found: dict[str, Patch] = {}
+    for patch in (patch for folder in folders for patch in _patches_in(folder)):
+        if other := found.get(patch.name):
+            message = f"two patches are named {patch.name}: {other.folder} and {patch.folder}"
+            raise InputError(message, "Rename one of them.")
+        found[patch.name] = patch
+    return PatchSet(_read_target(name, folders), tuple(found.values()), tuple(roots))
+
+
+def list_targets(patches: Sequence[str | Path] = ()) -> tuple[str, ...]:
+    """Without `--patches`: the targets in ./patches, or if it has none, the shipped ones."""
+    for roots in [_roots(patches, False)] if patches else [[LOCAL], [SHIPPED]]:
+        if names := {normalise_target(f.name) for root in roots for f in _subfolders(root)}:
+            return tuple(sorted(names))
+    return ()
+
+
+def writable_root(target: str, patches: Sequence[str | Path] = ()) -> Path:
+    """The folder that commands write specs and locks into. It may not exist yet."""
+    own = [Path(root) for root in patches if root != "shipped"] if patches else [LOCAL]
+    own = [root for root in own if not root.resolve().is_relative_to(_PACKAGE)]
+    if not own:
+        raise InputError(
+            "the shipped patches cannot be changed", "Add --patches with a folder of your own."
+        )
+    return next((root for root in own if target_folder(root, normalise_target(target))), own[0])
+
+
+def target_folder(root: Path, name: str) -> Path | None:
+    return next((f for f in _subfolders(root) if normalise_target(f.name) == name), None)
+
+
+def load_patch(folder: Path) -> Patch:
+    path = folder / "patch.toml"
+    text, raw = read_toml(path)
+    table = convert(raw, PatchTable, str(path))
+    _check_header(table, path)
+    rows = _edit_rows(text)
+    files = _read_files(folder / "files")
+    edits = [
+        read_edit(edit, files, f"{path}:{rows[index]}" if index < len(rows) else str(path))
+        for index, edit in enumerate(table.edit)
+    ]
+    named = {
+        s.file
+        for edit in edits
+        for s in steps_of(edit)
+        if isinstance(s, WholeFile) and s.content is not None
+    }
+    edits += [
+        WholeFile(file=file, old_sha256=None, content=data)
+        for file, data in files.items()
+        if file not in named
+    ]
+    if not edits:
+        raise InputError(f"{path} changes nothing", "Add an [[edit]], or new files under files/.")
+    return Patch(
+        name=folder.name,
+        summary=table.summary,
+        edits=tuple(edits),
+        upstream=table.upstream,
+        since=table.since,
+        fixed_in=table.fixed_in,
+        requires=table.requires,
+        needs=table.needs,
+        folder=folder,
+        edit_lines=tuple(rows),
+    )
+
+
+def _roots(patches: Sequence[str | Path], missing_ok: bool) -> list[Path]:
+    roots = {
+        r.resolve(): r for r in (SHIPPED if root == "shipped" else Path(root) for root in patches)
+    }
+    for root in roots.values():
+        if not root.is_dir() and (root.exists() or not missing_ok):
+            raise InputError(
+                f"{root} is not a folder", "Give --patches a folder, or the word shipped."
+            )
+    return list(roots.values())
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [entry for entry in entries if _NAME.fullmatch(entry.name) and entry.is_dir()]
+
+
+def _patches_in(target: Path) -> list[Patch]:
+    patches = []
+    for folder in sorted(entry for entry in target.iterdir() if entry.is_dir()):
+        if (folder / "patch.toml").is_file():
+            patches.append(load_patch(folder))
+        elif (
+            (folder / "files").is_dir()
+            or any(folder.glob("[Pp]atch.*"))
+            or any(folder.glob("*.toml"))
+        ):
+            # Passing over it would skip a patch in silence.
+            raise InputError(f"{folder} has no patch.toml", "Add one, or move the folder away.")
+    return patches
+
+
+def _read_target(name: str, folders: Sequence[Path]) -> Target:
+    path = next((p for folder in folders if (p := folder / "target.toml").is_file()), None)
+    if path is None and (shipped := SHIPPED / name / "target.toml").is_file():
+        path = shipped  # Your own patches on SGLang still need to know where its checkout keeps it.
+    table = convert(read_toml(path)[1], TargetTable, str(path)) if path else TargetTable()
+    package = table.import_name or name.replace("-", "_")
+    usual = tuple(f"{package}/{file}" for file in ("_version.py", "version.py", "__init__.py"))
+    version_files = usual if table.version_files is None else table.version_files
+    for part in filter(None, (package, table.checkout_folder, *version_files)):
+        if not is_safe_path(part):
+            raise InputError(f"{path}: {part!r} is not a path inside the tree", "Make it relative.")
+    return Target(
+        name=name,
+        import_name=package,
+        checkout_folder=table.checkout_folder,
+        version_files=version_files,
+    )
+
+
+def _check_header(table: PatchTable, path: Path) -> None:
+    try:
+        bounds = [Version(bound) for bound in (table.since, table.fixed_in) if bound is not None]
+    except InvalidVersion as error:
+        raise InputError(f"{path}: {error}", 'Give one release, such as "0.24.0".') from error
+    if len(bounds) == 2 and bounds[0] > bounds[1]:
+        raise InputError(f"{path}: `fixed-in` is below `since`", "Correct one of them.")
+    if table.needs:
+        from packaging.requirements import InvalidRequirement, Requirement
+
+        try:
+            for need in table.needs:
+                Requirement(need)
+        except InvalidRequirement as error:
+            raise InputError(
+                f"{path}: `needs` holds {need!r}", 'Give one such as "orjson>=3".'
+            ) from error
+
+
+def _edit_rows(text: str) -> list[int]:
+    rows, row, position = [], 1, 0
+    for found in _EDIT_HEADER.finditer(text):
+        if found["header"]:
+            row, position = row + text.count("\n", position, found.start()), found.start()
+            rows.append(row)
+    return rows
+
+
+def _read_files(folder: Path) -> dict[str, bytes]:
+    files = {}
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_dir() or "__pycache__" in name.split("/") or path.name == ".DS_Store":
+            continue
+        if not is_safe_path(name):
+            raise InputError(f"{path} has a name that not every system allows", "Rename it.")
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(
+                f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MiB", "Ship it another way."
+            )
+        files[name] = path.read_bytes()
+    return files

@@ -1,0 +1,113 @@
+"""A file's text, with what it takes to turn that text back into the same bytes."""
+
+import io
+import re
+import tokenize
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from patchkit.limits import MAX_TEXT_BYTES
+from patchkit.syntax.lexer import Span, UnreadableError
+from patchkit.syntax.outline import Line, scan
+
+_NEWLINE = re.compile(r"\r\n?|\n")
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    """`text` has only `\\n`. The file's own line ends are kept beside it."""
+
+    text: str
+    encoding: str = "utf-8"
+    newlines: tuple[str, ...] = ()  # one for each row; empty if all are `\n`
+
+    @classmethod
+    def decode(cls, data: bytes, python: bool = True) -> "Document":
+        if len(data) > MAX_TEXT_BYTES:
+            raise UnreadableError(f"it is larger than {MAX_TEXT_BYTES // 2**20} MiB")
+        try:
+            readline = io.BytesIO(data).readline
+            encoding = tokenize.detect_encoding(readline)[0] if python else "utf-8"
+            text = data.decode(encoding, "strict" if python else "surrogateescape")
+        except (SyntaxError, UnicodeError, LookupError) as error:
+            raise UnreadableError(str(error)) from error
+        if "\r" not in text:
+            return cls(text, encoding)
+        return cls(_NEWLINE.sub("\n", text), encoding, tuple(_NEWLINE.findall(text)))
+
+    def encode(self) -> bytes:
+        text = self.text
+        if self.newlines:
+            rows = zip(text.split("\n"), (*self.newlines, ""), strict=True)
+            text = "".join(row + newline for row, newline in rows)
+        return text.encode(self.encoding, "surrogateescape")
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return list(scan(self.text))
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Where each line's lead starts, and last, where the last line ends."""
+        return list(accumulate((len(line.text) for line in self.lines), initial=0))
+
+    def code_span(self, index: int) -> Span:
+        line = self.lines[index]
+        start = self.starts[index] + len(line.lead) + len(line.indent)
+        return start, start + len(line.code)
+
+    def gap_above(self, index: int) -> str:
+        """The blank lines and comments above a line, or below the last one."""
+        return self.lines[index].lead if index < len(self.lines) else self.text[self.starts[-1] :]
+
+    def line_at(self, offset: int) -> int:
+        return min(bisect_right(self.starts, offset), len(self.lines)) - 1
+
+    def row_at(self, offset: int) -> int:
+        """The line number that an editor shows."""
+        return self.text.count("\n", 0, offset) + 1
+
+    def spliced(self, splice: Splice) -> "Document":
+        start, end, text = splice
+        newlines = self.newlines
+        if newlines:
+            usual = Counter(newlines).most_common(1)[0][0]
+            first, last = self.row_at(start) - 1, self.row_at(end) - 1
+            newlines = (*newlines[:first], *[usual] * text.count("\n"), *newlines[last:])
+        result = Document(self.text[:start] + text + self.text[end:], self.encoding, newlines)
+        if "lines" in self.__dict__:
+            self._hand_down_outline(result, splice)
+        return result
+
+    def _hand_down_outline(self, result: "Document", splice: Splice) -> None:
+        """Scan only around the splice, so that many edits do not cost a whole scan each."""
+        first = max(self.line_at(splice.start) - 1, 0)
+        lines, starts = self.lines[:first], self.starts[: first + 1]
+        growth = len(result.text) - len(self.text)
+        try:
+            for line in scan(result.text, starts[-1], lines[-1] if lines else None):
+                old_start = starts[-1] - growth
+                index = self.line_at(old_start)
+                in_step = index >= 0 and (self.starts[index], self.lines[index]) == (
+                    old_start,
+                    line,
+                )
+                if old_start >= splice.end and in_step:
+                    lines += self.lines[index:]
+                    starts += [start + growth for start in self.starts[index + 1 :]]
+                    break
+                lines.append(line)
+                starts.append(starts[-1] + len(line.text))
+        except UnreadableError:
+            return  # A later edit may mend the text. If none does, `lines` raises on use.
+        result.__dict__.update(lines=lines, starts=starts)

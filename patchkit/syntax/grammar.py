@@ -1,0 +1,108 @@
+"""Parsing pieces of Python that cannot stand alone, by putting each into a small template.
+
+`newer` lets LibCST read grammar that the running interpreter lacks. Importing it is slow, so
+callers that expect failures, such as those guessing what a fragment is, leave it off at first.
+"""
+
+import ast
+import sys
+import warnings
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from patchkit.limits import MAX_NESTING
+from patchkit.syntax.lexer import UnreadableError, masked
+from patchkit.syntax.nodes import Converter, Node, Role, make_node
+from patchkit.syntax.outline import Line
+
+_Pick = Callable[[Any], ast.AST]
+
+_HEADER: tuple[str, str, _Pick] = ("", " pass", lambda statement: statement)
+_LINE_TEMPLATES: dict[str, tuple[str, str, _Pick]] = {
+    "": ("", "", lambda statement: statement),
+    "@": ("", "\ndef _(): pass", lambda function: function.decorator_list[0]),
+    "elif": ("if _: pass\n", " pass", lambda statement: statement.orelse[0]),
+    "else": ("if _: pass\n", " pass", lambda statement: statement.orelse[0]),
+    "try": ("", " pass\nfinally: pass", lambda statement: statement.body[0]),
+    "except": ("try: pass\n", " pass", lambda statement: statement.handlers[0]),
+    "finally": ("try: pass\n", " pass", lambda statement: statement.finalbody[0]),
+    "match": ("", "\n case _: pass", lambda statement: statement),
+    "case": ("match _:\n ", " pass", lambda statement: statement.cases[0]),
+}
+_ITEM_TEMPLATES = (
+    ("_(_, ", "\n)"),
+    ("{**_, ", "\n}"),
+    ("def _(_, ", "\n): pass"),
+    ("def _(*, ", "\n): pass"),
+    ("def _(_, ", "\n, _=_): pass"),
+    ("_[_, ", "\n]"),
+    ("with (_, ", "\n): pass"),
+)
+
+
+def _parse(prefix: str, code: str, suffix: str, pick: _Pick, newer: bool) -> Node | None:
+    source, extra = prefix + code + suffix, ""
+    module = _parse_module(source)
+    if module is None and newer:
+        from patchkit.syntax.newer import lower
+
+        source, extra = lower(source)
+        module = _parse_module(source)
+    if module is None or len(module.body) != 1:
+        return None
+    try:
+        picked = pick(module.body[0])
+    except (AttributeError, IndexError):  # The code broke out of its template.
+        return None
+    node = Converter(source, len(prefix)).convert(picked)
+    label = extra + ("*" if type(module.body[0]).__name__ == "TryStar" else "")
+    return make_node(node.role, node.label + label, node.children, node.span) if label else node
+
+
+def _parse_module(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None
+    except (RecursionError, MemoryError):
+        raise UnreadableError(
+            f"a statement is nested more than {MAX_NESTING} levels deep"
+        ) from None
+
+
+@lru_cache(maxsize=2**14)
+def parse_line(code: str, keyword: str, newer: bool = False) -> Node | None:
+    """A root over the statement, header or decorator."""
+    prefix, suffix, pick = _LINE_TEMPLATES.get(keyword, _HEADER)
+    node = _parse(prefix, code, suffix, pick, newer)
+    if node is None:
+        return None
+    if node.role is Role.PART:
+        return make_node(Role.PART, f"{keyword}:{node.label}", node.children, (0, len(code)))
+    return make_node(Role.PART, keyword, [node], (0, len(code)))
+
+
+def tree_of(line: Line) -> Node:
+    node = parse_line(line.code, line.keyword) or parse_line(line.code, line.keyword, True)
+    if node is None:
+        version = "{}.{}".format(*sys.version_info)
+        shown = line.code.partition("\n")[0][:60]
+        raise UnreadableError(f"neither Python {version} nor LibCST can read `{shown}`")
+    return node
+
+
+def parse_expression(code: str, newer: bool = False) -> Node | None:
+    return _parse("(", code, "\n)", lambda statement: statement.value, newer)
+
+
+def parse_items(code: str, newer: bool = False) -> tuple[Node, ...] | None:
+    """A run of arguments, parameters, elements, dict items or imported names."""
+    bare = masked(code).rstrip()
+    code = code[: len(bare.removesuffix(","))]
+    for prefix, suffix in _ITEM_TEMPLATES:
+        if root := _parse(prefix, code, suffix, lambda statement: statement, newer):
+            items = next(node for _, node in root.holding("") if node.role is Role.LIST).children
+            return tuple(item for item in items if 0 <= item.start < len(code)) or None
+    return None

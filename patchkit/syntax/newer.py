@@ -1,0 +1,78 @@
+"""Reading grammar that is newer than the running interpreter's, with LibCST.
+
+Each new construct is swapped for old syntax of the same length, so offsets stay true and the
+rest of the line matches like any other.
+"""
+
+import ast
+import hashlib
+import re
+from itertools import accumulate
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+_MAX_MARKS = 300  # LibCST's parser and its positions overflow the stack on longer chains
+_LAYOUT = re.compile(r"""[\s'"]|,(?=\s*[\])}])""")
+
+
+def lower(source: str) -> tuple[str, str]:
+    """`source` in older syntax, and a label for whatever was blanked out."""
+    if len(re.findall(r"""[-+*/%|&^~@.(\[{'"]|\b(?:not|if|lambda)\b""", source)) > _MAX_MARKS:
+        return source, ""
+    try:
+        wrapper = MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
+        positions = wrapper.resolve(PositionProvider)
+    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError, ValueError):
+        return source, ""
+    row_starts = list(accumulate((len(row) + 1 for row in source.split("\n")), initial=0))
+    spans = {
+        node: tuple(row_starts[edge.line - 1] + edge.column for edge in (place.start, place.end))
+        for node, place in positions.items()
+        if _is_new(node)
+    }
+    lowered, label = source, ""
+    # Inner constructs first, so that an outer stand-in covers them.
+    for node, (start, end) in sorted(spans.items(), key=lambda item: item[1][1] - item[1][0]):
+        old, mark = _stand_in(node, lowered[start:end])
+        lowered, label = lowered[:start] + old + lowered[end:], label + mark
+    return lowered, label
+
+
+def _is_new(node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.ExceptHandler | cst.ExceptStarHandler):
+        return isinstance(node.type, cst.Tuple) and not node.type.lpar
+    return isinstance(
+        node, cst.FormattedString | cst.TemplatedString | cst.TypeParameters | cst.TypeAlias
+    )
+
+
+def _stand_in(node: cst.CSTNode, code: str) -> tuple[str, str]:
+    if isinstance(node, cst.TypeParameters):
+        return " " * len(code), _LAYOUT.sub("", code)
+    if isinstance(node, cst.TypeAlias):
+        return "type." + code[len("type.") :], " alias"
+    if isinstance(node, cst.FormattedString | cst.TemplatedString):
+        return (code if _is_old(code) else _fingerprint(node, len(code))), ""
+    return code.replace(",", "|"), " bare tuple"
+
+
+def _is_old(string: str) -> bool:
+    try:
+        ast.parse(string)
+    except SyntaxError:
+        return False
+    return True
+
+
+def _fingerprint(node: cst.FormattedString | cst.TemplatedString, length: int) -> str:
+    """A plain literal of `length` characters whose value stands for the string's content."""
+    parts = [node.prefix]
+    for part in node.parts:
+        code = cst.Module([]).code_for_node(part)
+        is_text = isinstance(part, cst.FormattedStringText | cst.TemplatedStringText)
+        parts.append(code if is_text else _LAYOUT.sub("", code))
+    digest = int.from_bytes(hashlib.sha256(repr(parts).encode()).digest())
+    # Two private-use characters carry 32 bits, and fit the shortest string that has a field.
+    value = "".join(chr(0xF0000 + (digest >> shift) % 0xFFFE) for shift in (0, 16))
+    return f'"{value}"'.ljust(length - 2) + "''" if length >= 6 else "''".ljust(length)

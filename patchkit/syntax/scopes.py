@@ -1,0 +1,172 @@
+"""Finding classes and functions by their dotted paths, and what belongs to each."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from patchkit.syntax.document import Document
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.lexer import Span, UnreadableError, masked
+from patchkit.syntax.outline import CLAUSES, Line
+
+SEGMENT = re.compile(r"(?P<name>[^\W\d]\w*)(?:@(?P<decorator>\w+)|#(?P<position>[1-9]\d{0,5}))?")
+
+
+class Scope(Struct, frozen=True):
+    """Lines `first:stop` of a document. The module has no header, and its body starts at 0."""
+
+    first: int  # the first decorator, or the header
+    body: int
+    stop: int
+
+    @property
+    def is_module(self) -> bool:
+        return self.body == 0
+
+
+def module_scope(document: Document) -> Scope:
+    return Scope(0, 0, len(document.lines))
+
+
+def block_end(lines: Sequence[Line], index: int) -> int:
+    """The line after the one at `index` and everything indented below it."""
+    depth = lines[index].block.depth
+    for stop in range(index + 1, len(lines)):
+        if lines[stop].block.depth <= depth:
+            return stop
+    return len(lines)
+
+
+def statement_end(lines: Sequence[Line], index: int) -> int:
+    """The line after the statement that starts at `index`, with its decorators and clauses."""
+    while lines[index].keyword == "@" and index + 1 < len(lines):
+        index += 1
+    depth, stop = lines[index].depth, block_end(lines, index)
+    while stop < len(lines) and lines[stop].depth == depth and lines[stop].keyword in CLAUSES:
+        stop = block_end(lines, stop)
+    return stop
+
+
+def statement_start(lines: Sequence[Line], index: int, depth: int) -> int:
+    """The first line of the statement at `depth` that holds the line at `index`."""
+    while index and (
+        lines[index].depth > depth
+        or lines[index].keyword in CLAUSES
+        or lines[index - 1].keyword == "@"
+    ):
+        index -= 1
+    return index
+
+
+def statements(lines: Sequence[Line], first: int, stop: int) -> Iterator[range]:
+    """The outermost statements of a block."""
+    while first < stop:
+        end = statement_end(lines, first)
+        yield range(first, end)
+        first = end
+
+
+def own_lines(document: Document, scope: Scope) -> Iterator[tuple[int, bool]]:
+    """The scope's lines, each with whether it is the head of a definition within the scope."""
+    lines = document.lines
+    yield from ((index, False) for index in range(scope.first, scope.body))
+    index = scope.body
+    while index < scope.stop:
+        line = lines[index]
+        yield index, bool(line.name) or line.keyword == "@"
+        index = block_end(lines, index) if line.name else index + 1
+
+
+def scope_at(document: Document, header: int) -> Scope:
+    first = header
+    while first and document.lines[first - 1].keyword == "@":
+        first -= 1
+    return Scope(first, header + 1, block_end(document.lines, header))
+
+
+def _headers(document: Document, scope: Scope) -> list[int]:
+    own = own_lines(document, scope)
+    return [index for index, nested in own if nested and document.lines[index].name]
+
+
+def decorators(lines: Sequence[Line]) -> list[str]:
+    """The last name of each decorator that leads these lines: `setter` for `@value.setter`."""
+    names = []
+    for line in lines:
+        if line.keyword != "@":
+            break
+        names.append(re.split(r"[@.]", masked(line.code).partition("(")[0])[-1].strip())
+    return names
+
+
+def find_scopes(document: Document, path: str) -> list[Scope]:
+    """Every definition that the path names, in source order."""
+    lines, scopes = document.lines, [module_scope(document)]
+    for segment in path.split(".") if path else ():
+        parts = SEGMENT.fullmatch(segment)
+        if not parts:
+            return []
+        headers = (index for scope in scopes for index in _headers(document, scope))
+        scopes = [scope_at(document, i) for i in headers if lines[i].name == parts["name"]]
+        if wanted := parts["decorator"]:
+            scopes = [s for s in scopes if wanted in decorators(lines[s.first : s.body])]
+        if parts["position"]:
+            scopes = scopes[int(parts["position"]) - 1 :][:1]
+    return scopes
+
+
+def all_scopes(document: Document) -> dict[str, Scope]:
+    """Every scope under the shortest path that names it alone, outermost first."""
+    lines, queue = document.lines, [("", module_scope(document))]
+    for path, scope in queue:
+        namesakes: dict[str, list[Scope]] = {}
+        for index in _headers(document, scope):
+            namesakes.setdefault(lines[index].name, []).append(scope_at(document, index))
+        for name, group in namesakes.items():
+            marks = [decorators(lines[member.first : member.body]) for member in group]
+            for position, member in enumerate(group):
+                own = [d for d in marks[position] if sum(d in other for other in marks) == 1]
+                chooser = f"@{own[0]}" if own and own[0].isidentifier() else f"#{position + 1}"
+                segment = name + (chooser if len(group) > 1 else "")
+                queue.append((f"{path}.{segment}" if path else segment, member))
+    return dict(queue)
+
+
+def scope_span(document: Document, scope: Scope) -> Span:
+    """The scope's text, with the comments that are indented as its last lines."""
+    if scope.is_module:
+        return 0, len(document.text)
+    head = document.lines[scope.first]
+    inside = trailing_comments(document.gap_above(scope.stop), head.indent)
+    return document.starts[scope.first] + len(head.lead), document.starts[scope.stop] + len(inside)
+
+
+def trailing_comments(gap: str, indent: str) -> str:
+    """The start of a gap that is indented past `indent`, and so belongs to the block above."""
+    found = re.match(rf"(?:(?:[ \t]*+\n)*+{indent}[ \t]+#.*\n)*", gap)
+    return found[0] if found else ""
+
+
+def meaning(lines: Sequence[Line]) -> str:
+    """Equal for two runs of lines that differ only in layout and comments."""
+    return "\n".join(f"{line.depth - lines[0].depth}{tree_of(line).key}" for line in lines)
+
+
+def scope_text(data: bytes, path: str) -> str | None:
+    """None if the file has no such scope, or cannot be read."""
+    try:
+        document = Document.decode(data)
+        spans = [scope_span(document, scope) for scope in find_scopes(document, path)]
+    except UnreadableError:
+        return None
+    return "".join(document.text[start:end] for start, end in spans) if spans else None
+
+
+def scope_meaning(data: bytes, path: str) -> str | None:
+    try:
+        document = Document.decode(data)
+        found = [meaning(document.lines[s.first : s.stop]) for s in find_scopes(document, path)]
+    except UnreadableError:
+        return None
+    return "\n".join(found) if found else None

@@ -1,0 +1,182 @@
+"""Putting statements in place of statements.
+
+Each line has three versions: the file's, the one in `before` and the one in `after`. Whatever
+`after` leaves as `before` had it stays as the file has it, comments and layout included.
+"""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from msgspec.structs import replace
+
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.fragment import Fragment
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.layout import (
+    attached_comments,
+    moved,
+    placed,
+    rendered,
+    shifted_rows,
+    unit_near,
+)
+from patchkit.syntax.outline import Line
+from patchkit.syntax.splice_nodes import narrowed
+
+
+def splice_lines(document: Document, first: int, before: Fragment, after: Fragment) -> Splice:
+    """Turn the lines from `first` on, which match `before`, into `after`."""
+    unit = unit_near(document, first)
+    indent = own_indent(document.lines[first], unit)
+    old, new = placed(before.lines, indent, unit), placed(after.lines, indent, unit)
+    old_gap = shifted_rows(before.end_gap, before.indent, indent)
+    new_gap = shifted_rows(after.end_gap, after.indent, indent)
+    head = _common_run(old, new)
+    tail = _common_run(old[head:][::-1], new[head:][::-1]) if old_gap == new_gap else 0
+    following = old[len(old) - tail] if tail and not head else None
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    first, stop = first + head, first + head + len(old)
+    theirs = document.lines[first:stop]
+
+    shares_row = any(line.inline for line in document.lines[first : stop + 1])
+    if _same_shape(old, new) and (shares_row or any(line.inline for line in new)):
+        return _swap_code(document, first, old, new)
+    if shares_row:
+        return unfolded(document, first, stop, _merged(theirs, old, new), unit)
+
+    start, end = document.starts[first], document.starts[stop]
+    if theirs:
+        fate = _fate_of_first(old, new)
+        takes_comments = (fate == "insert" and first > 0) or (fate == "delete" and head > 0)
+        outside = _unquoted(theirs[0].lead, old[0].lead, takes_comments)
+        theirs = [replace(theirs[0], lead=theirs[0].lead[len(outside) :]), *theirs[1:]]
+        start += len(outside)
+    elif following:
+        start = end = start + len(_unquoted(document.gap_above(first), following.lead, first > 0))
+    text = rendered(_merged(theirs, old, new))
+    if old_gap != new_gap:
+        gap = document.gap_above(stop)
+        quoted = old_gap if gap.startswith(old_gap) else gap
+        text += new_gap if quoted == old_gap else _merged_gap(gap, old_gap, new_gap)
+        end += len(quoted)
+    if not new and empties_block(document.lines, first, stop):
+        text += theirs[0].indent + "pass\n"
+    return whole_rows(document, Splice(start, end, text))
+
+
+def whole_rows(document: Document, splice: Splice) -> Splice:
+    """Keep a file that has no last newline that way."""
+    start, end, text = splice
+    if end < len(document.text) or document.text[-1:] in ("", "\n"):
+        return splice
+    if start == end:
+        text = "\n" + text
+    elif not text:
+        start = max(start - 1, 0)
+    return Splice(start, end, text.removesuffix("\n"))
+
+
+def empties_block(lines: Sequence[Line], first: int, stop: int) -> bool:
+    if not first or not lines[first - 1].is_header:
+        return False
+    return stop == len(lines) or lines[stop].depth <= lines[first - 1].depth
+
+
+def own_indent(line: Line, unit: str) -> str:
+    """The indent that the line would have on a row of its own."""
+    parent = line.block.parent
+    return line.block.indent + (unit if parent and parent.indent == line.block.indent else "")
+
+
+def _common_run(old: Sequence[Line], new: Sequence[Line]) -> int:
+    pairs = list(zip(old, new, strict=False))
+    unlike = (i for i, (a, b) in enumerate(pairs) if (a.text, a.inline) != (b.text, b.inline))
+    return next(unlike, len(pairs))
+
+
+def _same_shape(old: Sequence[Line], new: Sequence[Line]) -> bool:
+    shapes = [[(x.depth, x.is_header, x.inline, x.lead, x.tail) for x in xs] for xs in (old, new)]
+    return shapes[0] == shapes[1]
+
+
+def _swap_code(document: Document, first: int, old: Sequence[Line], new: Sequence[Line]) -> Splice:
+    theirs = document.lines[first : first + len(old)]
+    text = "".join(
+        replace(line, code=_merged_code(line, a, b)).text
+        for line, a, b in zip(theirs, old, new, strict=True)
+    )
+    return Splice(document.starts[first], document.starts[first + len(old)], text)
+
+
+def unfolded(document: Document, first: int, stop: int, new: Sequence[Line], unit: str) -> Splice:
+    """Replace `first:stop`, and give a row to each line that shared one with them."""
+    lines, low, high = document.lines, first, stop
+    if low == len(lines) or (first == stop and not lines[low].inline):
+        low -= 1
+    while lines[low].inline:
+        low -= 1
+    while high < len(lines) and lines[high].inline:
+        high += 1
+
+    def alone(line: Line) -> Line:
+        return replace(line, indent=own_indent(line, unit), inline=False)
+
+    if not new and empties_block(lines, first, stop):
+        new = [replace(alone(lines[first]), code="pass", keyword="")]
+    text = rendered([*map(alone, lines[low:first]), *new, *map(alone, lines[stop:high])])
+    return whole_rows(document, Splice(document.starts[low], document.starts[high], text))
+
+
+def _alignment(
+    old: Sequence[Line], new: Sequence[Line]
+) -> Sequence[tuple[str, int, int, int, int]]:
+    keys = [[tree_of(line).key for line in lines] for lines in (old, new)]
+    return SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes()
+
+
+def _fate_of_first(old: Sequence[Line], new: Sequence[Line]) -> str:
+    """`insert` if new code comes above the first old line, `delete` if that line goes."""
+    return _alignment(old, new)[0][0]
+
+
+def _unquoted(gap: str, quoted: str, takes_comments: bool) -> str:
+    """The start of the gap above the first line, which the edit leaves where it is."""
+    if quoted and ("\n" + gap).endswith("\n" + quoted):
+        return gap.removesuffix(quoted)
+    return gap.removesuffix(attached_comments(gap)) if takes_comments or quoted.strip() else gap
+
+
+def _merged(theirs: Sequence[Line], old: Sequence[Line], new: Sequence[Line]) -> list[Line]:
+    result = list(new)
+    for tag, i, i_end, j, j_end in _alignment(old, new):
+        if tag in ("insert", "delete"):
+            continue
+        paired = i_end - i == j_end - j
+        pairs = zip(range(i, i_end), range(j, j_end), strict=True) if paired else [(i, j)]
+        for source, index in pairs:
+            line = result[index]
+            mine, base = (moved(x[source], line.indent) for x in (theirs, old))
+            line = replace(line, lead=_merged_gap(mine.lead, base.lead, line.lead))
+            if paired:
+                keeps_tail = line.tail == base.tail and line.ends_row and mine.ends_row
+                tail = mine.tail if keeps_tail else line.tail
+                line = replace(line, code=_merged_code(mine, base, line), tail=tail)
+            result[index] = line
+    return result
+
+
+def _merged_code(theirs: Line, old: Line, new: Line) -> str:
+    if new.code == old.code:
+        return theirs.code
+    return new.code if theirs.code == old.code else narrowed(theirs, old, new) or new.code
+
+
+def _merged_gap(theirs: str, old: str, new: str) -> str:
+    if old in (new, theirs):
+        return theirs if old == new else new
+    rows = [gap.splitlines(keepends=True) for gap in (theirs, old, new)]
+    have, had, want = ({row.strip() for row in group} for group in rows)
+    kept = [row for row in rows[0] if not row.strip() or row.strip() not in had - want]
+    added = [row for row in rows[2] if row.strip() and row.strip() not in had | have]
+    blank = "\n" if new.startswith("\n") and "" not in had | have else ""
+    return "".join([blank, *kept, *added])

@@ -1,0 +1,266 @@
+import pytest
+
+from tests.support.cli import patchkit
+from tests.support.probing import (
+    BUGGY,
+    CENTS,
+    CENTS_PROBE,
+    FIXED,
+    FIXED_ANOTHER_WAY,
+    STRIP,
+    STRIP_PROBE,
+    patches_in,
+    verdicts,
+)
+from tests.support.wheels import unpack_wheel
+
+EARLY_RETURN = BUGGY.replace(
+    "    return round", "    if amount < 9:\n        return 1\n    return round"
+)
+REFORMATTED = BUGGY.replace("sum(prices)", "sum(\n        prices,  # in euros\n    )")
+CHANGED_ANCHOR = BUGGY.replace("round(amount)", "round(amount + 0)")
+RENAMED = BUGGY.replace("def total", "def grand_total")
+WITHOUT_TOTAL = BUGGY[BUGGY.index("def label") :]
+
+
+@pytest.fixture(autouse=True)
+def pinned(project):
+    project.pin()
+    project.patch()
+
+
+@pytest.mark.parametrize(
+    ("core", "files", "fit", "code"),
+    [
+        (BUGGY, {}, "applies", 0),
+        (REFORMATTED, {}, "applies", 0),
+        (BUGGY.replace("lower", "upper"), {}, "applies", 0),
+        (EARLY_RETURN, {}, "scope-changed", 0),
+        (FIXED, {}, "upstream", 0),
+        (CHANGED_ANCHOR, {}, "conflict", 1),
+        (RENAMED, {}, "moved", 1),
+        (None, {"demo/money.py": BUGGY}, "moved", 1),
+        (WITHOUT_TOTAL, {}, "gone", 1),
+        (None, {}, "gone", 1),
+    ],
+)
+def test_says_how_each_edit_fits_and_exits_as_apply_would(project, core, files, fit, code):
+    tree = unpack_wheel(project.release("2.0", core, files), project.root / "tree")
+    patch = patches_in(project.gate("2.0", "--no-probes", "--json").expect(code))["cents"]
+    assert (patch["fit"], [edit["fit"] for edit in patch["edits"]]) == (fit, [fit])
+    patchkit("apply", "--target", "demo", "--tree", tree).expect(code)
+
+
+def test_a_conflict_shows_the_nearest_candidate_and_the_next_command(project):
+    project.release("2.0", CHANGED_ANCHOR)
+    out = project.gate("2.0").expect(1).out
+    assert "cents: conflict, still needed" in out
+    assert "patches/demo/cents/patch.toml:4" in out
+    assert "round(amount + 0)" in out
+    assert "$ patchkit rebase --target demo --to 2.0" in out
+    assert "fixed-in" not in out
+
+
+def test_moved_code_is_followed_in_the_report_only(project):
+    project.release("2.0", None, {"demo/money.py": BUGGY})
+    assert "demo/money.py:3 in total" in project.gate("2.0", "--no-probes").expect(1).out
+
+
+def test_partly_upstream_names_the_edits(project):
+    project.patch(edits=CENTS + STRIP)
+    project.release("2.0", FIXED)
+    out = project.gate("2.0", "--no-probes").expect(0).out
+    assert "cents: partly upstream\n    upstream: edit 1\n    applies: edit 2" in out
+
+
+def test_the_first_of_two_patches_is_obsolete_and_both_are_reported(project):
+    project.patch("strip", STRIP, STRIP_PROBE)
+    project.release("2.0", FIXED)
+    run = project.gate("2.0", "--json").expect(0)
+    assert verdicts(run) == {"cents": "holds", "strip": "proven"}
+    assert [p["fit"] for p in patches_in(run).values()] == ["upstream", "applies"]
+    assert [p["fixed_in_line"] for p in patches_in(run).values()] == ['fixed-in = "2.0"', None]
+
+
+def test_an_early_return_above_the_anchor_is_shown_and_caught(project):
+    project.release("2.0", EARLY_RETURN)
+    out = project.gate("2.0").expect(1).out
+    assert "cents: scope changed, probe fails" in out
+    assert "Since 1.0, upstream changed total in demo/core.py" in out
+    assert "| +    if amount < 9:\n  | +        return 1" in out
+
+
+def test_a_change_to_a_file_that_is_not_python_is_shown(project):
+    project.pin("1.5", files={"demo/limits.cfg": "a = 1\nb = 1\n"})
+    project.patch(edits='[[edit]]\nfile = "demo/limits.cfg"\nbefore = "b = 1"\nafter = "b = 2"')
+    project.release("2.0", files={"demo/limits.cfg": "a = 5\nb = 1\n"})
+    assert "| -a = 1\n  | +a = 5" in project.gate("2.0", "--no-probes").expect(0).out
+
+
+def test_a_conflict_that_is_no_longer_needed_prints_the_line_that_settles_it(project):
+    project.release("2.0", FIXED_ANOTHER_WAY)
+    out = project.gate("2.0").expect(1).out
+    assert "no longer needed" in out
+    assert "rebase" not in out
+    [line] = [line.strip() for line in out.splitlines() if line.strip().startswith("fixed-in")]
+    project.patch(header=line)
+    assert "cents: fixed upstream, confirmed" in project.gate("2.0").expect(0).out
+
+
+def test_a_patch_that_still_applies_may_be_no_longer_needed(project):
+    project.release("2.0", BUGGY + "\ndef round(value, digits=2):\n    return value\n")
+    run = project.gate("2.0", "--json").expect(0)
+    assert verdicts(run) == {"cents": "not-needed"}
+    assert patches_in(run)["cents"]["fixed_in_line"] == 'fixed-in = "2.0"'
+
+
+def test_a_false_fixed_in_is_caught_by_the_probe(project):
+    project.patch(header='fixed-in = "2.0"')
+    project.release("2.0")
+    assert '`fixed-in = "2.0"` is false' in project.gate("2.0").expect(1).out
+    assert "whether each `fixed-in` is true" in project.gate("2.0", "--no-probes").expect(0).out
+
+
+def test_a_fixed_in_is_tested_even_if_the_patch_is_younger_than_the_pin(project):
+    project.patch(header='since = "1.5"\nfixed-in = "2.0"')
+    project.release("2.0")
+    assert verdicts(project.gate("2.0", "--json").expect(1)) == {"cents": "false-fix"}
+
+
+def test_a_patch_that_the_nearest_pin_has_outgrown_is_not_probed(project):
+    project.patch(header='fixed-in = "2.0"')
+    project.pin("2.0", FIXED)
+    project.release("3.0", WITHOUT_TOTAL)
+    run = project.gate("3.0", "--json").expect(0)
+    assert verdicts(run) == {"cents": None}
+    assert run.json["releases"][0]["base"] == "2.0"
+
+
+def test_a_release_that_cannot_be_imported_could_not_run_and_its_need_is_named(project):
+    requires = ["shiny-new>=2", "docs-only; extra == 'docs'"]
+    project.release("2.0", "import shiny_new\n" + FIXED_ANOTHER_WAY, requires=requires)
+    project.patch(header='fixed-in = "2.0"')
+    out = project.gate("2.0").expect(3).out
+    assert "cents: fixed upstream, could not run" in out
+    assert "new requirements: shiny-new>=2\n" in out
+    assert "requires `shiny-new>=2`: add it" in out
+    assert "probe-requirements/2.0.txt" in out
+
+
+def test_a_probe_that_skips_every_test_could_not_run(project):
+    project.patch(probe=CENTS_PROBE + "import pytest\npytestmark = pytest.mark.skip('no GPU')")
+    project.release("2.0", FIXED)
+    out = project.gate("2.0").expect(3).out
+    assert "every test was skipped" in out
+    assert "fixed-in" not in out
+
+
+def test_contracts_run_on_the_patches_that_fit_and_a_broken_one_outranks_an_unknown(project):
+    project.patch(probe=None)
+    project.patch("strip", STRIP, None)
+    project.write("contracts/test_total.py", CENTS_PROBE)
+    project.write("contracts/test_label.py", STRIP_PROBE)
+    project.write("contracts/test_absent.py", "import demo.absent")
+    project.write("contracts/test_empty.py", "")
+    project.release("2.0", BUGGY.replace("lower", "upper"))
+    run = project.gate("2.0", "--json").expect(1)
+    assert {c["name"]: c["verdict"] for c in run.json["releases"][0]["contracts"]} == {
+        "contracts/test_absent.py": "could-not-run",
+        "contracts/test_empty.py": "could-not-run",
+        "contracts/test_label.py": "fails",
+        "contracts/test_total.py": "holds",
+    }
+
+
+def test_a_patch_whose_requirement_conflicts_is_probed_untouched(project):
+    project.patch(probe=None)
+    project.patch("strip", STRIP, STRIP_PROBE, 'requires = ["cents"]')
+    project.release("2.0", CHANGED_ANCHOR)
+    assert verdicts(project.gate("2.0", "--json").expect(1))["strip"] == "still-needed"
+
+
+def test_a_conflict_does_not_hide_a_failed_check_in_another_patch(project):
+    helper = '[[edit]]\nfile = "demo/core.py"\nadd = "from demo.util import helper"'
+    project.patch("helper", helper, None)
+    project.release("2.0", CHANGED_ANCHOR)
+    out = project.gate("2.0", "--no-probes").expect(1).out
+    assert "conflict: cents" in out
+    assert "failed check:" in out
+
+
+def test_a_release_that_no_patch_is_for_is_refused(project):
+    project.patch(header='since = "1.0"')
+    project.release("0.9")
+    assert "no patch is applied" in project.gate("0.9").expect(1).out
+
+
+def test_takes_latest_a_wheel_and_a_folder(project):
+    wheel = project.release("2.0", EARLY_RETURN)
+    project.release("3.0", yanked=True)
+    project.release("4.0rc1")
+    for to in ("latest", wheel, unpack_wheel(wheel, project.root / "tree")):
+        run = project.gate(to, "--no-probes", "--json").expect(0)
+        assert run.json["releases"][0]["version"] == "2.0"
+        assert patches_in(run)["cents"]["fit"] == "scope-changed"
+
+
+def test_a_patched_folder_is_judged_as_upstream_made_it_and_left_alone(project):
+    tree = unpack_wheel(project.release("2.0"), project.root / "tree")
+    patchkit("apply", "--target", "demo", "--tree", tree).expect(0)
+    files = {path: path.read_bytes() for path in tree.rglob("*") if path.is_file()}
+    assert verdicts(project.gate(tree, "--json").expect(0)) == {"cents": "proven"}
+    assert {path: path.read_bytes() for path in tree.rglob("*") if path.is_file()} == files
+
+
+def test_a_checkout_without_a_version_needs_one_only_for_bounds(project):
+    (project.root / "checkout/demo").mkdir(parents=True)
+    (project.root / "checkout/demo/__init__.py").write_text("")
+    (project.root / "checkout/demo/core.py").write_text(FIXED)
+    out = project.gate("checkout").expect(0).out
+    assert "cents: upstream, confirmed" in out
+    assert "fixed-in" not in out
+    project.patch(header='since = "1.0"')
+    assert "--assume-version" in project.gate("checkout", "--no-probes").expect(2).err
+    project.gate("checkout", "--no-probes", "--assume-version", "2.0").expect(0)
+
+
+def test_works_without_a_lock_and_says_what_it_could_not_compare(project):
+    (project.patches / "patchkit.lock").unlink()
+    assert "not checked: what upstream changed" in project.gate("1.0", "--no-probes").expect(0).out
+
+
+def test_a_range_prints_a_table_with_the_first_release_that_breaks_or_absorbs(project):
+    project.patch("strip", STRIP, None)
+    project.release("1.1")
+    project.release("1.2", CHANGED_ANCHOR)
+    project.release("1.10", FIXED)
+    project.release("2.0", FIXED)
+    out = project.gate("1.0..latest", "--no-probes").expect(1).out
+    assert (
+        "       1.0..1.1  1.2       1.10..2.0\n"
+        "cents  applies   conflict  upstream\n"
+        "strip  applies   applies   applies\n"
+    ) in out
+    assert "cents first breaks on 1.2 and is first absorbed by 1.10." in out
+
+    run = project.gate("2.0", "--to", "1.0..1.1", "--to", "latest", "--no-probes", "--json")
+    assert [release["version"] for release in run.expect(0).json["releases"]] == [
+        "1.0",
+        "1.1",
+        "2.0",
+    ]
+    assert run.json["milestones"] == [{"name": "cents", "breaks": None, "absorbed": "2.0"}]
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["7.0"], "no wheel of demo 7.0"),
+        (["5.0..6.0"], "no release in 5.0..6.0"),
+        (["1.0..soon"], "is not a range"),
+        (["nonsense"], "is not a version"),
+        (["1.0", "--to", "2.0", "--assume-version", "1.0"], "exactly one"),
+    ],
+)
+def test_bad_usage(project, args, message):
+    assert message in project.gate(*args).expect(2).err
