@@ -1,0 +1,68 @@
+# `make help` lists the targets. PYTHON and VENV choose the interpreter and its environment,
+# and ARGS goes to the target's command: make test PYTHON=python3.13 VENV=.venv-3.13 ARGS=-x
+PYTHON ?= python3
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: all setup vendor test test-probes verify lint format image bench drift laws lock clean help
+
+all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them statically
+	$(BIN)/patchkit verify --target vllm --tree vendor --no-probes
+	$(BIN)/patchkit verify --target sglang --tree vendor --no-probes
+
+setup: $(READY)  ## Make the development environment
+
+$(READY): pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Set PYTHON to Python 3.11 or later.")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+vendor: $(READY)  ## Put the newest pins, patched, in vendor/
+	$(BIN)/patchkit vendor --target vllm --tree vendor
+	$(BIN)/patchkit vendor --target sglang --tree vendor
+
+test: $(READY)  ## Run the tests, those on real wheels included
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
+
+test-probes: $(READY)  ## Run the slow tests, which start real vLLM and SGLang releases
+	$(BIN)/python -m pytest -m probes $(ARGS)
+
+verify: $(READY)  ## Prove the shipped patches and contracts on every pin, with their probes
+	$(BIN)/patchkit verify $(ARGS)
+
+lint: $(READY)  ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)  ## Format the code, and fix what ruff can
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+image:  ## Build a patched serving image; see docs/docker.md
+	docker/build $(ARGS)
+
+bench: $(READY)  ## Measure speed, as ratios to other tools in the same run
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+drift: $(READY)  ## Score how patches are carried across real upstream changes
+	$(BIN)/python -m benchmarks.drift $(ARGS)
+
+laws: $(READY)  ## Check the laws on every Python file of the pinned wheels
+	$(BIN)/python -m benchmarks.laws $(ARGS)
+
+lock: $(READY)  ## Lock the development tools again; ARGS=--upgrade takes new releases
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	    --custom-compile-command "make lock" --group dev pyproject.toml \
+	    --output-file requirements-dev.txt $(ARGS)
+
+clean:  ## Remove environments and build products; vendor/ may hold your edits, and stays
+	rm -rf .venv .venv-* build dist .hypothesis .*_cache
+
+help:  ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
