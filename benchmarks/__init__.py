@@ -1,0 +1,1 @@
+"""Measurements of patchkit beside the tools that people use today."""
