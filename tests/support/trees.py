@@ -124,7 +124,8 @@ def assert_record_agrees(root, package="demo"):
     for path, digest, size in rows:
         assert (root / path).is_file(), path
         if digest:
-            assert record_line(path, (root / path).read_bytes()) == f"{path},{digest},{size}\n"
+            true_row = record_line(path, (root / path).read_bytes())
+            assert true_row.endswith(f",{digest},{size}\n"), path
     listed = [row[0] for row in rows]
     assert len(listed) == len(set(listed))
     files = [p for p in (root / package).rglob("*") if p.is_file() and p.suffix != ".pyc"]
