@@ -48,6 +48,7 @@ class Record(Struct, frozen=True):
 
 
 def parse_record(data: bytes, filename: str) -> Record:
+    _check_count(max(data.count(b"\n"), data.count(b"\r")), filename)
     members, dist_info = {}, None
     try:
         for name, digest, size in filter(None, csv.reader(io.StringIO(data.decode(), newline=""))):
@@ -98,8 +99,7 @@ class Archive:
 
     def read_record(self) -> Record:
         check_readable(self.record_path, self.entries[self.record_path].file_size, self._filename)
-        with self._zip_errors():
-            record = parse_record(self._zip.read(self.record_path), self._filename)
+        record = parse_record(b"".join(self._unpacked(self.record_path)), self._filename)
         signatures = {f"{record.dist_info}/{name}" for name in SIGNATURES}
         if odd := (self.entries.keys() ^ record.members.keys()) - signatures:
             flaw = f"RECORD and the archive disagree on whether it holds {min(odd)!r}"
@@ -110,10 +110,9 @@ class Archive:
         """The member's bytes. They count only once the iterator ends without an error."""
         digest = hashlib.sha256()
         if name in self.entries and self.entries[name].file_size == member.size:
-            with self._zip_errors(), self._zip.open(self.entries[name]) as file:
-                while chunk := file.read(CHUNK_BYTES):
-                    digest.update(chunk)
-                    yield chunk
+            for chunk in self._unpacked(name):
+                digest.update(chunk)
+                yield chunk
         if digest.hexdigest() != member.sha256:
             raise DamagedWheelError(self._filename, f"{name!r} does not have its hash in RECORD")
 
@@ -128,6 +127,12 @@ class Archive:
 
     def is_executable(self, name: str) -> bool:
         return name in self.entries and bool(self.entries[name].external_attr >> 16 & 0o111)
+
+    def _unpacked(self, name: str) -> Iterator[bytes]:
+        """In pieces: asked for all at once, zipfile inflates far past the size that is stated."""
+        with self._zip_errors(), self._zip.open(self.entries[name]) as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
 
     @contextmanager
     def _zip_errors(self) -> Iterator[None]:
@@ -168,9 +173,13 @@ def _check_name(name: str, filename: str) -> None:
         raise InputError(f"{filename} holds {name!r}, which would lie outside the tree")
 
 
+def _check_count(files: int, filename: str) -> None:
+    if files > (limit := limits.MAX_WHEEL_MEMBERS):
+        raise InputError(f"{filename} has more than the limit of {limit:,} files")
+
+
 def _check_limits(entries: list[zipfile.ZipInfo], size: int, filename: str) -> None:
-    if len(entries) > limits.MAX_WHEEL_MEMBERS:
-        raise InputError(f"{filename} has more than the limit of {limits.MAX_WHEEL_MEMBERS} files")
+    _check_count(len(entries), filename)
     unpacked = sum(entry.file_size for entry in entries)
     allowed = max(limits.MAX_TEXT_BYTES, size * limits.MAX_WHEEL_EXPANSION)
     if unpacked > (limit := min(allowed, limits.MAX_WHEEL_BYTES)):
