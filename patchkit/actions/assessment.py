@@ -64,8 +64,9 @@ class PatchFit(Struct, frozen=True):
     @property
     def absorbed(self) -> bool:
         """Whether the release does without the patch. The probe overrules the code."""
-        claimed = self.fit in (Fit.UPSTREAM, Fit.FIXED_UPSTREAM)
-        return self.verdict == Verdict.NOT_NEEDED or (claimed and self.verdict != Verdict.FALSE_FIX)
+        if self.verdict in (None, Verdict.NO_PROBE):
+            return self.fit in (Fit.UPSTREAM, Fit.FIXED_UPSTREAM)
+        return self.verdict in (Verdict.HOLDS, Verdict.NOT_NEEDED, Verdict.HARMFUL)
 
     @property
     def broken(self) -> bool:
@@ -114,7 +115,10 @@ class ReleaseResult(Struct, frozen=True, kw_only=True):
         version = known_version(self.plan.version)
         # That a pin has the change says nothing of the builds before it, so `verify` is silent.
         retirable = self.is_upgrade and patch.absorbed and patch.fit != Fit.FIXED_UPSTREAM
-        return f'fixed-in = "{version}"' if retirable and version else None
+        # A bound below the pin would take the patch off the pin too.
+        if not retirable or not version or version < (known_version(self.base) or version):
+            return None
+        return f'fixed-in = "{version}"'
 
 
 class Milestones(Struct, frozen=True):

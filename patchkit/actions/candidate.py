@@ -159,7 +159,7 @@ class Candidate:
     def _with_missing_package(self, proof: Proof) -> Proof:
         """Name the requirement that a probe lacked, and where it belongs."""
         missing = re.search(r"No module named '?([A-Za-z][\w]*[A-Za-z0-9])", proof.message)
-        if proof.verdict != Verdict.COULD_NOT_RUN or not missing:
+        if proof.verdict != Verdict.COULD_NOT_RUN or proof.hint or not missing:
             return proof
         if missing[1] == self.patch_set.target.import_name:
             return replace(proof, hint="The probe must learn where this release keeps that code.")

@@ -111,22 +111,24 @@ def test_annotations_stand_on_the_edits_own_lines_and_leave_json_alone(project):
     assert found == [
         ("error", "patches/demo/cents/patch.toml", second),
         ("warning", "patches/demo/cents/patch.toml", first),
+        ("warning", "patches/demo/cents/patch.toml", second),  # upstream's diff for the conflict
     ]
 
 
 @pytest.fixture
 def many_conflicts(project):
     project.pin()
-    long_call = f"round({', '.join(f'argument_number_{number}' for number in range(300))})"
+    steps = "".join(f"    step_number_{number}(prices, amount)\n" for number in range(190))
+    project.release("2.0", BUGGY.replace("    return round", f"{steps}    return round"))
     edits = [CENTS.replace('"total"', f'"gone_{number}"') for number in range(24)]
-    project.patch(edits=CENTS.replace("round(amount)", long_call) + "".join(edits))
-    return gate("demo", "1.0", probes=None)
+    project.patch(edits=CENTS + "".join(edits))
+    return gate("demo", "2.0", probes=None)
 
 
 def test_annotations_keep_within_githubs_limits_and_count_the_rest(project, many_conflicts):
     commands = obeyed("\n".join(github.annotations(many_conflicts, project.root)))
-    assert [kind for kind, _, _ in commands] == ["error"] * 10
-    assert commands[-1][2].startswith("16 more")
+    assert [kind for kind, _, _ in commands] == ["error"] * 10 + ["warning"]
+    assert commands[9][2].startswith("15 more")
     assert max(len(message) for _, _, message in commands) == 4096
 
 

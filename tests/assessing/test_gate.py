@@ -85,7 +85,7 @@ def test_the_first_of_two_patches_is_obsolete_and_both_are_reported(project):
 def test_an_early_return_above_the_anchor_is_shown_and_caught(project):
     project.release("2.0", EARLY_RETURN)
     out = project.gate("2.0").expect(1).out
-    assert "cents: scope changed, probe fails" in out
+    assert "cents: applies, scope changed, probe fails" in out
     assert "Since 1.0, upstream changed total in demo/core.py" in out
     assert "| +    if amount < 9:\n  | +        return 1" in out
 
@@ -112,6 +112,31 @@ def test_a_patch_that_still_applies_may_be_no_longer_needed(project):
     run = project.gate("2.0", "--json").expect(0)
     assert verdicts(run) == {"cents": "not-needed"}
     assert patches_in(run)["cents"]["fixed_in_line"] == 'fixed-in = "2.0"'
+
+
+def test_a_patch_that_now_only_does_harm_fails_and_can_be_retired(project):
+    project.patch(header='fixed-in = "3.0"')
+    project.release("2.0", BUGGY + "\ndef round(value):\n    return value\n")
+    out = project.gate("2.0").expect(1).out
+    assert "cents: applies, no longer needed and harmful" in out
+    assert 'in place of the one in patches/demo/cents/patch.toml:\n    fixed-in = "2.0"' in out
+
+
+def test_no_bound_is_suggested_that_would_take_a_patch_off_the_pin(project):
+    project.release("0.9", FIXED)
+    out = project.gate("0.9", "--no-probes").expect(0).out
+    assert "cents: upstream" in out
+    assert "fixed-in" not in out
+
+
+def test_of_several_releases_the_bound_is_the_first_after_the_last_that_needs_the_patch(project):
+    for version, core in {"1.1": FIXED, "1.2": BUGGY, "1.3": FIXED, "1.4": FIXED}.items():
+        project.release(version, core)
+    closing = project.gate("1.1..", "--no-probes").expect(0).out.splitlines()[-2:]
+    assert closing == [
+        "Passed, as far as checked: demo 1.1..1.4.",
+        '  Set `fixed-in = "1.3"` in patches/demo/cents/patch.toml.',
+    ]
 
 
 def test_a_false_fixed_in_is_caught_by_the_probe(project):
@@ -188,10 +213,32 @@ def test_a_conflict_does_not_hide_a_failed_check_in_another_patch(project):
     assert "failed check:" in out
 
 
-def test_a_release_that_no_patch_is_for_is_refused(project):
+def test_releases_that_no_patch_is_for_are_refused_in_one_breath(project):
     project.patch(header='since = "1.0"')
-    project.release("0.9")
-    assert "no patch is applied" in project.gate("0.9").expect(1).out
+    for version in ("0.7", "0.8", "0.9"):
+        project.release(version)
+    out = project.gate("0.1..", "--no-probes").expect(1).out
+    assert out.count("every patch is for later releases") == 1
+    assert "the same result: 0.8, 0.9\n" in out
+    assert out.endswith("Failed: demo 0.7..0.9.\n")
+
+
+def test_a_range_names_its_releases_and_tells_apart_those_that_break_differently(project):
+    project.patch(edits=CENTS + STRIP)
+    project.release("1.1", CHANGED_ANCHOR)
+    project.release("1.2", CHANGED_ANCHOR, yanked=True)
+    project.release("1.3rc1", CHANGED_ANCHOR)
+    project.release("1.4", CHANGED_ANCHOR, requires=["newcomer"])
+    project.release("1.5", BUGGY.replace("name.lower()", "name.upper()"))
+    out = project.gate("1.1..", "--no-probes").expect(1).out
+    assert "the same result: 1.4\n  more requirements by 1.4: newcomer\n" in out
+    titles = [line for line in out.splitlines() if line.startswith(("demo ", "conflict: "))]
+    assert titles == [
+        "demo 1.1, against the pin 1.0",
+        "conflict: cents, edit 1 of 2",
+        "demo 1.5, against the pin 1.0",
+        "conflict: cents, edit 2 of 2",
+    ]
 
 
 def test_takes_latest_a_wheel_and_a_folder(project):

@@ -52,6 +52,15 @@ def test_a_patch_that_fits_and_does_not_work_fails(project, after):
     assert "test_probe.py::test_keeps_cents" in out
 
 
+def test_a_crash_without_the_patch_is_not_the_expected_failure(project):
+    project.pin()
+    project.patch(probe="import demo.new\ndef test_it(): assert demo.new.VALUE")
+    project.write("cents/files/demo/new.py", "VALUE = 1\n")
+    out = project.verify().expect(3).out
+    assert "No module named 'demo.new'" in out
+    assert "Only a failed assertion shows the bug" in out
+
+
 def test_before_means_the_requirements_and_no_other_patch(project):
     project.pin()
     project.patch(probe=None)

@@ -24,6 +24,7 @@ pytest.register_assert_rewrite("harness")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--patchkit-tree", type=Path, help="the folder that holds the package")
+    parser.addoption("--patchkit-scratch", type=Path, help="the folder to work in")
     parser.addoption("--patchkit-package", help="the target's import name")
     parser.addoption("--patchkit-results", type=Path, help="where to write the results")
 
@@ -31,6 +32,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{BEYOND_UPSTREAM}: tests more than upstream's own fix")
     config.pluginmanager.register(Recorder(config))
+    os.chdir(config.getoption("patchkit_scratch"))
     threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
 
 

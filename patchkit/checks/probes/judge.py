@@ -8,17 +8,26 @@ from msgspec.structs import replace
 from patchkit.checks.probes.model import Outcome, ProbeRun, Proof, Verdict
 from patchkit.plan.model import PatchResult, PatchState
 
+_ONLY_ASSERTIONS = (
+    "Only a failed assertion shows the bug. Catch the exception and call `pytest.fail`, and do "
+    "not import what the patch adds."
+)
+
 
 def judge_change(result: PatchResult, before: ProbeRun, after: ProbeRun, *, pinned: bool) -> Proof:
     """Judge a patch that changes the release."""
     patch = result.patch
     proof = partial(Proof, name=patch.name, path=patch.folder, before=before, after=after)
     if not _ran(before):
-        return _could_not_run(proof, before, "without the patch")
+        hint = _ONLY_ASSERTIONS if before.having(Outcome.ERROR) and _ran(after) else ""
+        return replace(_could_not_run(proof, before, "without the patch"), hint=hint)
     if after.trouble:
         return _could_not_run(proof, after, "with the patch")
     # The probe ran without the patch, so an exception with it is the patch's doing.
     if broken := after.having(Outcome.FAILED) + after.having(Outcome.ERROR):
+        if not pinned and _upstream_suffices(before):
+            message = "No longer needed: the probe passes without the patch, and fails with it."
+            return proof(verdict=Verdict.HARMFUL, message=message, culprits=broken)
         return proof(
             verdict=Verdict.FAILS,
             message="The probe fails with the patch.",

@@ -45,13 +45,14 @@ class Verdict(StrEnum):
     HOLDS = "holds"  # upstream has the fix, or a contract passes
     FALSE_FIX = "false-fix"  # `fixed-in` or the code says fixed, and the probe fails
     FAILS = "fails"  # fails on the patched tree
+    HARMFUL = "harmful"  # passes without the patch, and fails with it
     PROVES_NOTHING = "proves-nothing"  # passes on a pin that the patch is meant to change
     COULD_NOT_RUN = "could-not-run"
     NO_PROBE = "no-probe"
 
     @property
     def exit_code(self) -> int:
-        if self in (Verdict.FALSE_FIX, Verdict.FAILS, Verdict.PROVES_NOTHING):
+        if self in (Verdict.FALSE_FIX, Verdict.FAILS, Verdict.HARMFUL, Verdict.PROVES_NOTHING):
             return 1
         return 3 if self is Verdict.COULD_NOT_RUN else 0
 

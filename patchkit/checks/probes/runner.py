@@ -101,19 +101,21 @@ def _run_pytest(bench: Bench, request: Request, workspace: Path, cancelled: Even
         *("-m", "pytest", "-p", "patchkit_probe_plugin", "-p", "no:cacheprovider"),
         *("--import-mode=importlib", "--continue-on-collection-errors", "--tb=short"),
         *("--color=no", "-c", str(workspace / "pytest.ini")),
-        f"--rootdir={folder}",
+        "--rootdir=.",
         f"--confcutdir={folder.parent}",
         f"--basetemp={workspace / 'tmp'}",
         f"--patchkit-tree={workspace / 'tree'}",
+        f"--patchkit-scratch={scratch}",
         f"--patchkit-package={bench.target.import_name}",
         f"--patchkit-results={workspace / 'results.json'}",
         *(() if request.beyond_upstream else ("-m", "not beyond_upstream")),
-        *map(str, probe_files(folder)),
+        # pytest reads `[` and `::` in an argument as syntax, so the folder's path stays out.
+        *(file.name for file in probe_files(folder)),
     ]
     with (workspace / "output.log").open("wb") as output:
         process = subprocess.Popen(
             command,
-            cwd=scratch,
+            cwd=folder,
             env=_variables(bench, workspace / "tree", request.folder.absolute().parent),
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -145,10 +147,12 @@ def _variables(bench: Bench, tree: Path, shared_code: Path) -> Mapping[str, str]
 
 def _read_results(bench: Bench, file: Path, status: int | None, log: Path) -> ProbeRun:
     if status is None:
-        return ProbeRun(trouble=f"it was stopped after {bench.timeout:g} seconds", log=log)
+        trouble = f"it was stopped after {bench.timeout:g} seconds (--probe-timeout)"
+        return ProbeRun(trouble=trouble, log=log)
     if not file.exists():
         last_line = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-        return ProbeRun(trouble=f"pytest ended with status {status}: {last_line[-500:]}", log=log)
+        trouble = f"pytest ended with status {status}: {last_line[-500:]}"
+        return ProbeRun(trouble=trouble.removesuffix(": "), log=log)
     results = msgspec.json.decode(file.read_bytes(), type=_Results)
     return ProbeRun(tests=results.tests, trouble=_trouble(results, bench.target), log=log)
 

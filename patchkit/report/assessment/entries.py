@@ -14,12 +14,14 @@ from patchkit.report.plan_text import conflict_lines, finding_lines, problem_lin
 from patchkit.report.text import bad, count, faint, good, notable, prose, safe, short_path, strong
 
 _MOST_TESTS = 5
-_MOST_LINES = 200  # of a diff; --json has them all
+_MOST_LINES = 200  # of a diff
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_VERDICT_WORDS = {
+_WORDS: dict[str, str] = {
+    Fit.SCOPE_CHANGED: "applies, scope changed",
     Verdict.NOT_NEEDED: "no longer needed",
     Verdict.HOLDS: "confirmed",
-    Verdict.FALSE_FIX: "false",
+    Verdict.FALSE_FIX: "disproved",
+    Verdict.HARMFUL: "no longer needed and harmful",
     Verdict.FAILS: "probe fails",
     Verdict.PROVES_NOTHING: "unproven",
 }
@@ -66,7 +68,7 @@ def title_of(release: ReleaseResult) -> str:
 def entries_of(release: ReleaseResult) -> list[Entry]:
     entries = [_patch_entry(patch, release) for patch in release.patches]
     entries += map(_contract_entry, release.contracts)
-    if problems := [Remark(Level.BAD, problem_lines(each)) for each in release.plan.problems]:
+    if problems := [Remark(Level.BAD, problem_lines(each)) for each in _problems(release)]:
         entries.append(Entry("the set of patches", "refused", Level.BAD, (), problems))
     if findings := [
         Remark(Level.BAD, finding_lines(f), Path(f.spec_file) if f.spec_file else None, f.spec_line)
@@ -80,6 +82,13 @@ def entries_of(release: ReleaseResult) -> list[Entry]:
     return entries
 
 
+def _problems(release: ReleaseResult) -> Sequence[Problem]:
+    if release.patches and all(patch.fit == Fit.TOO_EARLY for patch in release.patches):
+        message = "every patch is for later releases, so `apply` would refuse this one"
+        return [Problem(message, "To try a patch here, lower its `since`.")]
+    return release.plan.problems
+
+
 def notes_of(release: ReleaseResult) -> list[tuple[str, str]]:
     """Labelled facts about the release as a whole."""
     added = ", ".join(release.new_requirements)
@@ -88,7 +97,7 @@ def notes_of(release: ReleaseResult) -> list[tuple[str, str]]:
 
 
 def _words(value: str) -> str:
-    return value.replace("-", " ")
+    return _WORDS.get(value, value.replace("-", " "))
 
 
 def _patch_entry(patch: PatchFit, release: ReleaseResult) -> Entry:
@@ -98,20 +107,30 @@ def _patch_entry(patch: PatchFit, release: ReleaseResult) -> Entry:
         evidence = [f'fixed-in = "{spec.fixed_in}"']
     remarks = list(_edit_remarks(patch, release))
     if patch.proof:
-        words.append(_VERDICT_WORDS.get(patch.proof.verdict, _words(patch.proof.verdict)))
+        words.append(_words(patch.proof.verdict))
         evidence += _runs(patch.proof)
         remarks += _proof_remarks(patch.proof, spec.spec_path)
     if len({edit.fit for edit in patch.edits}) > 1:
         evidence += _edits_by_fit(patch)
     if line := release.fixed_in_line(patch):
-        why = patch.proof.message if patch.proof else "Upstream has every edit."
-        lines = [notable("absorbed: ") + strong(spec.name), *prose(why, "  ")]
-        lines += [f"  Put this line at the top of {safe(short_path(spec.spec_path))}:"]
-        remarks.insert(0, Remark(Level.NOTICE, [*lines, f"    {strong(line)}"], spec.spec_path))
+        remarks.insert(0, _absorbed_remark(patch, line))
     idle = patch.fit in (Fit.FIXED_UPSTREAM, Fit.TOO_EARLY, Fit.SKIPPED) and not patch.proof
     least = Level.BAD if patch.broken else Level.LEFT_OUT if idle else Level.GOOD
     level = max([least, *(remark.level for remark in remarks)])
     return Entry(spec.name, ", ".join(words), level, evidence, remarks)
+
+
+def _absorbed_remark(patch: PatchFit, line: str) -> Remark:
+    spec = patch.result.patch
+    proof = patch.proof if patch.verdict != Verdict.NO_PROBE else None
+    where = "in place of the one in" if spec.fixed_in else "at the top of"
+    lines = [
+        notable("absorbed: ") + strong(spec.name),
+        *prose(proof.message if proof else "Upstream has every edit.", "  "),
+        *prose(f"Put this line {where} {safe(short_path(spec.spec_path))}:", "  "),
+        f"    {strong(line)}",
+    ]
+    return Remark(Level.NOTICE, lines, spec.spec_path)
 
 
 def _edits_by_fit(patch: PatchFit) -> Iterator[str]:
@@ -126,7 +145,9 @@ def _edit_remarks(patch: PatchFit, release: ReleaseResult) -> Iterator[Remark]:
         line = spec.line_of(edit.result.index)
         if edit.result.conflict:
             yield Remark(Level.BAD, conflict_lines(patch.result, edit.result), spec.spec_path, line)
-        for change in (change for change in edit.changes if change not in shown):
+        # How the code around a patch has changed does not matter once the patch can go.
+        changes = () if patch.absorbed else edit.changes
+        for change in (change for change in changes if change not in shown):
             shown.add(change)
             title = f"{spec.name}, edit {edit.result.index + 1} of {len(spec.edits)}"
             lines = [notable("scope changed: ") + strong(title), *_change_lines(change, release)]
@@ -143,12 +164,13 @@ def _change_lines(change: ScopeChange, release: ReleaseResult) -> list[str]:
 
 def _listing(lines: Sequence[str]) -> list[str]:
     """The bar keeps a CI runner from taking a line of someone's code as a command."""
-    rest = [faint(f"... and {len(lines) - _MOST_LINES} more lines")] * (len(lines) > _MOST_LINES)
+    more = len(lines) - _MOST_LINES
+    rest = [faint(f"... and {count(more, 'more line')}, which --json has")] * (more > 0)
     return [f"  {faint('|')} {line}" for line in (*lines[:_MOST_LINES], *rest)]
 
 
 def _contract_entry(proof: Proof) -> Entry:
-    status = {Verdict.FAILS: "broken"}.get(proof.verdict, _words(proof.verdict))
+    status = {Verdict.FAILS: "broken", Verdict.HOLDS: "holds"}.get(proof.verdict, "could not run")
     remarks = _proof_remarks(proof, proof.path)
     level = max((remark.level for remark in remarks), default=Level.GOOD)
     return Entry(proof.name, status, level, _runs(proof), remarks)
@@ -186,7 +208,8 @@ def _proof_remarks(proof: Proof, file: Path) -> list[Remark]:
         lines += _listing([safe(line[:200]) for line in test.message.splitlines()[:3]])
     if (more := len(proof.culprits) - _MOST_TESTS) > 0:
         lines.append(faint(f"  ... and {count(more, 'more test')}"))
-    lines += (_label("log") + safe(run.log) for _, run in _labelled_runs(proof))
+    for label, run in _labelled_runs(proof):
+        lines.append(f"{_label('log')}{safe(run.log)} {faint(f'({label})')}")
     return [Remark(level, lines + prose(proof.hint, _label("hint")), file)]
 
 

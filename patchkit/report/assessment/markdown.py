@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from patchkit.actions.assessment import Assessment
-from patchkit.report.assessment.entries import Level, Remark, entries_of, notes_of, title_of
-from patchkit.report.assessment.overview import conclusion, milestone_sentences, table_of
+from patchkit.report.assessment.entries import Level, Remark, entries_of, title_of
+from patchkit.report.assessment.overview import conclusion, milestone_sentences, stretches, table_of
 from patchkit.report.text import safe
 
 _SIGNS = dict(zip(Level, ("", "✅ ", "⚠️ ", "❓ ", "❌ "), strict=True))
@@ -25,7 +25,7 @@ def markdown_blocks(assessment: Assessment) -> Iterator[str]:
             ([_text(name), *(_status(*cell) for cell in row)] for name, row in table.rows.items()),
         )
         yield "".join(f"- {_text(sentence)}\n" for sentence in milestone_sentences(assessment))
-    for release in assessment.releases:
+    for release, notes in stretches(assessment):
         entries = entries_of(release)
         base = f", against the pin {release.base}" if release.base else ""
         yield f"### {_text(title_of(release) + base)}\n"
@@ -36,8 +36,9 @@ def markdown_blocks(assessment: Assessment) -> Iterator[str]:
                 for e in entries
             ),
         )
-        yield "".join(f"- **{label}:** {_text(text)}\n" for label, text in notes_of(release))
-        yield from (_fenced(remark) for entry in entries for remark in entry.remarks)
+        yield "".join(f"- **{_text(label)}:** {_text(text)}\n" for label, text in notes)
+        remarks = [remark for entry in entries for remark in entry.remarks]
+        yield from map(_fenced, sorted(remarks, key=lambda remark: -remark.level))
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -1,12 +1,13 @@
 """What there is to say about all the releases together."""
 
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from msgspec import Struct
 
 from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
 from patchkit.checks.probes.model import Verdict
-from patchkit.report.assessment.entries import Level, entries_of, title_of
+from patchkit.report.assessment.entries import Level, entries_of, notes_of, title_of
 
 Cell = tuple[str, Level]
 _BLANK = ("-", Level.LEFT_OUT)
@@ -24,8 +25,7 @@ def table_of(assessment: Assessment) -> Table | None:
         return None
     headings, columns = [], []
     for column, group in groupby(assessment.releases, _column):
-        first, *rest = (release.label for release in group)
-        headings.append(f"{first}..{rest[-1]}" if rest else first)
+        headings.append(_span(list(group)))
         columns.append(column)
     names = dict.fromkeys(name for column in columns for name in column)
     return Table(headings, {name: [each.get(name, _BLANK) for each in columns] for name in names})
@@ -33,6 +33,34 @@ def table_of(assessment: Assessment) -> Table | None:
 
 def _column(release: ReleaseResult) -> dict[str, Cell]:
     return {entry.name: (entry.status, entry.level) for entry in entries_of(release)}
+
+
+def _span(releases: Sequence[ReleaseResult]) -> str:
+    first, *rest = (release.label for release in releases)
+    return f"{first}..{rest[-1]}" if rest else first
+
+
+def stretches(assessment: Assessment) -> Iterator[tuple[ReleaseResult, list[tuple[str, str]]]]:
+    """The releases to show in full, with their notes. One stands for the next that fare alike."""
+    for _, group in groupby(assessment.releases, _outline):
+        first, *rest = group
+        notes = notes_of(first)
+        if rest:
+            notes.append(("the same result", ", ".join(release.label for release in rest)))
+            if added := sorted({*rest[-1].new_requirements} - {*first.new_requirements}):
+                notes.append((f"more requirements by {rest[-1].label}", ", ".join(added)))
+        yield first, notes
+
+
+def _outline(release: ReleaseResult) -> object:
+    """All that is said of an upgrade but the details, which differ in every release."""
+    if not release.is_upgrade:
+        return release
+    entries = [
+        (entry.name, entry.status, entry.evidence, [remark.lines[0] for remark in entry.remarks])
+        for entry in entries_of(release)
+    ]
+    return release.base, release.unchecked, entries
 
 
 def milestone_sentences(assessment: Assessment) -> list[str]:
@@ -46,8 +74,12 @@ def milestone_sentences(assessment: Assessment) -> list[str]:
 
 def conclusion(assessment: Assessment) -> tuple[str, Level]:
     releases, code = assessment.releases, assessment.exit_code
-    named = [title_of(release) for release in releases if release.exit_code == code]
-    listed = ", ".join(named) if len(named) < 5 else f"{len(named)} of {len(releases)} releases"
+    if assessment.command == "gate":
+        groups = groupby(releases, lambda release: release.exit_code)
+        spans = [_span(list(group)) for found, group in groups if found == code]
+        listed = f"{releases[0].plan.target} {', '.join(spans)}"
+    else:
+        listed = ", ".join(title_of(release) for release in releases if release.exit_code == code)
     if code == 1:
         return f"Failed: {listed}.", Level.BAD
     if code:

@@ -4,9 +4,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from patchkit.actions.assessment import Assessment, ReleaseResult
-from patchkit.report.assessment.entries import entries_of, notes_of, title_of
-from patchkit.report.assessment.overview import Table, conclusion, milestone_sentences, table_of
-from patchkit.report.text import command_line, faint, next_lines, notable, prose, short_path, strong
+from patchkit.report.assessment.entries import entries_of, title_of
+from patchkit.report.assessment.overview import (
+    Table,
+    conclusion,
+    milestone_sentences,
+    stretches,
+    table_of,
+)
+from patchkit.report.text import (
+    command_line,
+    faint,
+    next_lines,
+    notable,
+    prose,
+    safe,
+    short_path,
+    strong,
+)
 from patchkit.spec.load import SHIPPED
 
 _TABLE_WIDTH = 80
@@ -16,16 +31,18 @@ def assessment_lines(assessment: Assessment, flags: Sequence[str] = ()) -> list[
     """`flags` are repeated in the commands that the report suggests."""
     folders = ("shipped" if f == SHIPPED else short_path(f) for f in assessment.patch_folders)
     lines = prose(", ".join(folders), faint("patches: "))
-    for release in assessment.releases:
-        lines += ["", *_release_lines(release)]
+    for release, notes in stretches(assessment):
+        lines += ["", *_release_lines(release, notes)]
     if table := table_of(assessment):
-        lines += [*_table_lines(table), ""]
-        lines += (line for sentence in milestone_sentences(assessment) for line in prose(sentence))
+        lines += _table_lines(table)
+        if sentences := milestone_sentences(assessment):
+            lines += ["", *(line for sentence in sentences for line in prose(sentence))]
     sentence, level = conclusion(assessment)
-    return [*lines, "", level.style(sentence), *next_lines(_next_commands(assessment, flags))]
+    lines += ["", level.style(sentence), *_retirement_lines(assessment)]
+    return lines + next_lines(_next_commands(assessment, flags))
 
 
-def _release_lines(release: ReleaseResult) -> Iterator[str]:
+def _release_lines(release: ReleaseResult, notes: Sequence[tuple[str, str]]) -> Iterator[str]:
     base = f", against the pin {release.base}" if release.base else ""
     folder = f" in {short_path(release.origin)}" if isinstance(release.origin, Path) else ""
     yield strong(title_of(release)) + faint(folder + base)
@@ -33,9 +50,11 @@ def _release_lines(release: ReleaseResult) -> Iterator[str]:
     for entry in entries:
         yield f"  {strong(entry.name)}: {entry.level.style(entry.status)}"
         yield from (line for text in entry.evidence for line in prose(text, "    "))
-    for label, text in notes_of(release):
+    for label, text in notes:
         yield from prose(text, f"  {notable(label)}: ")
-    for remark in (remark for entry in entries for remark in entry.remarks):
+    # The end of a log is what gets read, so the worst comes last.
+    remarks = [remark for entry in entries for remark in entry.remarks]
+    for remark in sorted(remarks, key=lambda remark: remark.level):
         yield from ("", *remark.lines)
 
 
@@ -58,6 +77,19 @@ def _table_lines(table: Table) -> Iterator[str]:
         for name, row in table.rows.items():
             cells = (row[c][1].style(row[c][0].ljust(widths[c])) for c in part)
             yield "  ".join([strong(name.ljust(names)), *cells])
+
+
+def _retirement_lines(assessment: Assessment) -> Iterator[str]:
+    """Each patch gets the first release from which no later one needs it."""
+    lines: dict[Path, str] = {}
+    for release in assessment.releases:
+        for patch in release.patches:
+            if line := release.fixed_in_line(patch):
+                lines.setdefault(patch.result.patch.spec_path, line)
+            elif not patch.absorbed:
+                lines.pop(patch.result.patch.spec_path, None)
+    for spec, line in lines.items():
+        yield from prose(f"Set `{line}` in {safe(short_path(spec))}.", "  ")
 
 
 def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:

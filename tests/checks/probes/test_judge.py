@@ -32,7 +32,7 @@ def result(state):
         ("pp", "pp", "proves-nothing", "not-needed"),
         ("fp", "fp", "fails", "fails"),
         ("fp", "pe", "fails", "fails"),
-        ("pp", "pf", "fails", "fails"),
+        ("pp", "pf", "fails", "harmful"),
         ("fe", "pp", "could-not-run", "could-not-run"),
         ("fp", "sp", "could-not-run", "could-not-run"),
         ("pf", "p", "could-not-run", "could-not-run"),

@@ -200,7 +200,7 @@ def hung_processes_are_gone():
 
 
 def test_a_run_that_hangs_is_stopped(run):
-    assert run(HANGS, timeout=0.3).trouble == "it was stopped after 0.3 seconds"
+    assert run(HANGS, timeout=0.3).trouble.startswith("it was stopped after 0.3 seconds")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
