@@ -1,0 +1,133 @@
+"""`make bench`: each speed goal, with the figures behind it. Exits 1 if a goal is missed."""
+
+import ast
+import os
+import platform
+import sys
+import tempfile
+import timeit
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from benchmarks.speed import generated
+from benchmarks.speed.job import TARGET, Job
+from benchmarks.speed.timing import Contender, peak_megabytes, race
+from patchkit.actions.vendor import vendor
+
+LONG_FILE = "vllm/v1/worker/gpu_model_runner.py"
+
+
+@dataclass(frozen=True)
+class Goal:
+    what: str
+    measured: float
+    limit: float
+
+
+@dataclass(frozen=True)
+class Bench:
+    tree: Path
+    scratch: Path
+    rounds: int
+
+    def job(self, name: str, edits: list[generated.Edit]) -> Job:
+        patches = generated.write_patches(self.scratch / f"{name}-patches", TARGET, edits)
+        return Job(self.tree, patches, self.scratch / name)
+
+    def race(self, title: str, contenders: Mapping[str, Contender], rounds: int) -> list[float]:
+        click.echo(f"\n{title}; median of {rounds}")
+        medians = race(contenders, self.tree, rounds)
+        for name, seconds in medians.items():
+            show_time(name, seconds)
+        return list(medians.values())
+
+
+def show_time(name: str, seconds: float) -> None:
+    click.echo(f"  {name:<52}{seconds * 1000:9.0f} ms")
+
+
+def shipped(bench: Bench) -> Iterator[Goal]:
+    job = Job(bench.tree, "shipped", bench.scratch / "shipped")
+    contenders = {
+        "patchkit apply, with static checks": job.first_apply(),
+        "LibCST: import, parse, visit and print": job.libcst_round_trip(),
+        "GNU patch": job.gnu_patch(),
+        "a str.replace script": job.replace_script(),
+    }
+    title = f"The shipped patches, on {len(job.changes)} untouched files"
+    first, libcst, *_ = bench.race(title, contenders, 5 * bench.rounds)
+    yield Goal("first apply / LibCST's round trip", first / libcst, 0.75)
+
+    imports = "import click, rich.console"
+    contenders = {
+        "patchkit apply": job.on_patched_tree("apply"),
+        "patchkit status --check": job.on_patched_tree("status", "--check"),
+        f'python -c "{imports}"': Contender([sys.executable, "-c", imports]),
+    }
+    again, status, floor = bench.race("The same, once patched", contenders, 10 * bench.rounds)
+    job.restore()
+    yield Goal("repeated apply / importing click and rich", again / floor, 1.5)
+    yield Goal("status / importing click and rich", status / floor, 1.5)
+
+
+def scale(bench: Bench) -> Iterator[Goal]:
+    files = generated.edits_over_files(bench.tree, TARGET, 300)
+    costs = []
+    for sample in (files[5::10], files):  # every tenth by size, so that the two are alike
+        edits = generated.ten_edits_in_three_files(sample)
+        job = bench.job(f"edits-{len(edits)}", edits)
+        lines = sum(file.original.count(b"\n") for file in job.changes)
+        contenders = {
+            "patchkit apply, with static checks": job.first_apply(),
+            "GNU patch": job.gnu_patch(),
+            "a str.replace script": job.replace_script(),
+        }
+        title = f"{len(edits):,} edits over {len(job.changes)} files of {lines:,} lines"
+        costs.append(bench.race(title, contenders, bench.rounds)[0])
+        job.restore()
+    few, many = costs
+    megabytes = peak_megabytes(job.first_apply(), bench.tree)
+    job.restore()
+    yield Goal("1,000 edits / 100 edits", many / few, 11)
+    yield Goal("1,000 edits: MB in all processes together", megabytes, 500)
+
+
+def long_file(bench: Bench) -> Iterator[Goal]:
+    source = (bench.tree / LONG_FILE).read_text()
+    edits = generated.possible_edits(bench.tree, LONG_FILE)
+    jobs = {"1 edit": bench.job("one", edits[:1]), f"{len(edits)} edits": bench.job("all", edits)}
+    contenders = {f"patchkit apply, {name}": job.first_apply() for name, job in jobs.items()}
+    title = f"One file of {len(source.splitlines()):,} lines"
+    one, many = bench.race(title, contenders, bench.rounds)
+    jobs["1 edit"].restore()
+    parse = min(timeit.repeat(lambda: ast.parse(source), number=1))
+    show_time("one ast.parse of it, at best", parse)
+    each = (many - one) / (len(edits) - 1)
+    yield Goal("each further edit / one ast.parse of the long file", each / parse, 1)
+
+
+PARTS = {"shipped": shipped, "scale": scale, "long-file": long_file}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--rounds", type=click.IntRange(1), default=3, help="Quick commands get more.")
+def main(parts: tuple[str, ...], rounds: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder, "site-packages"), Path(folder), rounds)
+        pin = vendor(TARGET, bench.tree, patches=["shipped"], pristine=True).pin
+        machine = f"{platform.machine()}, {os.cpu_count()} cores"
+        click.echo(f"{TARGET} {pin.version}, Python {platform.python_version()}, {machine}")
+        goals = [goal for part in parts or PARTS for goal in PARTS[part](bench)]
+    click.echo(f"\n{'Goals':<54}{'measured':>9}{'at most':>9}")
+    for goal in goals:
+        verdict = "" if goal.measured <= goal.limit else "  MISSED"
+        click.echo(f"  {goal.what:<52}{goal.measured:9.2f}{goal.limit:9g}{verdict}")
+    sys.exit(any(goal.measured > goal.limit for goal in goals))
+
+
+if __name__ == "__main__":
+    main()
