@@ -12,9 +12,9 @@ from patchkit.edits.sites import place_of_line
 from patchkit.spec.model import Insert
 from patchkit.syntax.document import Document
 from patchkit.syntax.fragment import Reading
-from patchkit.syntax.matching import find
+from patchkit.syntax.matching import Match, find
 from patchkit.syntax.members import body_depth, body_start
-from patchkit.syntax.scopes import Scope
+from patchkit.syntax.scopes import Scope, find_scopes
 
 
 def validate(step: Insert) -> None:
@@ -27,7 +27,7 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outco
         return scope
     fragment, depth = read_whole_statements(step.code), body_depth(document, scope)
     index = body_start(document, scope) if step.at == "start" else scope.stop
-    copies = find(document, [replace(scope, first=scope.body)], fragment, [Reading.LINES])
+    copies = _copies(step, document, scope)
     for copy in copies:
         edge = (copy.first in (scope.body, index)) if step.at == "start" else copy.stop == index
         if edge and document.lines[copy.first].depth == depth:
@@ -42,3 +42,14 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outco
     splice = below(document, scope, index, fragment.lines, fragment.end_gap)
     result = document.spliced(splice)
     return Pending(result, (splice,), tuple(reversal(step, document, result, index, index)))
+
+
+def fitted(step: Insert, document: Document) -> Insert:
+    """The step with the `copies` that the scope calls for."""
+    scopes = find_scopes(document, step.scope)
+    return replace(step, copies=sum(len(_copies(step, document, scope)) for scope in scopes))
+
+
+def _copies(step: Insert, document: Document, scope: Scope) -> list[Match]:
+    body = replace(scope, first=scope.body)
+    return find(document, [body], read_whole_statements(step.code), [Reading.LINES])

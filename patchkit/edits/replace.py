@@ -74,6 +74,22 @@ def fitted(step: Replace, document: Document, offset: int) -> Replace:
     return replace(step, match=wanted, copies=len(_copies(pair, document, scopes, sites, match)))
 
 
+def mimics_result(step: Replace, document: Document) -> bool:
+    """Whether `after` is a part of `before`, so that code which upstream changed could pass for it.
+
+    A plain deletion is safe, because its neighbours have to touch.
+    """
+    pair, scopes = read_pair(step.before, step.after), find_scopes(document, step.scope)
+    if not (afters := find(document, scopes, pair.after, pair.readings)):
+        return False
+    for before in find(document, scopes, pair.before, pair.readings):
+        only_deletes = all(tag in ("equal", "delete") for tag, *_ in pair.alignment(before.reading))
+        for after in (match for match in afters if contains(before, match)):
+            if not only_deletes or _shows_result(pair, document, after):
+                return True
+    return False
+
+
 def duplicate(step: FileEdit, document: Document, copies: Sequence[Match]) -> Conflict:
     return Conflict(
         Cause.DUPLICATE,

@@ -1,7 +1,6 @@
 """`before` and `after`, matched as exact text."""
 
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pendi
 from patchkit.edits.sites import Site, choose, occurrence_at, place_of_scope, sites_of
 from patchkit.spec.model import ReplaceText
 from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.runs import common_ends
 from patchkit.syntax.scopes import Scope, find_scopes, scope_span
 
 
@@ -92,9 +92,8 @@ def _shows_result(step: ReplaceText, text: str, match: TextMatch, span: tuple[in
 def _kept(step: ReplaceText) -> tuple[int, int]:
     """How much of both ends is whole rows that only anchor the edit."""
     old, new = (text.splitlines(keepends=True) for text in (step.before, step.after))
-    head = commonprefix([old, new])
-    tail = commonprefix([old[len(head) :][::-1], new[len(head) :][::-1]])
-    return len("".join(head)), len("".join(tail))
+    head, tail = common_ends(old, new)
+    return len("".join(old[:head])), len("".join(old[len(old) - tail :]))
 
 
 def _undo(step: ReplaceText, result: Document, start: int) -> ReplaceText:

@@ -91,6 +91,15 @@ def comments(text: str) -> list[str]:
     return [text[start:end] for start, end in strings_and_comments(text) if text[start] == "#"]
 
 
+def without_comments(text: str) -> str:
+    pieces, position = [], 0
+    for start, end in strings_and_comments(text) if "#" in text else ():
+        if text[start] == "#":
+            pieces.append(text[position:start])
+            position = end
+    return "".join([*pieces, text[position:]])
+
+
 @lru_cache(maxsize=4096)
 def masked(text: str) -> str:
     """The same length of text, with comments as spaces and strings as runs of `"`."""

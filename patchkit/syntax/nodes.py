@@ -75,6 +75,19 @@ def make_node(role: Role, label: str, children: Sequence[Node], span: Span | Non
     return Node(role, label, tuple(children), span[0], span[1], key)
 
 
+def paths_to_change(old: Node, new: Node) -> list[Path]:
+    """From the root down, while a single child holds the whole difference."""
+    paths: list[Path] = [()]
+    while old.label == new.label and len(old.children) == len(new.children):
+        pairs = enumerate(zip(old.children, new.children, strict=True))
+        unlike = [index for index, (a, b) in pairs if a.key != b.key]
+        if len(unlike) != 1:
+            break
+        paths.append((*paths[-1], unlike[0]))
+        old, new = old.children[unlike[0]], new.children[unlike[0]]
+    return paths
+
+
 _IGNORED = {"ctx", "kind", "type_comment", "simple", "type_params"}
 _BLOCKS = {"body", "orelse", "finalbody", "cases", "decorator_list"}
 _COMMA_FIELDS = {"elts", "names", "items", "type_params"}

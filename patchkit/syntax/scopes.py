@@ -116,6 +116,25 @@ def find_scopes(document: Document, path: str) -> list[Scope]:
     return scopes
 
 
+def enclosing_scopes(document: Document, index: int) -> list[tuple[str, Scope]]:
+    """The scopes that hold a line, from the innermost to the module, each with its dotted path."""
+    lines, headers = document.lines, []
+    while lines[index].keyword == "@" and index + 1 < len(lines):
+        index += 1
+    depth = lines[index].depth + 1
+    while depth:
+        if (line := lines[index]).block.depth < depth:
+            depth = line.block.depth
+            headers += [index] * bool(line.name)
+        index -= 1
+    names = [lines[header].name for header in reversed(headers)]
+    found = [
+        (".".join(names[: len(names) - outward]), scope_at(document, header))
+        for outward, header in enumerate(headers)
+    ]
+    return [*found, ("", module_scope(document))]
+
+
 def all_scopes(document: Document) -> dict[str, Scope]:
     """Every scope under the shortest path that names it alone, outermost first."""
     lines, queue = document.lines, [("", module_scope(document))]

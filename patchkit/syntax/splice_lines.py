@@ -21,6 +21,7 @@ from patchkit.syntax.layout import (
     unit_near,
 )
 from patchkit.syntax.outline import Line
+from patchkit.syntax.runs import common_ends
 from patchkit.syntax.splice_nodes import narrowed
 
 
@@ -31,8 +32,8 @@ def splice_lines(document: Document, first: int, before: Fragment, after: Fragme
     old, new = placed(before.lines, indent, unit), placed(after.lines, indent, unit)
     old_gap = shifted_rows(before.end_gap, before.indent, indent)
     new_gap = shifted_rows(after.end_gap, after.indent, indent)
-    head = _common_run(old, new)
-    tail = _common_run(old[head:][::-1], new[head:][::-1]) if old_gap == new_gap else 0
+    head, tail = common_ends(*([(x.text, x.inline) for x in side] for side in (old, new)))
+    tail *= old_gap == new_gap
     following = old[len(old) - tail] if tail and not head else None
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     first, stop = first + head, first + head + len(old)
@@ -86,12 +87,6 @@ def own_indent(line: Line, unit: str) -> str:
     """The indent that the line would have on a row of its own."""
     parent = line.block.parent
     return line.block.indent + (unit if parent and parent.indent == line.block.indent else "")
-
-
-def _common_run(old: Sequence[Line], new: Sequence[Line]) -> int:
-    pairs = list(zip(old, new, strict=False))
-    unlike = (i for i, (a, b) in enumerate(pairs) if (a.text, a.inline) != (b.text, b.inline))
-    return next(unlike, len(pairs))
 
 
 def _same_shape(old: Sequence[Line], new: Sequence[Line]) -> bool:

@@ -22,8 +22,9 @@ from patchkit.syntax.lexer import (
     with_parentheses,
 )
 from patchkit.syntax.matching import Match
-from patchkit.syntax.nodes import Node, Path, Role
+from patchkit.syntax.nodes import Node, Role, paths_to_change
 from patchkit.syntax.outline import Line
+from patchkit.syntax.runs import common_ends
 
 _REST_OF_ROW = re.compile(r"[ \t]*(,?)[ \t]*\n")
 
@@ -101,13 +102,12 @@ def _narrowed(theirs: Line, new: Line, keep: Sequence[str]) -> Splice | None:
     old_root, new_root = tree_of(theirs), tree_of(new)
     if old_root.key == new_root.key:
         return Splice(0, 0, "")
-    for path in reversed(_paths_to_change(old_root, new_root)):
+    for path in reversed(paths_to_change(old_root, new_root)):
         a, b = old_root.at(path), new_root.at(path)
         if a.role is Role.LIST and a.children:
-            runs = (
-                _Run(x.code, n.children, 0, len(n.children)) for x, n in ((theirs, a), (new, b))
-            )
-            splices = _item_splices(theirs, *runs, source=new)
+            old_run = _Run(theirs.code, a.children, 0, len(a.children))
+            new_run = _Run(new.code, b.children, 0, len(b.children))
+            splices = _item_splices(theirs, old_run, new_run, source=new)
         elif a.role is Role.EXPRESSION:
             text = _text_for(theirs, a.start, new.code, balanced(new.code, b.span), new)
             splices = _replacements(theirs.code, a.span, text)
@@ -118,19 +118,6 @@ def _narrowed(theirs: Line, new: Line, keep: Sequence[str]) -> Splice | None:
             if _gives(theirs, splice, new_root.key, False) and all(c in result for c in keep):
                 return splice
     return None
-
-
-def _paths_to_change(old: Node, new: Node) -> list[Path]:
-    """From the root down, while a single child holds the whole difference."""
-    paths: list[Path] = [()]
-    while old.label == new.label and len(old.children) == len(new.children):
-        pairs = enumerate(zip(old.children, new.children, strict=True))
-        unlike = [index for index, (a, b) in pairs if a.key != b.key]
-        if len(unlike) != 1:
-            break
-        paths.append((*paths[-1], unlike[0]))
-        old, new = old.children[unlike[0]], new.children[unlike[0]]
-    return paths
 
 
 def _applied(code: str, splice: Splice) -> str:
@@ -148,7 +135,7 @@ def _gives(line: Line, splice: Splice, key: str, newer: bool) -> bool:
 
 def _row_indent(line: Line | None, offset: int, code: str = "") -> str:
     """The indent of the row that holds `offset` of the line's code, or of a fragment's."""
-    above, newline, row = (line.code if line else code)[:offset].rpartition("\n")
+    _, newline, row = (line.code if line else code)[:offset].rpartition("\n")
     if line and not newline:
         return line.block.indent
     return row[: len(row) - len(row.lstrip(" \t"))]
@@ -188,8 +175,7 @@ def _item_splices(
 ) -> Iterator[Splice]:
     """Change only the items that differ. Failing that, write the whole run again."""
     old_keys, new_keys = ([node.key for node in run.nodes] for run in (theirs, new))
-    head = _common_run(old_keys, new_keys)
-    tail = _common_run(old_keys[head:][::-1], new_keys[head:][::-1])
+    head, tail = common_ends(old_keys, new_keys)
     old, wanted = theirs.trimmed(head, tail), new.trimmed(head, tail)
     if not wanted.nodes:
         yield from _deletions(old)
@@ -199,11 +185,6 @@ def _item_splices(
         if a.nodes and b.nodes:
             text = _text_for(line, a.span[0], b.code, b.span, source)
             yield from _replacements(line.code, a.span, text)
-
-
-def _common_run(a: Sequence[str], b: Sequence[str]) -> int:
-    pairs = list(zip(a, b, strict=False))
-    return next((index for index, (x, y) in enumerate(pairs) if x != y), len(pairs))
 
 
 def _deletions(old: _Run) -> Iterator[Splice]:

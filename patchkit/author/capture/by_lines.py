@@ -1,0 +1,124 @@
+"""Proposals that quote whole statements and headers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from patchkit.author.capture.shift import (
+    WEAK,
+    Proposal,
+    Shift,
+    as_written,
+    dedented,
+    is_weak,
+    row_end,
+    row_start,
+    size,
+)
+from patchkit.spec.model import Insert, Replace
+from patchkit.syntax.members import body_depth, body_start
+from patchkit.syntax.outline import CLAUSES, Line
+
+_REACH = 4  # how many statements above, and below, may be quoted to tell a change from its twins
+
+
+def propose(shift: Shift) -> Iterator[Proposal]:
+    yield from _insertions(shift)
+    for first in islice(_starts(shift), _REACH + 1):
+        for more in islice(_extensions(shift, first), _REACH):
+            yield from _replacements(shift, first, more)
+
+
+def _insertions(shift: Shift) -> Iterator[Proposal]:
+    """Code at either end of a function needs no anchor."""
+    at, old, new = shift.change.first, shift.old, shift.new
+    if shift.old_lines or not shift.new_lines or not at:
+        return
+    head = new.lines[at]
+    for path, scope in shift.scopes(at - 1):
+        if scope.is_module or body_depth(old, scope) != head.depth or head.keyword in CLAUSES:
+            continue
+        stop = new.starts[shift.new_lines.stop]
+        end = max(stop, row_end(new.text, len(new.text) - shift.same_end))
+        (code,) = as_written(dedented([new.text[new.starts[at] : end]], head.indent))
+        if at == body_start(old, scope):
+            yield Proposal(0, (Insert(file=shift.path, scope=path, code=code, at="start"),))
+        elif at == scope.stop:
+            yield Proposal(0, (Insert(file=shift.path, scope=path, code=code, at="end"),))
+
+
+def _starts(shift: Shift) -> Iterator[int]:
+    """The lines, from the change upward, at which both fragments can begin."""
+    lines, first = shift.old.lines, shift.change.first
+    changed = [*lines[first : shift.old_lines.stop], *shift.new.lines[first : shift.new_lines.stop]]
+    depth = min(line.depth for line in changed)
+    heads = [side[first : first + 1] for side in (lines, shift.new.lines)]
+    if all(head and head[0].depth == depth and not head[0].inline for head in heads):
+        yield first
+    for index in range(first - 1, -1, -1):
+        if lines[index].depth <= depth:
+            depth = lines[index].depth
+            if not lines[index].inline:
+                yield index
+
+
+def _extensions(shift: Shift, first: int) -> Iterator[int]:
+    """How many lines below the change can be quoted, so that both fragments end alike."""
+    old, new, depth = shift.old.lines, shift.new.lines, shift.old.lines[first].depth
+    for more in range(shift.change.rest + 1):
+        old_stop, new_stop = shift.old_lines.stop + more, shift.new_lines.stop + more
+        if more and old[old_stop - 1].depth < depth:
+            return
+        if old_stop > first and new_stop > first:
+            ending = _ending(old, first, old_stop)
+            if ending and ending == _ending(new, first, new_stop):
+                yield more
+
+
+def _ending(lines: Sequence[Line], first: int, stop: int) -> tuple[str, int] | None:
+    """How a fragment of these lines ends, or None if no fragment can end there."""
+    last, depth = lines[stop - 1], lines[first].depth
+    if last.keyword:
+        return "header" if last.is_header else "decorator", last.depth
+    if stop < len(lines):
+        following = lines[stop]
+        continues = following.keyword in CLAUSES and lines[first].keyword not in CLAUSES
+        if following.inline or following.depth > depth or (following.depth == depth and continues):
+            return None
+    return "closed", 0
+
+
+def _replacements(shift: Shift, first: int, more: int) -> Iterator[Proposal]:
+    old, new = shift.old, shift.new
+    old_stop, new_stop = shift.old_lines.stop + more, shift.new_lines.stop + more
+    rest = min(
+        len(old.text) - old.starts[old_stop], len(new.text) - new.starts[new_stop], shift.same_end
+    )
+    rest = len(old.text) - row_end(old.text, len(old.text) - rest)
+    offset = old.code_span(first)[0]
+    code = old.text[offset : old.starts[old_stop]]
+    cost = size(code) + WEAK * is_weak(code, 2 - bool(shift.old_lines))
+    nearest = row_start(old.text, min(offset, new.code_span(first)[0], shift.same_start))
+    scope = _scope(shift, first, old_stop, new_stop)
+    # Comments in a fragment never affect its match, but they settle which side of one code goes.
+    for extra, start in enumerate(dict.fromkeys((nearest, old.starts[first]))):
+        texts = [text[start : len(text) - rest] for text in (old.text, new.text)]
+        before, after = as_written(dedented(texts, old.lines[first].indent))
+        step = Replace(file=shift.path, scope=scope, before=before, after=after)
+        yield Proposal(cost + extra, (step,), offset)
+
+
+def _scope(shift: Shift, first: int, old_stop: int, new_stop: int) -> str:
+    """The innermost scope that holds the lines, under one name, both before and after."""
+    for path, scope in shift.scopes(first)[:-1]:
+        head = shift.old.lines[scope.body - 1]
+        if first < scope.body:
+            sides = shift.old.lines[first:old_stop], shift.new.lines[first:new_stop]
+            outermost = [
+                [x.name for x in side if x.depth == head.depth and x.keyword != "@"]
+                for side in sides
+            ]
+            if outermost[0] != outermost[1]:
+                continue
+        if old_stop <= scope.stop:
+            return path
+    return ""

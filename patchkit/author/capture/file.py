@@ -1,0 +1,187 @@
+"""Choosing, for each change to one file, the cheapest proposal that proves right."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.author.capture import by_lines, by_name, by_nodes, by_text
+from patchkit.author.capture.changes import Change, Kind, code_changes, text_changes
+from patchkit.author.capture.shift import COUNTED, Proposal, Shift
+from patchkit.edits import insert, text
+from patchkit.edits import replace as by_syntax
+from patchkit.edits.file import File
+from patchkit.edits.kinds import evaluate, validate
+from patchkit.edits.outcome import BadStepError, Pending, Present
+from patchkit.source import is_python, sha256
+from patchkit.spec.model import Insert, Replace, ReplaceText, Step, WholeFile
+from patchkit.syntax.document import Document
+from patchkit.syntax.lexer import UnreadableError, strings_and_comments
+from patchkit.syntax.scopes import meaning
+
+_MAX_JOINED = 8  # changes that may share an edit, where each alone has no anchor
+_LONG_STRING = 12  # rows, past which a string is not quoted whole to change a part of it
+
+
+class Fallback(Struct, frozen=True):
+    """A Python file that could not be captured by its syntax alone."""
+
+    path: str
+    reason: str
+
+
+class Captured(Struct, frozen=True):
+    steps: tuple[Step, ...]
+    fallback: Fallback | None = None
+
+
+def capture_file(path: str, old: bytes | None, new: bytes | None) -> Captured:
+    """Steps that give exactly `new`, and of which each is present in `new`."""
+    if old == new:
+        return Captured(())
+    whole = WholeFile(file=path, old_sha256=None if old is None else sha256(old), content=new)
+    if old is None or new is None:
+        return Captured((whole,))
+    try:
+        documents = [Document.decode(data, is_python(path)) for data in (old, new)]
+        for versions in _versions(*documents):
+            captured = _Capture(path, *versions).run()
+            # Each step was proven on the text. That settles the bytes only if they are plain.
+            is_plain = versions[1].text.encode(errors="replace") == new and b"\r" not in old
+            is_plain &= documents[0].encoding == "utf-8"
+            if captured and (is_plain or _result(captured.steps, File(path, documents[0])) == new):
+                return captured
+        reason = "no edits give exactly these bytes; did its line ends or its encoding change?"
+    except UnreadableError as error:
+        reason = str(error)
+    fallback = Fallback(path, f"replaced as a whole, because {reason}") if old.strip() else None
+    return Captured((whole,), fallback if is_python(path) else None)
+
+
+def _versions(old: Document, new: Document) -> Iterator[tuple[Document, Document]]:
+    """A file gets the same edits whether or not it has a last newline, where that is possible."""
+    if not any(document.text.endswith("\n") for document in (old, new)):
+        yield Document(old.text + "\n"), Document(new.text + "\n")
+    yield old, new
+
+
+def _result(steps: Iterable[Step], file: File) -> bytes | None:
+    result = _applied(steps, file)
+    return result.data if result else None
+
+
+def _applied(steps: Iterable[Step], file: File) -> File | None:
+    for step in steps:
+        if not isinstance(outcome := evaluate(step, file), Pending):
+            return None
+        file = File(file.path, outcome.content)
+    return file
+
+
+class _Capture:
+    def __init__(self, path: str, old: Document, new: Document) -> None:
+        self._path, self._current, self._final = path, old, new
+        self._is_code = is_python(path)
+        self._fallback: Fallback | None = None
+
+    def run(self) -> Captured | None:
+        changes, steps = self._changes(), list[Step]()
+        while changes:
+            found = self._first(changes, self._by_syntax) if self._is_code else None
+            if found is None and (found := self._first(changes, by_text.propose)) and self._is_code:
+                row = self._final.row_at(changes[0].new.start)
+                self._fall_back(f"no anchor in the syntax gives the change at line {row}")
+            if found is None:
+                return None
+            steps += found[1]
+            changes = changes[found[0] :]
+        return Captured(tuple(steps), self._fallback)
+
+    def _changes(self) -> list[Change]:
+        if self._is_code:
+            try:
+                return code_changes(self._current, self._final)
+            except UnreadableError as error:
+                self._is_code = False
+                self._fall_back(f"it cannot be read as Python: {error}")
+        return text_changes(self._current.text, self._final.text)
+
+    def _fall_back(self, reason: str) -> None:
+        self._fallback = self._fallback or Fallback(self._path, f"edited as text, because {reason}")
+
+    def _first(
+        self, changes: Sequence[Change], propose: Callable[[Shift], Iterable[Proposal]]
+    ) -> tuple[int, tuple[Step, ...]] | None:
+        """Steps for the first change, or for as few of the first as it takes, and how many."""
+        for count, last in enumerate(changes[:_MAX_JOINED], 1):
+            shift = Shift.of(self._path, self._current, self._final, changes[0].through(last))
+            with suppress(UnreadableError):
+                if steps := self._cheapest(shift, propose(shift)):
+                    self._current = shift.new
+                    return count, steps
+        return None
+
+    @staticmethod
+    def _by_syntax(shift: Shift) -> Iterable[Proposal]:
+        if _is_prose(shift):
+            return by_text.propose(shift)
+        return chain(by_name.propose(shift), by_nodes.propose(shift), by_lines.propose(shift))
+
+    def _cheapest(self, shift: Shift, proposals: Iterable[Proposal]) -> tuple[Step, ...] | None:
+        queue = [(p.cost, order, False, p) for order, p in enumerate(proposals)]
+        heapq.heapify(queue)
+        while queue:
+            cost, order, is_fitted, proposal = heapq.heappop(queue)
+            steps = proposal.steps if is_fitted else _fitted(proposal, shift.old)
+            if steps and not is_fitted and getattr(steps[0], "match", None):
+                heapq.heappush(queue, (cost + COUNTED, order, True, replace(proposal, steps=steps)))
+            elif steps and self._proves(steps, shift):
+                return steps
+        return None
+
+    def _proves(self, steps: Sequence[Step], shift: Shift) -> bool:
+        """Presence in the final file is what lets a later release be seen to have the change."""
+        final = File(self._path, self._final)
+        if not all(isinstance(evaluate(step, final), Present) for step in steps):
+            return False
+        result = _applied(steps, File(self._path, shift.old))
+        return result is not None and result.document.text == shift.new.text
+
+
+def _fitted(proposal: Proposal, document: Document) -> tuple[Step, ...]:
+    """With the `match` and `copies` that they need; empty if the steps are invalid or unsafe."""
+    try:
+        for step in proposal.steps:
+            validate(step)
+    except BadStepError:
+        return ()
+    match proposal.steps:
+        case [Replace() as step]:
+            is_safe = not by_syntax.mimics_result(step, document)
+            return (by_syntax.fitted(step, document, proposal.offset),) if is_safe else ()
+        case [ReplaceText() as step]:
+            return (text.fitted(step, document, proposal.offset),)
+        case [Insert() as step]:
+            return (insert.fitted(step, document),)
+    return proposal.steps
+
+
+def _is_prose(shift: Shift) -> bool:
+    """Whether the change is only to comments, to layout, or to the inside of a long string."""
+    old = shift.old.lines[shift.old_lines.start : shift.old_lines.stop]
+    new = shift.new.lines[shift.new_lines.start : shift.new_lines.stop]
+    if len(old) == len(new) and meaning(old) == meaning(new):
+        return True
+    if shift.change.kind is not Kind.PART or len(old) != 1 or len(new) != 1:
+        return False
+    outsides = []
+    for line in (*old, *new):
+        spans = [
+            s for s in strings_and_comments(line.code) if line.code.count("\n", *s) >= _LONG_STRING
+        ]
+        edges = [0, *chain.from_iterable(spans), len(line.code)]
+        outsides.append([line.code[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)])
+    return outsides[0] == outsides[1]

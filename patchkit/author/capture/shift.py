@@ -1,0 +1,105 @@
+"""One change as the proposers see it: the file just before it, and just after."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from keyword import iskeyword
+
+from msgspec import Struct
+
+from patchkit.author.align import terms
+from patchkit.author.capture.changes import Change
+from patchkit.spec.model import Step
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.layout import shifted_rows
+from patchkit.syntax.lexer import masked, without_comments, words
+from patchkit.syntax.runs import common_start
+from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, find_scopes
+
+# A proposal's cost is the characters that its anchor quotes, plus these.
+WEAK = 70  # the anchor says so little that other code could come to match it
+COUNTED = 160  # it needs `match`
+
+
+class Proposal(Struct, frozen=True):
+    cost: int
+    steps: tuple[Step, ...]
+    offset: int = 0  # where the anchor starts
+
+
+@dataclass(frozen=True)
+class Shift:
+    path: str
+    old: Document
+    new: Document
+    change: Change
+    same_start: int  # how many characters the two share at the start
+    same_end: int  # and at the end; the two may overlap
+
+    @classmethod
+    def of(cls, path: str, current: Document, final: Document, change: Change) -> "Shift":
+        """`current` has every change above this one already."""
+        start, end = change.new.start, change.new.start + len(change.old)
+        was, now = current.text[start:end], final.text[start : change.new.stop]
+        same_end = len(current.text) - end + common_start(was[::-1], now[::-1])
+        new = current.spliced(Splice(start, end, now))
+        return cls(path, current, new, change, start + common_start(was, now), same_end)
+
+    @property
+    def old_lines(self) -> range:
+        return range(self.change.first, len(self.old.lines) - self.change.rest)
+
+    @property
+    def new_lines(self) -> range:
+        return range(self.change.first, len(self.new.lines) - self.change.rest)
+
+    @cached_property
+    def _scopes(self) -> dict[int, list[tuple[str, Scope]]]:
+        return {}
+
+    def scopes(self, index: int) -> list[tuple[str, Scope]]:
+        """What encloses a line of the old file, innermost first, each under its path."""
+        if index not in self._scopes:
+            found = enclosing_scopes(self.old, index)
+            if len(find_scopes(self.old, found[0][0])) > 1:
+                paths = {scope: path for path, scope in all_scopes(self.old).items()}
+                found = [(paths[scope], scope) for _, scope in found]
+            self._scopes[index] = found
+        return self._scopes[index]
+
+
+def size(code: str) -> int:
+    return len("".join(without_comments(code).split()))
+
+
+def is_weak(code: str, wanted: int) -> bool:
+    """Whether the code has fewer than `wanted` names and strings, and none that is telling."""
+    names = [word for word in words(code) if not iskeyword(word) and word != "self"]
+    strings = masked(code).count('"') > 0
+    return len(names) + strings < wanted and terms(without_comments(code)).total() < 3
+
+
+def dedented(texts: Sequence[str], indent: str) -> list[str]:
+    """Rows at the left margin, unless that would lose or disguise how they are laid out."""
+    flush = [shifted_rows(text, indent, "") for text in texts]
+    is_faithful = all(
+        shifted_rows(moved, "", indent) == text and masked(text).count("\n") == text.count("\n")
+        for moved, text in zip(flush, texts, strict=True)
+    )
+    return flush if is_faithful else list(texts)
+
+
+def as_written(texts: Sequence[str]) -> list[str]:
+    """Fragments of one row each need no line end."""
+    if all("\n" not in text.removesuffix("\n") for text in texts):
+        return [text.removesuffix("\n") for text in texts]
+    return [text.removesuffix("\n") + "\n" for text in texts]
+
+
+def row_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def row_end(text: str, offset: int) -> int:
+    """The first start of a row at or after `offset`."""
+    return offset and (text.find("\n", offset - 1) + 1 or len(text))

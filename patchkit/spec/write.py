@@ -1,0 +1,145 @@
+"""Writing patches to their folders. What has not changed stays as its author wrote it."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import tomlkit
+from msgspec.structs import replace
+
+from patchkit.errors import InputError, from_os_error
+from patchkit.spec.load import load_patch
+from patchkit.spec.model import Edit, Patch, WholeFile, steps_of
+from patchkit.spec.render import render_edit
+from patchkit.spec.toml import read_toml
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+_STRING_OR_COMMENT = re.compile(
+    r"""'''.*?'{3,5}|\"\"\"(?:[^\\]|\\.)*?"{3,5}|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|(#[^\n]*)""",
+    re.DOTALL,
+)
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        hint = "Use letters, digits and hyphens, such as short-timeout."
+        raise InputError(f"{name!r} cannot be the name of a patch", hint)
+
+
+def is_creation(edit: Edit) -> bool:
+    """A new file has no `[[edit]]`: it only lies in files/."""
+    return isinstance(edit, WholeFile) and edit.old_sha256 is None
+
+
+def in_spec_order(edits: Sequence[Edit]) -> tuple[Edit, ...]:
+    """As a patch is read back: its new files come last."""
+    created = sorted(filter(is_creation, edits), key=lambda edit: Path(steps_of(edit)[0].file))
+    return (*(edit for edit in edits if not is_creation(edit)), *created)
+
+
+def write_patches(patches: Sequence[Patch]) -> None:
+    """Every patch is written aside and read back before the first folder changes."""
+    staged: list[tuple[Path, Path]] = []
+    try:
+        for patch in patches:
+            patch.folder.parent.mkdir(parents=True, exist_ok=True)
+            scratch = Path(tempfile.mkdtemp(prefix=".patchkit-", dir=patch.folder.parent))
+            staged.append((scratch, patch.folder))
+            _stage(patch, scratch / patch.name)
+        for scratch, folder in staged:
+            _move_in(scratch / folder.name, folder)
+    except OSError as error:
+        raise from_os_error(error) from error
+    finally:
+        for scratch, _ in staged:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def spec_text(patch: Patch) -> str:
+    """The patch.toml for this patch, on the pattern of the one in its folder."""
+    old = load_patch(patch.folder) if patch.spec_path.is_file() else Patch(name=patch.name)
+    header, blocks = _split(read_toml(patch.spec_path)[0] if old.edits else "", old.edit_lines)
+    unused = list(zip(old.edits, blocks, strict=False))
+    edits = [edit for edit in patch.edits if not is_creation(edit)]
+    texts, fresh = [], []
+    for index, edit in enumerate(edits):
+        if kept := next((entry for entry in unused if entry[0] == edit), None):
+            unused.remove(kept)
+        else:
+            fresh.append(index)
+        texts.append(kept[1] if kept else render_edit(edit))
+    for edit, block in reversed(unused):  # The comments of a rewritten edit go to its heir.
+        comments = "".join(f"{found}\n" for found in _STRING_OR_COMMENT.findall(block) if found)
+        if fresh:
+            heir = max(fresh, key=lambda index: _kinship(edit, edits[index]))
+            texts[heir] = comments + texts[heir]
+        else:
+            texts.append(comments)
+    parts = [_header(header, old, patch), *texts]
+    return "\n".join(part.strip("\n") + "\n" for part in parts if part.strip())
+
+
+def _split(text: str, edit_lines: Sequence[int]) -> tuple[str, list[str]]:
+    """The header, and each `[[edit]]` with the comments that stand right above it."""
+    starts = [0, *(found.end() for found in re.finditer("\n", text))]
+    comments = {found.start(1) for found in _STRING_OR_COMMENT.finditer(text)}
+    cuts = [0]
+    for row in (line - 1 for line in edit_lines):
+        while row and starts[row - 1] in comments and not text.startswith("#:", starts[row - 1]):
+            row -= 1
+        cuts.append(starts[row])
+    header, *blocks = (text[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True))
+    return header, blocks
+
+
+def _kinship(old: Edit, new: Edit) -> int:
+    def traits(edit: Edit) -> Iterator[tuple[str, object]]:
+        for step in steps_of(edit):
+            yield from ((name, getattr(step, name)) for name in step.__struct_fields__)
+
+    return len(set(traits(old)) & set(traits(new)))
+
+
+def _header(text: str, old: Patch, new: Patch) -> str:
+    document = tomlkit.parse(text.rstrip("\n") + "\n" if text else "")
+    document.pop("edit", None)  # written as an inline array
+    for field in ("summary", "upstream", "since", "fixed_in", "requires", "needs"):
+        key, value = field.replace("_", "-"), getattr(new, field)
+        if value != getattr(old, field) and value:
+            document[key] = list(value) if isinstance(value, tuple) else value
+        elif value != getattr(old, field):
+            del document[key]
+    return document.as_string()
+
+
+def _stage(patch: Patch, folder: Path) -> None:
+    files = {"patch.toml": spec_text(patch).encode()}
+    for step in (step for edit in patch.edits for step in steps_of(edit)):
+        if isinstance(step, WholeFile) and step.content is not None:
+            files[f"files/{step.file}"] = step.content
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+    wanted = replace(patch, edits=in_spec_order(patch.edits), folder=folder, edit_lines=())
+    if replace(load_patch(folder), edit_lines=()) != wanted:
+        message = f"{patch.name} cannot be written so that it reads back the same"
+        raise InputError(message, "Leave out its unusual files, and please report this.")
+
+
+def _move_in(staged: Path, folder: Path) -> None:
+    if not folder.exists():
+        staged.rename(folder)
+        return
+    new = {path.relative_to(staged) for path in staged.rglob("*") if path.is_file()}
+    old = {path.relative_to(folder) for path in folder.glob("files/**/*") if path.is_file()}
+    for path in old - new:
+        (folder / path).unlink()
+    for path in sorted(new):
+        if (
+            not (folder / path).is_file()
+            or (folder / path).read_bytes() != (staged / path).read_bytes()
+        ):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (staged / path).replace(folder / path)
