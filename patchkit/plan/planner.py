@@ -4,7 +4,7 @@ The plan always starts from the original files, which the receipt gives back, an
 patch over them. A re-run, a changed spec and a pruned patch are then all the same job.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from patchkit.errors import InputError
 from patchkit.plan.model import (
@@ -21,10 +21,16 @@ from patchkit.plan.receipt import Receipt, RecordedPatch
 from patchkit.plan.selection import in_order, left_out
 from patchkit.plan.unwind import Unwound, live_receipt, unwind
 from patchkit.source import Source
-from patchkit.spec.model import Either, Patch, PatchSet, steps_of
+from patchkit.spec.model import Patch, PatchSet, steps_of
 from patchkit.spec.toml import suggestion
 
-_IN_TREE = (PatchState.PENDING, PatchState.APPLIED, PatchState.PRESENT, PatchState.FIXED_UPSTREAM)
+_ACCOUNTED_FOR = (
+    PatchState.PENDING,
+    PatchState.APPLIED,
+    PatchState.PRESENT,
+    PatchState.FIXED_UPSTREAM,
+    PatchState.CONFLICT,  # a refusal already, with a better reason
+)
 
 
 def plan(
@@ -48,9 +54,12 @@ def plan(
     unasked = {
         n: p for n, p in recorded.items() if unwound.holds(n) and (n in excluded or n not in given)
     }
+    left = dict.fromkeys(unasked, (PatchState.SKIPPED, "not among the given patches")) | excluded
     dropped = [n for n in unasked if n not in given or excluded[n][0] is not PatchState.SKIPPED]
     kept = {n: p for n, p in unasked.items() if not (selection.prune and n in dropped)}
-    stack = in_order([*wanted, *kept.values()])
+    # Ordered as a whole, as a patch may wait for another through one that is left out.
+    everything = in_order((unasked | given | kept).values())
+    stack = [patch for patch in everything if patch.name in kept or patch.name not in left]
 
     if receipt and unwound.untouched and _is_recorded(stack, recorded):
         results, files, problems = *_from_receipt(stack, receipt, unwound), list[Problem]()
@@ -59,36 +68,28 @@ def plan(
 
         results, files, problems, receipt = replan(patch_set, stack, source, receipt, unwound)
 
-    listed = []
-    for patch in in_order({**unasked, **given}.values()):
-        state, reason = excluded.get(
-            patch.name, (PatchState.SKIPPED, "not among the given patches")
-        )
-        if patch.name in kept and results[patch.name].state is not PatchState.CONFLICT:
-            listed.append(
-                PatchResult(
-                    patch=patch, state=PatchState.APPLIED, reason=f"applied earlier; {reason}"
-                )
-            )
-        elif patch.name in results:
-            listed.append(results[patch.name])
-        else:
-            state = PatchState.PRUNED if patch.name in unasked else state
-            listed.append(PatchResult(patch=patch, state=state, reason=reason))
+    listed: dict[str, PatchResult] = {}
+    for name in (patch.name for patch in everything):
+        if name in left and not (name in kept and results[name].state is PatchState.CONFLICT):
+            state, reason = left[name]
+            if name in kept:
+                state, reason = PatchState.APPLIED, f"applied earlier; {reason}"
+            elif name in unasked:
+                state = PatchState.PRUNED
+            patch = given.get(name) or unasked[name]
+            results[name] = PatchResult(patch=patch, state=state, reason=reason)
+        listed[name] = results[name]
     problems += [_not_pruned(name) for name in dropped if name in kept]
-    problems += _unmet_requirements(stack, {result.patch.name: result for result in listed})
-    if not any(result.state in (*_IN_TREE, PatchState.CONFLICT) for result in listed):
-        message = f"no patch is applied, present or fixed upstream for {patch_set.target.name} {version or ''}"
-        problems.append(
-            Problem(
-                message.rstrip(),
-                "Check --patches, --only and --skip. `revert` takes every patch out.",
-            )
-        )
+    problems += _unmet_requirements(stack, listed, kept)
+    if not any(result.state in _ACCOUNTED_FOR for result in listed.values()):
+        release = f"{patch_set.target.name} {version or ''}".rstrip()
+        message = f"no patch is applied, present or fixed upstream for {release}"
+        hint = "Check --patches, --only and --skip. `revert` takes every patch out."
+        problems.append(Problem(message, hint))
     return Plan(
         target=patch_set.target.name,
         version=version,
-        patches=tuple(listed),
+        patches=tuple(listed.values()),
         problems=tuple(problems),
         files=tuple(files),
         receipt=receipt,
@@ -118,7 +119,7 @@ def _from_receipt(
             EditResult(
                 index=index,
                 state=EditState.APPLIED if edit.undo else EditState.PRESENT,
-                steps=edit.edit.forms[edit.form] if isinstance(edit.edit, Either) else (edit.edit,),
+                steps=edit.steps,
             )
             for index, edit in enumerate(record.edits)
         )
@@ -138,21 +139,17 @@ def _not_pruned(name: str) -> Problem:
 
 
 def _unmet_requirements(
-    stack: Sequence[Patch], results: Mapping[str, PatchResult]
+    stack: Sequence[Patch], results: Mapping[str, PatchResult], kept: Collection[str]
 ) -> list[Problem]:
     problems = []
-    for patch in stack:
-        for name in patch.requires:
-            if name not in results:
-                hint = (
-                    suggestion(name, tuple(results))
-                    + " If it is elsewhere, add its folder with --patches."
-                )
-                raise InputError(
-                    f"{patch.spec_path}: the required patch {name!r} does not exist", hint
-                )
-            required = results[name]
-            if required.state not in (*_IN_TREE, PatchState.CONFLICT):
-                message = f"{patch.name} requires {name}, which is {required.reason}"
-                problems.append(Problem(message, f"Include {name}, or leave out {patch.name} too."))
+    for patch, name in ((p, name) for p in stack for name in p.requires):
+        required = results.get(name)
+        if required is None and patch.name not in kept:
+            message = f"{patch.spec_path}: the required patch {name!r} does not exist"
+            near = suggestion(name, tuple(other for other in results if other != patch.name))
+            hint = f"{near} If it is elsewhere, add its folder with --patches."
+            raise InputError(message, hint.lstrip())
+        if required and required.state not in _ACCOUNTED_FOR:
+            message = f"{patch.name} requires {name}, which is {required.reason}"
+            problems.append(Problem(message, f"Include {name}, or leave out {patch.name} too."))
     return problems

@@ -5,15 +5,21 @@ from msgspec import Struct
 
 from patchkit.errors import InputError
 from patchkit.source import is_safe_path, sha256
-from patchkit.spec.model import Edit, Step, steps_of
+from patchkit.spec.model import Edit, Step, forms_of, steps_of
 
 RECEIPT_FORMAT = 1
+DAMAGED_HINT = "Reinstall the package, or delete the receipt to let the code alone decide."
 
 
 class RecordedEdit(Struct, frozen=True):
     edit: Edit
     form: int  # which alternative fitted
     undo: tuple[Step, ...]  # empty where upstream had the change already
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """Those of the form that fitted."""
+        return forms_of(self.edit)[self.form]
 
 
 class RecordedPatch(Struct, frozen=True):
@@ -48,15 +54,14 @@ def encode_receipt(receipt: Receipt) -> bytes:
 
 def decode_receipt(data: bytes, origin: str) -> Receipt:
     """Read a receipt. `origin` names it in errors."""
-    hint = "Reinstall the package, or delete the receipt to let the code alone decide."
     try:
         if (found := msgspec.json.decode(data, type=_Header).format) != RECEIPT_FORMAT:
             raise InputError(f"{origin} has receipt format {found}", "Upgrade patchkit.")
         receipt = msgspec.json.decode(data, type=Receipt)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"{origin} is damaged: {error}", hint) from error
+        raise InputError(f"{origin} is damaged: {error}", DAMAGED_HINT) from error
     if flaw := _flaw(receipt):
-        raise InputError(f"{origin} is damaged: {flaw}", hint)
+        raise InputError(f"{origin} is damaged: {flaw}", DAMAGED_HINT)
     return receipt
 
 
@@ -67,8 +72,13 @@ def _flaw(receipt: Receipt) -> str | None:
         kept = None if file.original is None else sha256(file.original)
         if file.original_sha256 != file.patched_sha256 and kept != file.original_sha256:
             return f"the original of {path} does not have its recorded hash"
+    if len({patch.name for patch in receipt.patches}) < len(receipt.patches):
+        return "a patch is recorded twice"
     for patch in receipt.patches:
         for record in patch.edits:
+            forms = forms_of(record.edit)
+            if not (0 <= record.form < len(forms) and all(forms)):
+                return f"an edit of {patch.name} lacks its recorded form"
             for step in (*steps_of(record.edit), *record.undo):
                 if step.file not in receipt.files:
                     return f"{patch.name} edits {step.file!r}, which is not recorded"

@@ -7,15 +7,18 @@ from msgspec.structs import astuple, replace
 
 from patchkit.edits.outcome import Cause, Conflict, Place
 from patchkit.edits.workspace import Attempt
+from patchkit.errors import InputError
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, PlannedFile, Problem
-from patchkit.plan.receipt import Receipt, RecordedEdit, RecordedFile, RecordedPatch
+from patchkit.plan.receipt import DAMAGED_HINT, Receipt, RecordedEdit, RecordedFile, RecordedPatch
 from patchkit.plan.selection import all_required
-from patchkit.plan.stack import Stack, validate_patch
+from patchkit.plan.stack import Stack, flaw_of, validate_patch
 from patchkit.plan.unwind import Unwound
 from patchkit.source import MemorySource, Source, is_python, sha256
 from patchkit.spec.model import Edit, Patch, PatchSet, steps_of
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError, comments
+
+_Writer = tuple[str, Edit, int]  # a patch, its edit, and how many changes that made in one file
 
 
 def replan(
@@ -28,6 +31,11 @@ def replan(
     known = {patch.name: patch for patch in (*patch_set.patches, *patches)}
     for patch in patch_set.patches:
         validate_patch(patch)
+    for patch in patches:
+        if flaw := next(filter(None, map(flaw_of, patch.edits)), None):
+            raise InputError(
+                f"the receipt's record of {patch.name} is damaged: {flaw}", DAMAGED_HINT
+            )
     originals = MemorySource(unwound.original, source)
     stack, results, records = Stack(originals), {}, []
     was = {(p.name, e.edit): e for p in (old.patches if old else ()) for e in p.edits if e.undo}
@@ -39,7 +47,7 @@ def replan(
         )
         records.append(RecordedPatch(patch.name, patch.requires, tuple(edits)))
 
-    files, entries, problems = [], {}, []
+    files, entries, problems = [], {}, list[Problem]()
     looked_at = {step.file for patch in patches for edit in patch.edits for step in steps_of(edit)}
     for path in sorted(looked_at.union(unwound.current)):
         original, patched = originals.read(path), stack.workspace.file(path).data
@@ -47,11 +55,11 @@ def replan(
         entry = RecordedFile(
             _hash(original), _hash(patched), original if original != patched else None
         )
-        if old and path in unwound.drifted and (writers := _writers(records, path)):
-            if writers == _writers(old.patches, path) and unwound.in_tree.issuperset(writers):
+        if old and path in unwound.drifted:
+            writers = _writers(records, path)
+            if writers and writers == _writers(old.patches, path) and _all_in(writers, unwound):
                 # Someone formatted or edited a file that has every change. It stays theirs.
                 patched, entry = current, old.files[path]
-        if old and path in unwound.drifted:
             problems += lost_comments(PlannedFile(path, original, current, patched), old)
         files.append(PlannedFile(path, original, current, patched))
         if path in looked_at:
@@ -70,10 +78,17 @@ def _hash(data: bytes | None) -> str | None:
     return None if data is None else sha256(data)
 
 
-def _writers(patches: Sequence[RecordedPatch], path: str) -> list[tuple[str, Edit]]:
+def _writers(patches: Sequence[RecordedPatch], path: str) -> list[_Writer]:
     return [
-        (p.name, e.edit) for p in patches for e in p.edits if any(s.file == path for s in e.undo)
+        (patch.name, record.edit, count)
+        for patch in patches
+        for record in patch.edits
+        if (count := sum(step.file == path for step in record.undo))
     ]
+
+
+def _all_in(writers: Sequence[_Writer], unwound: Unwound) -> bool:
+    return all((name, edit) in unwound.in_tree for name, edit, _ in writers)
 
 
 def _without_undo(receipt: Receipt) -> list[object]:
@@ -99,7 +114,9 @@ def _result(
         if conflict:
             state = EditState.CONFLICT
         elif attempt.is_pending:
-            state = EditState.APPLIED if in_tree else EditState.PENDING
+            # The part of an edit that was upstream's may have gone since.
+            is_whole = in_tree and record and len(record.undo) >= len(attempt.undo)
+            state = EditState.APPLIED if is_whole else EditState.PENDING
         else:
             state = EditState.PRESENT
         edits.append(EditResult(index=index, state=state, steps=attempt.steps, conflict=conflict))
@@ -127,7 +144,7 @@ def lost_comments(file: PlannedFile, receipt: Receipt) -> Iterator[Problem]:
     """Undoing by syntax does not see a comment that someone wrote inside patched code."""
     if not is_python(file.path) or file.current == file.patched:
         return
-    steps = [step for _, edit in _writers(receipt.patches, file.path) for step in steps_of(edit)]
+    steps = [step for _, edit, _ in _writers(receipt.patches, file.path) for step in steps_of(edit)]
     values = [value for step in steps for value in astuple(step)]
     ours = "\n".join(v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values)
     with suppress(UnreadableError):

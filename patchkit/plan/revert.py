@@ -3,7 +3,7 @@
 from patchkit.plan.model import PatchResult, PatchState, Plan, PlannedFile, Problem
 from patchkit.plan.receipt import Receipt
 from patchkit.plan.unwind import Unwound, live_receipt, unwind
-from patchkit.source import Source
+from patchkit.source import MemorySource, Source
 from patchkit.spec.model import Patch
 
 
@@ -38,19 +38,21 @@ def _obstacles(
 ) -> list[Problem]:
     from patchkit.edits.workspace import Workspace
     from patchkit.plan.replan import lost_comments
-    from patchkit.source import MemorySource
+    from patchkit.plan.stack import flaw_of
 
     # An edit that is gone without being undone was changed, unless it could be applied afresh.
     workspace, tangled = Workspace(MemorySource(unwound.original)), []
     for patch in receipt.patches:
         for record in patch.edits:
             if any(step.file == file.path for step in record.undo):
-                attempt = workspace.attempt(record.edit)
-                workspace.keep(attempt)
-                if (patch.name, record.edit) not in unwound.in_tree and not attempt.is_pending:
+                attempt = None if flaw_of(record.edit) else workspace.attempt(record.edit)
+                if attempt and attempt.is_pending:
+                    workspace.keep(attempt)
+                elif (patch.name, record.edit) not in unwound.in_tree:
                     tangled.append(patch.name)
     if tangled:
-        message = f"the code that {tangled[0]} wrote in {file.path} was edited, and reverting would lose that"
+        code = f"the code that {tangled[0]} wrote in {file.path}"
+        message = f"{code} was edited, and reverting would lose that"
         return [Problem(message, "Undo that edit, or reinstall the package.")]
     if file.current != file.patched and not keep_edits:
         message = f"{file.path} was edited after it was patched, and restoring it would lose that"

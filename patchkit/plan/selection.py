@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from patchkit.errors import InputError
 from patchkit.plan.model import PatchState, Selection
@@ -14,7 +14,7 @@ def known_version(version: str | None) -> Version | None:
     """None for a missing version, and for what a build without its git tags calls itself."""
     try:
         parsed = Version(Version(version or "").public)
-    except InvalidVersion:
+    except ValueError:
         return None
     untagged = parsed.is_devrelease and parsed.release in ((0, 1), (0, 0, 1))
     return None if untagged or not any(parsed.release) else parsed
@@ -25,7 +25,7 @@ def bound_state(patch: Patch, version: str | None) -> PatchState | None:
     if patch.since is None and patch.fixed_in is None:
         return None
     if (release := known_version(version)) is None:
-        found = f"is the placeholder {version}" if version else "cannot be found"
+        found = f"is {version}, which names no release" if version else "cannot be found"
         raise InputError(
             f"{patch.name} is only for some releases, and the target's version {found}",
             "Say which release this is, or is based on, with --assume-version.",
@@ -54,7 +54,7 @@ def left_out(
             raise InputError(
                 f"{patch_set.target.name} has no patch named {name!r}", suggestion(name, names)
             )
-    result = {}
+    result: dict[str, tuple[PatchState, str]] = {}
     for patch in patch_set.patches:
         unwanted = patch.name in selection.skip or (
             selection.only and patch.name not in selection.only
@@ -77,10 +77,18 @@ def in_order(patches: Iterable[Patch]) -> list[Patch]:
     while waiting:
         ready = next((p for p in waiting.values() if not waiting.keys() & p.requires), None)
         if ready is None:
-            message = f"`requires` goes round in a circle among {', '.join(waiting)}"
+            message = f"`requires` goes round in a circle: {' -> '.join(_circle(waiting))}"
             raise InputError(message, "Take one requirement out, or merge the patches.")
         ordered.append(waiting.pop(ready.name))
     return ordered
+
+
+def _circle(waiting: Mapping[str, Patch]) -> list[str]:
+    """Each of these patches waits for another, so following them comes back to one."""
+    trail = [min(waiting)]
+    while trail[-1] not in trail[:-1]:
+        trail.append(min(waiting.keys() & waiting[trail[-1]].requires))
+    return trail[trail.index(trail[-1]) :]
 
 
 def all_required(name: str, patches: Mapping[str, Patch]) -> Collection[str]:

@@ -24,14 +24,29 @@ class _Region(Struct, frozen=True):
     patch: str
 
 
+class _Standing(Struct, frozen=True):
+    """An edit that is in the tree. It is `marked` if regions stand for it."""
+
+    patch: str
+    edit: Edit
+    marked: bool
+
+
+def flaw_of(edit: Edit) -> str | None:
+    """Why the edit could not fit any file."""
+    try:
+        for step in steps_of(edit):
+            validate(step)
+    except BadStepError as error:
+        return str(error)
+    return None
+
+
 def validate_patch(patch: Patch) -> None:
     for index, edit in enumerate(patch.edits):
-        try:
-            for step in steps_of(edit):
-                validate(step)
-        except BadStepError as error:
+        if flaw := flaw_of(edit):
             hint = "docs/specs.md describes each kind of edit."
-            raise InputError(f"{patch.spec_path}:{patch.line_of(index)}: {error}", hint) from error
+            raise InputError(f"{patch.spec_path}:{patch.line_of(index)}: {flaw}", hint)
 
 
 class Stack:
@@ -39,6 +54,7 @@ class Stack:
         self.workspace = Workspace(source)
         self._diagnoser = Diagnoser(source)
         self._regions: dict[str, list[_Region]] = {}
+        self._standing: list[_Standing] = []
         self._history: list[tuple[str, Workspace]] = []  # each patch, and what it started from
 
     def push(self, patch: Patch, required: Collection[str]) -> list[Attempt]:
@@ -48,16 +64,22 @@ class Stack:
         attempts = []
         for edit in patch.edits:
             attempt = self.workspace.attempt(edit)
-            rival = self._overlapped(attempt, allowed) or self._forestalled(edit, attempt, allowed)
+            rival = (
+                self._overlapped(attempt, allowed)
+                or self._undone(attempt, allowed)
+                or self._forestalled(edit, attempt, allowed)
+            )
             if rival:
                 attempt = replace(attempt, conflict=self._overlap(patch.name, rival, attempt))
             elif attempt.conflict and attempt.failed:
                 conflict = self._diagnoser.explain(attempt.failed, attempt.conflict, self.workspace)
                 attempt = replace(attempt, conflict=conflict)
-            elif attempt.is_pending:
+            elif not attempt.conflict:
                 self.workspace.keep(attempt)
                 for step, splice in attempt.splices:
                     self._claim(step, splice, patch.name)
+                marked = attempt.is_pending and not any(map(_is_import, attempt.steps))
+                self._standing.append(_Standing(patch.name, edit, marked))
             attempts.append(attempt)
         return attempts
 
@@ -72,13 +94,26 @@ class Stack:
             regions[step.file] = _moved(regions[step.file], splice)
         return None
 
+    def _undone(self, attempt: Attempt, allowed: Collection[str]) -> str | None:
+        """The patch whose change this edit would take out, where no region shows that.
+
+        Deleted code, an import and a change that upstream has already are not text of a patch.
+        """
+        for other in (other for other in self._standing if other.patch not in allowed):
+            if any(step.file in attempt.files for step in steps_of(other.edit)):
+                result = self.workspace.copy()
+                result.keep(attempt)
+                if _is_lost(other, result) and not _is_lost(other, self.workspace):
+                    return other.patch
+        return None
+
     def _forestalled(self, edit: Edit, attempt: Attempt, allowed: Collection[str]) -> str | None:
         """The patch that changed the code which this edit was about to change."""
         # Two patches may both make sure of an import, a definition or a file.
         shareable = not attempt.conflict and not isinstance(attempt.steps[0], Replace)
         if attempt.is_pending or shareable:
             return None
-        touched = any(self._regions.get(step.file) for step in steps_of(edit))
+        touched = any(step.file in self._regions for step in steps_of(edit))
         for name, start in reversed(self._history) if touched else ():
             if start.attempt(edit).is_pending:
                 return None if name in allowed else name
@@ -88,9 +123,7 @@ class Stack:
         step = attempt.failed or attempt.steps[0]
         own = [region for region in self._regions.get(step.file, ()) if region.patch == rival]
         near = attempt.splices[0][1].start if attempt.splices else 0
-        offset = min(
-            (region.start for region in own), key=lambda start: abs(start - near), default=0
-        )
+        offset = min((r.start for r in own), key=lambda start: abs(start - near), default=near)
         row = self.workspace.file(step.file).document.row_at(offset) if offset > 0 else 1
         hint = f'Add requires = ["{rival}"] to {name} and write the edit against its result.'
         message = f"{name} and {rival} change the same code"
@@ -102,6 +135,14 @@ class Stack:
             regions[:] = [_Region(-1, sys.maxsize, patch)]
         elif not _is_import(step):  # An import statement belongs to every patch that needs it.
             regions.append(_Region(splice.start, splice.start + len(splice.text), patch))
+
+
+def _is_lost(standing: _Standing, workspace: Workspace) -> bool:
+    attempt = workspace.attempt(standing.edit)
+    if attempt.conflict is None or standing.marked:
+        return attempt.is_pending
+    # These two say that the code is still there, with something new beside it.
+    return attempt.conflict.cause not in (Cause.AMBIGUOUS, Cause.DUPLICATE)
 
 
 def _is_import(step: Step) -> bool:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from patchkit.plan.receipt import Receipt, RecordedEdit
 from patchkit.source import MemorySource, Source, sha256
-from patchkit.spec.model import Edit, Either, WholeFile, steps_of
+from patchkit.spec.model import Edit, WholeFile
 
 
 class Unwound(Struct, frozen=True):
@@ -40,27 +40,31 @@ def unwind(receipt: Receipt | None, source: Source) -> Unwound:
     for patch in reversed(receipt.patches):
         for edit in reversed(patch.edits):
             files = {step.file for step in edit.undo}
-            undone = _undo(edit, files & drifted, original) if files & drifted else set()
+            undone = {path for path in files & drifted if _undo(edit, path, original)}
             if files and files <= patched | undone:
                 in_tree.add((patch.name, edit.edit))
     untouched = len(patched) == len(receipt.files)
     return Unwound(current, original, frozenset(drifted), frozenset(in_tree), untouched)
 
 
-def _undo(record: RecordedEdit, paths: set[str], files: dict[str, bytes | None]) -> set[str]:
-    """Take the edit out of those of these files that still have it, and name them."""
+def _undo(record: RecordedEdit, path: str, files: dict[str, bytes | None]) -> bool:
+    """Take out of the file what it still has of the edit, and say whether that was all of it."""
     from patchkit.edits.whole_file import is_present
     from patchkit.edits.workspace import Workspace
+    from patchkit.plan.stack import flaw_of
 
-    workspace, undone = Workspace(MemorySource(files)), set()
-    written = {s.file: s for s in steps_of(record.edit) if isinstance(s, WholeFile)}
-    for path in paths:
-        steps = tuple(step for step in record.undo if step.file == path)
-        if isinstance(last := steps[-1], WholeFile):  # A formatter changes the hash, not the code.
-            if path in written and is_present(written[path], workspace.file(path)):
-                files[path] = last.content
-                undone.add(path)
-        elif (attempt := workspace.attempt(Either((steps,)))).is_pending:
-            files[path] = attempt.files[path].data
-            undone.add(path)
-    return undone
+    workspace = Workspace(MemorySource(files))
+    steps = [step for step in record.undo if step.file == path]
+    if isinstance(last := steps[-1], WholeFile):  # A formatter changes the hash, not the code.
+        written = (s for s in record.steps if isinstance(s, WholeFile) and s.file == path)
+        if is_there := any(is_present(step, workspace.file(path)) for step in written):
+            files[path] = last.content
+        return is_there
+    is_whole = True
+    for step in steps:
+        if flaw_of(step) or (attempt := workspace.attempt(step)).conflict:
+            return False
+        workspace.keep(attempt)
+        is_whole &= attempt.is_pending
+    files[path] = workspace.file(path).data
+    return is_whole

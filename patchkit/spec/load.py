@@ -2,27 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.source import is_safe_path
 from patchkit.spec.model import Patch, PatchSet, Target, WholeFile, steps_of
 from patchkit.spec.tables import PatchTable, TargetTable, read_edit
-from patchkit.spec.toml import convert, read_toml, suggestion
+from patchkit.spec.toml import convert, header_rows, read_toml, suggestion
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent / "patches"
 LOCAL = Path("patches")
 
 _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?")
-_EDIT_HEADER = re.compile(
-    r"""'''.*?'{3,5}|\"\"\"(?:[^\\]|\\.)*?"{3,5}|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|#[^\n]*"""
-    r"|^[ \t]*(?P<header>\[\[[ \t]*edit[ \t]*\]\])",
-    re.DOTALL | re.MULTILINE,
-)
+_SIGNS_OF_A_PATCH = ("files", "[Pp]atch.*", "*.toml", "*/patch.toml")
 
 
 def normalise_target(name: str) -> str:
@@ -37,7 +34,7 @@ def load_patch_set(
     """`missing_ok` suits commands that write the first patch or pin of a target."""
     name = normalise_target(target)
     roots = _roots(patches, missing_ok) or [LOCAL if target_folder(LOCAL, name) else SHIPPED]
-    folders = [folder for root in roots if (folder := target_folder(root, name))]
+    folders = [f for root in roots for f in _subfolders(root) if normalise_target(f.name) == name]
     if not folders and not missing_ok:
         searched = " or ".join(map(str, roots if patches else ["./patches", "the shipped patches"]))
         hint = (
@@ -79,10 +76,12 @@ def target_folder(root: Path, name: str) -> Path | None:
 
 def load_patch(folder: Path) -> Patch:
     path = folder / "patch.toml"
+    if not folder.name.isprintable():
+        raise InputError(f"{folder} has a name that not every system allows", "Rename it.")
     text, raw = read_toml(path)
     table = convert(raw, PatchTable, str(path))
     _check_header(table, path)
-    rows = _edit_rows(text)
+    rows = header_rows(text, "edit")
     files = _read_files(folder / "files")
     edits = [
         read_edit(edit, files, f"{path}:{rows[index]}" if index < len(rows) else str(path))
@@ -133,17 +132,20 @@ def _subfolders(folder: Path) -> list[Path]:
 
 
 def _patches_in(target: Path) -> list[Patch]:
+    """Whatever looks like a patch and is none is an error: it would be skipped in silence."""
     patches = []
-    for folder in sorted(entry for entry in target.iterdir() if entry.is_dir()):
-        if (folder / "patch.toml").is_file():
-            patches.append(load_patch(folder))
-        elif (
-            (folder / "files").is_dir()
-            or any(folder.glob("[Pp]atch.*"))
-            or any(folder.glob("*.toml"))
-        ):
-            # Passing over it would skip a patch in silence.
-            raise InputError(f"{folder} has no patch.toml", "Add one, or move the folder away.")
+    for entry in sorted(target.iterdir()):
+        if (entry / "patch.toml").is_file():
+            patches.append(load_patch(entry))
+        elif entry.name == "patch.toml":
+            raise InputError(f"{entry} is not in a patch's folder", "Give it a folder of its own.")
+        elif entry.name.startswith("."):
+            continue
+        elif not entry.exists():
+            raise InputError(f"{entry} is a link that leads nowhere", "Mend it or remove it.")
+        elif any(any(entry.glob(sign)) for sign in _SIGNS_OF_A_PATCH):
+            hint = f"A patch is a folder with a patch.toml, directly in {target}."
+            raise InputError(f"{entry} has no patch.toml", hint)
     return patches
 
 
@@ -166,45 +168,44 @@ def _read_target(name: str, folders: Sequence[Path]) -> Target:
     )
 
 
+def _bound(key: str, text: str, path: Path) -> Version:
+    with suppress(ValueError):
+        # A local part never counts in a tree's version, so such a bound could not be reached.
+        if (version := Version(text)).local is None:
+            return version
+    raise InputError(f"{path}: `{key}` holds {text!r}", 'Give one release, such as "0.24.0".')
+
+
 def _check_header(table: PatchTable, path: Path) -> None:
-    try:
-        bounds = [Version(bound) for bound in (table.since, table.fixed_in) if bound is not None]
-    except InvalidVersion as error:
-        raise InputError(f"{path}: {error}", 'Give one release, such as "0.24.0".') from error
+    given = {"since": table.since, "fixed-in": table.fixed_in}
+    bounds = [_bound(key, text, path) for key, text in given.items() if text is not None]
     if len(bounds) == 2 and bounds[0] > bounds[1]:
         raise InputError(f"{path}: `fixed-in` is below `since`", "Correct one of them.")
     if table.needs:
-        from packaging.requirements import InvalidRequirement, Requirement
+        from packaging.requirements import Requirement
 
         try:
             for need in table.needs:
                 Requirement(need)
-        except InvalidRequirement as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(
                 f"{path}: `needs` holds {need!r}", 'Give one such as "orjson>=3".'
             ) from error
 
 
-def _edit_rows(text: str) -> list[int]:
-    rows, row, position = [], 1, 0
-    for found in _EDIT_HEADER.finditer(text):
-        if found["header"]:
-            row, position = row + text.count("\n", position, found.start()), found.start()
-            rows.append(row)
-    return rows
-
-
 def _read_files(folder: Path) -> dict[str, bytes]:
-    files = {}
+    files, size = {}, 0
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
-        if path.is_dir() or "__pycache__" in name.split("/") or path.name == ".DS_Store":
+        is_litter = "__pycache__" in name.split("/") or path.name == ".DS_Store"
+        if is_litter or (path.is_dir() and not path.is_symlink()):
             continue
-        if not is_safe_path(name):
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file", "Put the files themselves there.")
+        if not (is_safe_path(name) and name.isprintable()):
             raise InputError(f"{path} has a name that not every system allows", "Rename it.")
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(
-                f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MiB", "Ship it another way."
-            )
+        if (size := size + path.stat().st_size) > MAX_TEXT_BYTES:
+            message = f"{folder} holds more than {MAX_TEXT_BYTES // 2**20} MiB"
+            raise InputError(message, "Ship large files another way.")
         files[name] = path.read_bytes()
     return files

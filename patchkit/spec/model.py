@@ -15,6 +15,10 @@ class Occurrence(Struct, frozen=True):
     index: int | None  # from 1; None is every place
     total: int
 
+    def __post_init__(self) -> None:
+        if self.index is not None and not 1 <= self.index <= self.total:
+            raise ValueError(f"there is no place {self.index} of {self.total}")
+
 
 class FileEdit(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
     """An edit within one file."""
@@ -78,11 +82,13 @@ Step = Replace | ReplaceText | Add | Remove | Insert | WholeFile
 Edit = Step | Either
 
 
+def forms_of(edit: Edit) -> tuple[tuple[Step, ...], ...]:
+    return edit.forms if isinstance(edit, Either) else ((edit,),)
+
+
 def steps_of(edit: Edit) -> tuple[Step, ...]:
     """Every step that the edit may take, in any of its forms."""
-    if isinstance(edit, Either):
-        return tuple(step for form in edit.forms for step in form)
-    return (edit,)
+    return tuple(step for form in forms_of(edit) for step in form)
 
 
 class Patch(Struct, frozen=True, kw_only=True):

@@ -22,43 +22,81 @@ from patchkit.spec.model import (
 )
 from patchkit.spec.toml import convert
 
-_OCCURRENCE = r"^(all|[1-9][0-9]{0,5}) of ([1-9][0-9]{0,5})$"
+OCCURRENCE = r"(all|[1-9][0-9]{0,5}) of ([1-9][0-9]{0,5})"
+INHERITED = ("file", "scope")
+
+Tables = tuple[dict[str, Any], ...]
+
+
+def _means(description: str) -> Meta:
+    """Editors show this through the schema, and a wrong value gets it as its hint."""
+    return Meta(description=description)
 
 
 class PatchTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
-    summary: str = ""
-    upstream: tuple[str, ...] = ()
-    since: str | None = None
-    fixed_in: str | None = None
-    requires: tuple[str, ...] = ()
-    needs: tuple[str, ...] = ()
-    edit: tuple[dict[str, Any], ...] = ()
+    summary: Annotated[str, _means("What the patch does, in one line.")] = ""
+    upstream: Annotated[
+        tuple[str, ...], _means("A list of links to upstream's issues or pull requests.")
+    ] = ()
+    since: Annotated[
+        str | None, _means('The first release that the patch is for, in quotes: "0.24.0".')
+    ] = None
+    fixed_in: Annotated[
+        str | None, _means('The first release that does not need it, in quotes: "0.27.0".')
+    ] = None
+    requires: Annotated[
+        tuple[str, ...], _means('A list of patches that are applied first: ["other-patch"].')
+    ] = ()
+    needs: Annotated[
+        tuple[str, ...], _means('A list of packages that the patched code uses: ["orjson>=3"].')
+    ] = ()
+    edit: Annotated[Tables, _means("The changes, in order, each under its own [[edit]].")] = ()
 
 
 class TargetTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
-    import_name: str | None = None
-    checkout_folder: str = ""
-    version_files: tuple[str, ...] | None = None
+    import_name: Annotated[str | None, _means("The package's folder.")] = None
+    checkout_folder: Annotated[str, _means("The folder of a checkout that holds the package.")] = ""
+    version_files: Annotated[
+        tuple[str, ...] | None, _means("A list of files that assign `__version__`.")
+    ] = None
 
 
 class EditTable(Struct, frozen=True, forbid_unknown_fields=True):
-    file: str = ""
-    scope: str = ""
-    before: str = ""
-    after: str = ""
-    exact: bool = False
-    match: str | None = None
-    copies: Annotated[int, Meta(ge=0)] = 0
-    add: str = ""
-    below: str | None = None
-    remove: str = ""
-    prepend: str = ""
-    append: str = ""
-    sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None = None
-    delete: bool = False
-    either: tuple[dict[str, Any], ...] = ()
-    steps: tuple[dict[str, Any], ...] = field(default=(), name="edit")
+    file: Annotated[str, _means("A path from the folder that holds the package.")] = ""
+    scope: Annotated[
+        str, _means("A dotted path of classes and functions. Leave it out for the module.")
+    ] = ""
+    before: Annotated[str, _means("The code to find, at any indentation.")] = ""
+    after: Annotated[str, _means("The code that takes its place.")] = ""
+    exact: Annotated[bool, _means("true matches exact text instead of syntax.")] = False
+    match: Annotated[
+        str | None, _means('Which of several matches to change: "2 of 3" or "all of 3".')
+    ] = None
+    copies: Annotated[
+        int,
+        Meta(ge=0, le=999_999),
+        _means("How many copies of the inserted code the scope has already."),
+    ] = 0
+    add: Annotated[str, _means("Functions, classes, fields or imports to add.")] = ""
+    below: Annotated[str | None, _means("The name that the added code follows.")] = None
+    remove: Annotated[str, _means("A name, an import or a whole definition to remove.")] = ""
+    prepend: Annotated[str, _means("Statements for the start of the scope.")] = ""
+    append: Annotated[str, _means("Statements for the end of the scope.")] = ""
+    sha256: Annotated[
+        str,
+        Meta(pattern="^[0-9a-f]{64}$", max_length=64),
+        _means("The hash of the file to replace or delete, as `sha256sum` prints it."),
+    ] = ""
+    delete: Annotated[bool, _means("true deletes the file.")] = False
+    either: Annotated[
+        Tables, _means("Alternative forms, each under [[edit.either]]. Exactly one must fit.")
+    ] = ()
+    steps: Annotated[Tables, _means("The steps of one form, each under [[edit.either.edit]].")] = (
+        field(default=(), name="edit")
+    )
 
+
+_MISPLACED = dict.fromkeys(PatchTable.__struct_encode_fields__, "Move it above the first [[edit]].")
 
 Files = Mapping[str, bytes]
 """The content of a patch's files/ folder."""
@@ -67,11 +105,10 @@ Files = Mapping[str, bytes]
 def _replace(table: EditTable, files: Files) -> Step:
     match = None
     if table.match is not None:
-        found = re.match(_OCCURRENCE, table.match)
-        if not found or (found[1] != "all" and int(found[1]) > int(found[2])):
+        if not (found := re.fullmatch(OCCURRENCE, table.match)):
             raise ValueError(f'`match` must read like "2 of 3" or "all of 3", not {table.match!r}')
         match = Occurrence(None if found[1] == "all" else int(found[1]), int(found[2]))
-    before, after = (text.replace("\r\n", "\n") for text in (table.before, table.after))
+    before, after = table.before, table.after
     if is_python(table.file) and not table.exact:
         return Replace(
             file=table.file,
@@ -87,6 +124,8 @@ def _replace(table: EditTable, files: Files) -> Step:
 
 
 def _whole_file(table: EditTable, files: Files) -> Step:
+    if table.scope:
+        raise ValueError("`scope` does not go with `sha256`, which is for a whole file")
     if table.delete == (table.file in files):
         raise ValueError(f"`sha256` needs either delete = true or files/{table.file}, but not both")
     return WholeFile(file=table.file, old_sha256=table.sha256, content=files.get(table.file))
@@ -134,8 +173,8 @@ def read_edit(raw: dict[str, Any], files: Files, origin: str) -> Edit:
 
 def _children(raw: dict[str, Any], key: str, origin: str) -> list[dict[str, Any]]:
     """The tables under `key`, each with the `file` and `scope` that it inherits."""
-    table = convert(raw, EditTable, origin)
-    inherited = {name: raw[name] for name in ("file", "scope") if name in raw}
+    table = _edit_table(raw, origin)
+    inherited = {name: raw[name] for name in INHERITED if name in raw}
     if extra := sorted(raw.keys() - {key, *inherited}):
         raise InputError(
             f"{origin}: `{extra[0]}` does not go with `{key}`", "Move it into each form."
@@ -145,8 +184,14 @@ def _children(raw: dict[str, Any], key: str, origin: str) -> list[dict[str, Any]
     return [inherited | child for child in children]
 
 
+def _edit_table(raw: dict[str, Any], origin: str) -> EditTable:
+    # New code takes the line ends of the file that it goes into.
+    plain = {k: re.sub(r"\r\n?", "\n", v) if isinstance(v, str) else v for k, v in raw.items()}
+    return convert(plain, EditTable, origin, _MISPLACED)
+
+
 def _read_step(raw: dict[str, Any], files: Files, origin: str) -> Step:
-    table = convert(raw, EditTable, origin)
+    table = _edit_table(raw, origin)
     try:
         step = _kind_of(raw).build(table, files)
         if not table.file:
@@ -169,11 +214,13 @@ def _read_step(raw: dict[str, Any], files: Files, origin: str) -> Step:
 
 def _kind_of(raw: dict[str, Any]) -> _Kind:
     kind = next((kind for kind in KINDS if raw.keys() & kind.required), None)
+    if kind is None and (nested := sorted(raw.keys() & {"either", "edit"})):
+        raise ValueError(f"`{nested[0]}` cannot be nested here")
     if kind is None:
         keys = ", ".join(f"`{kind.required[0]}`" for kind in KINDS)
         raise ValueError(f"an edit needs one of {keys} or `either`")
     if missing := [key for key in kind.required if key not in raw]:
         raise ValueError(f"`{missing[0]}` is missing")
-    if extra := sorted(raw.keys() - {"file", "scope", *kind.required, *kind.optional}):
+    if extra := sorted(raw.keys() - {*INHERITED, *kind.required, *kind.optional}):
         raise ValueError(f"`{extra[0]}` does not go with `{kind.required[0]}`")
     return kind
