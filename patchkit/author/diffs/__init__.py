@@ -1,0 +1,1 @@
+"""Unified diffs in, changed files out: `reader`, then `placing`, then `fitting`."""

@@ -1,0 +1,151 @@
+"""The report of `import`."""
+
+import shlex
+from collections.abc import Sequence
+
+from patchkit.actions.import_ import DiffState, ImportedDiff, ImportResult
+from patchkit.author.diffs.outcome import Misfit, Note
+from patchkit.report.diff_text import comparison_lines
+from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
+from patchkit.report.plan_json import Fields, finding_fields
+from patchkit.report.text import (
+    bad,
+    command_line,
+    count,
+    faint,
+    good,
+    next_lines,
+    prose,
+    safe,
+    short_path,
+    strong,
+    warning_lines,
+)
+
+_MOST_LISTED = 20  # --json has all of them
+_STATES = {
+    DiffState.FITS: good("fits"),
+    DiffState.PRESENT: good("already there"),
+    DiffState.LEFT_OUT: faint("left out"),
+    DiffState.REFUSED: bad("refused"),
+}
+_HIDES_SHIPPED = (
+    "./patches now holds this target, so it is used in place of the shipped patches and pins. "
+    "To use both, pass `--patches patches --patches shipped`."
+)
+
+
+def import_lines(result: ImportResult, flags: Sequence[str]) -> list[str]:
+    blocks = [
+        [
+            strong(f"{result.target} {result.version or '(version unknown)'}"),
+            f"  {faint('patches')}  {safe(short_path(result.root))}",
+        ],
+        *map(_diff_lines, result.diffs),
+        *(_misfit_lines(diff, misfit) for diff in result.diffs for misfit in diff.misfits),
+        finding_warnings(result.findings),
+        warning_lines(_HIDES_SHIPPED) if result.hides_shipped else [],
+        [*_verdict(result), *next_lines(_next(result, flags))],
+    ]
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
+def import_fields(result: ImportResult, flags: Sequence[str]) -> Fields:
+    return {
+        "ok": result.ok,
+        "exit_code": 0 if result.ok else 1,
+        "command": "import",
+        "target": result.target,
+        "version": result.version,
+        "patch_folder": result.root.absolute(),
+        "hides_shipped": result.hides_shipped,
+        "diffs": list(map(_diff_fields, result.diffs)),
+        "findings": list(map(finding_fields, result.findings)),
+        "next": _next(result, flags),
+    }
+
+
+def _diff_lines(diff: ImportedDiff) -> list[str]:
+    if diff.draft:
+        title, *details = draft_lines(diff.draft)
+    else:
+        title, details = f"{_STATES[diff.state]} {strong(diff.name)} {faint(diff.origin)}", []
+    present = () if diff.state is DiffState.PRESENT else diff.present
+    return [
+        title,
+        *prose(diff.summary, faint("  summary: ")),
+        *details,
+        *_note_lines("already there", present),
+        *_note_lines("left out", diff.left_out),
+        *(line for n in diff.warnings for line in warning_lines(safe(f"{n.path}: {n.message}"))),
+    ]
+
+
+def _note_lines(title: str, notes: Sequence[Note]) -> list[str]:
+    lines = [f"    {safe(note.path)}: {safe(note.message)}" for note in notes[:_MOST_LISTED]]
+    if more := len(notes) - len(lines):
+        lines.append(faint(f"    ... and {more} more"))
+    return [faint(f"  {title}:"), *lines] if notes else []
+
+
+def _misfit_lines(diff: ImportedDiff, misfit: Misfit) -> list[str]:
+    lines = [bad("conflict: ") + strong(misfit.path), *prose(safe(misfit.message), "  ")]
+    lines.append(_field("diff", f"{diff.origin}:{misfit.row}"))
+    if nearest := misfit.nearest:
+        lines.append(_field("nearest", f"{misfit.path}:{nearest.line}"))
+        legend, *marked = comparison_lines(nearest.expected, nearest.found, "    ")
+        lines += ["", legend.replace("the spec", "the diff"), *marked]
+    if misfit.excludable:
+        flag = shlex.join(["--exclude", misfit.path])
+        lines.append(_field("hint", f"If the rest works without this file, add {flag}"))
+    return lines
+
+
+def _field(label: str, text: str) -> str:
+    return f"  {faint(label.ljust(8))}  {safe(text)}"
+
+
+def _verdict(result: ImportResult) -> list[str]:
+    misfits = [misfit for diff in result.diffs for misfit in diff.misfits]
+    if result.patches:
+        return prose(f"Wrote {count(len(result.patches), 'patch', 'patches')}.", good("Imported. "))
+    if result.ok:
+        return prose("Every change is there already.", good("Nothing to do. "))
+    if not misfits:
+        return prose("Nothing is left that a patch can hold.", bad("Refused: "))
+    message = f"{count(len(misfits), 'conflict')}. Nothing was written."
+    if not all(misfit.excludable for misfit in misfits):
+        message += (
+            " If the diff is for another release, give --base that one, then move the patch "
+            "with `patchkit rebase`."
+        )
+    return prose(message, bad("Refused: "))
+
+
+def _next(result: ImportResult, flags: Sequence[str]) -> list[str]:
+    words = ["apply", "--target", result.target, *flags, "--dry-run"]
+    return [command_line(*words)] if result.patches else []
+
+
+def _diff_fields(diff: ImportedDiff) -> Fields:
+    notes = {"present": diff.present, "left_out": diff.left_out, "warnings": diff.warnings}
+    return {
+        "file": diff.origin,
+        "name": diff.name,
+        "summary": diff.summary,
+        "state": diff.state.value,
+        "patch": diff.draft and draft_fields(diff.draft),
+        "misfits": list(map(_misfit_fields, diff.misfits)),
+        **{key: [{"file": n.path, "message": n.message} for n in notes[key]] for key in notes},
+    }
+
+
+def _misfit_fields(misfit: Misfit) -> Fields:
+    nearest = misfit.nearest
+    return {
+        "file": misfit.path,
+        "diff_line": misfit.row,
+        "message": misfit.message,
+        "nearest": nearest
+        and {"line": nearest.line, "expected": nearest.expected, "found": nearest.found},
+    }
