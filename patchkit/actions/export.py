@@ -27,11 +27,15 @@ class ExportResult(Struct, frozen=True, kw_only=True):
     pin: Pin
     format: ExportFormat
     checked: CheckedPlan
-    path: Path | None  # None where the patches were refused
+    path: Path | None  # None where nothing was written
 
     @property
     def ok(self) -> bool:
         return self.checked.ok
+
+    @property
+    def diff(self) -> bytes:
+        return unified_diff(self.checked.plan.changes)
 
 
 class _Job(Struct, frozen=True):
@@ -45,7 +49,7 @@ class _Job(Struct, frozen=True):
 def export(
     target: str,
     format: ExportFormat,
-    out: Path,
+    out: Path | None,
     *,
     patches: Sequence[str | Path] = (),
     pin: str | None = None,
@@ -54,18 +58,24 @@ def export(
     checks: bool = True,
     progress: Progress = silent,
 ) -> ExportResult:
+    """Without `out`, nothing is written, and the caller takes the result's `diff`."""
+    if out is None and format != "diff":
+        raise InputError("only a diff can go to standard output", "Give --out a folder.")
     patch_set = load_patch_set(target, patches)
     chosen = find_pin(patch_set, pin)
     wheel = WheelStore(progress).pinned(chosen)
     checked = checked_plan(patch_set, wheel, Selection(only=tuple(only), skip=tuple(skip)), checks)
-    job = _Job(patch_set.target, wheel, checked.plan, out, progress)
-    path = _WRITERS[format](job) if checked.ok else None
+    path = None
+    if checked.ok and out is not None:
+        path = _WRITERS[format](_Job(patch_set.target, wheel, checked.plan, out, progress))
     return ExportResult(patch_set=patch_set, pin=chosen, format=format, checked=checked, path=path)
 
 
 def _write_diff(job: _Job) -> Path:
-    if job.out.is_dir():
-        raise InputError(f"{job.out} is a folder", "Give --out the name of a file.")
+    # The diff is renamed into place, which would destroy a pipe, or a link such as /dev/stdout.
+    if job.out.is_symlink() or (job.out.exists() and not job.out.is_file()):
+        hint = "Give --out the name of a file, or - for standard output."
+        raise InputError(f"{job.out} is not a regular file", hint)
     with writing(job.out) as file:
         file.write(unified_diff(job.plan.changes))
     return job.out

@@ -78,6 +78,8 @@ def vendor_lines(result: VendorResult, flags: Sequence[str]) -> list[str]:
     verdict = prose(f"The tree is the wheel, {state}.", good("Nothing to do. "))
     if result.written:
         verdict = prose(f"Wrote {count(result.written, 'file')}, {state}.", good("Vendored. "))
+    if following := _after_vendor(result, flags):
+        verdict += [*prose("Edit it, and turn the edits into a patch."), *next_lines(following)]
     return _blocks(heading, *_outcome(result.checked, verdict))
 
 
@@ -96,7 +98,9 @@ def export_lines(result: ExportResult, site_packages: str | None) -> list[str]:
     verdict = []
     if result.path:
         files = count(len(result.checked.plan.changes), "file")
-        verdict = prose(f"{short_path(result.path)} changes {files}.", good("Exported. "))
+        verdict = prose(
+            f"Wrote {short_path(result.path)}, which changes {files}.", good("Exported. ")
+        )
         verdict += _usage(result, result.path, site_packages)
     heading = _heading(result.pin, patches=_folders(result))
     return _blocks(heading, *_outcome(result.checked, verdict))
@@ -157,7 +161,7 @@ def _after_pin(result: PinResult, flags: Sequence[str]) -> list[str]:
 
 def _after_vendor(result: VendorResult, flags: Sequence[str]) -> list[str]:
     words = ["capture", "NAME", "--target", result.pin.target, "--tree", result.tree, *flags]
-    return [command_line(*words)] if result.uncaptured else []
+    return [command_line(*words)] if result.uncaptured or not result.patch_set.patches else []
 
 
 def _outcome(checked: CheckedPlan | None, verdict: list[str]) -> list[list[str]]:

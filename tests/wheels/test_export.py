@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,30 @@ def test_the_diff_does_what_apply_does(release, tool, in_repository):
     del expected["patchkit-receipt.json"]
     assert contents("by-diff/demo") == expected
     assert b"timeout=30" in expected["core.py"]
+
+
+def test_a_diff_can_be_piped_and_a_refusal_stays_out_of_the_pipe(release):
+    release()
+    export("diff").expect(0)
+    assert export("diff", "-").expect(0).out == Path("out").read_text()
+    assert "only a diff" in export("wheel", "-").expect(2).err
+    export("diff", "-", "--json").expect(2)
+    write_patch(edits=TIMEOUT.replace("queue", "inbox"))
+    refused = export("diff", "-").expect(1)
+    assert refused.out == ""
+    assert "conflict" in refused.err
+    assert not Path("-").exists()
+
+
+@pytest.mark.parametrize(
+    "make", [os.mkfifo, os.mkdir, partial(os.symlink, "patches/patchkit.lock")]
+)
+def test_a_diff_replaces_only_a_regular_file(release, make):
+    release()
+    make("out")
+    before = Path("out").lstat().st_ino
+    assert "not a regular file" in export("diff").expect(2).err
+    assert Path("out").lstat().st_ino == before
 
 
 @diff_tools

@@ -27,9 +27,9 @@ from patchkit.report.wheels import export_fields, export_lines
 @click.option(
     "--out",
     required=True,
-    type=click.Path(readable=False, path_type=Path),
+    type=click.Path(readable=False, allow_dash=True),
     metavar="PATH",
-    help="A file for a diff; a folder for an overlay or a wheel.",
+    help="A file for a diff, or - for standard output; a folder for an overlay or a wheel.",
 )
 @click.option(
     "--site-packages",
@@ -42,11 +42,20 @@ from patchkit.report.wheels import export_fields, export_lines
 @options.skip
 @options.no_checks
 @options.as_json
-def command(site_packages: str | None, no_checks: bool, as_json: bool, **given: Any) -> None:
+def command(
+    out: str, site_packages: str | None, no_checks: bool, as_json: bool, **given: Any
+) -> None:
     """Write a pin's patches out for use without patchkit."""
-    result = export(**given, checks=not no_checks, progress=progress)
+    piped = out == "-"
+    if piped and as_json:
+        raise click.UsageError("--json and --out - cannot share standard output.")
+    result = export(
+        **given, out=None if piped else Path(out), checks=not no_checks, progress=progress
+    )
     if as_json:
         show_json(export_fields(result, site_packages))
+    elif piped and result.ok:
+        click.echo(result.diff, nl=False)
     else:
-        show(export_lines(result, site_packages))
+        show(export_lines(result, site_packages), err=piped)
     finish(0 if result.ok else 1)

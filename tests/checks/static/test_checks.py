@@ -134,7 +134,7 @@ def test_a_fault_is_found(code, kind, named):
         "import contextlib\nwith contextlib.suppress(ImportError):\n    import demo.absent",
         "class A:\n    @property\n    def f(self): ...\n    @f.setter\n    def f(self, v): ...",
         "import sys\nif sys.argv:\n    def f(): ...\nelse:\n    def f(): ...",
-        "from typing import Annotated\nA = Annotated\nx: A[str, dict(choices=['auto'], flag='--a-b')]",
+        "from typing import Annotated\nA = Annotated\nx: A[str, dict(of=['auto'], flag='--a-b')]",
         "def run(x):\n    f = None\n    if x:\n        def f(): ...\n    return f",
         "print(injected)  # noqa: F821",
         "pattern = '\\d'\nprint(pattern is 1)",
