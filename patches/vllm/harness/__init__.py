@@ -29,6 +29,7 @@ def _hide_the_hardware():
 
     platform = vllm.platforms.current_platform = UnspecifiedPlatform()
     platform.device_type = "cpu"
+    del sys.modules["vllm.third_party.pynvml"]  # from 0.35.0, other modules import it as they load
     # An engine that shuts down frees its GPU memory, which raises where there is no GPU.
     torch.accelerator.empty_cache = torch.accelerator.empty_host_cache = lambda: None
 

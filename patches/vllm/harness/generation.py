@@ -20,9 +20,9 @@ class Result(NamedTuple):
     finish_reason: str
 
 
-def generate(parser, scheduler, scenarios):
+def generate(parser, scheduler, scenarios, speculative=True):
     """The result of each scenario. They run together, so they share each step's bitmask."""
-    engine = _engine(parser, scheduler)
+    engine = _engine(parser, scheduler, speculative)
     for index, scenario in enumerate(scenarios):
         params = SamplingParams(
             temperature=0,
@@ -48,14 +48,15 @@ def _result(output):
 
 
 @cache
-def _engine(parser, scheduler):
+def _engine(parser, scheduler, speculative):
+    # This method needs no draft model, and unlike `ngram` it allows async scheduling.
+    drafting = {"method": "ngram_gpu", "num_speculative_tokens": DRAFTS_PER_STEP}
     arguments = EngineArgs(
         model=model_path(),
         dtype="float32",
         distributed_executor_backend=_Executor,
         async_scheduling=scheduler == "async",
-        # This method needs no draft model, and unlike `ngram` it allows async scheduling.
-        speculative_config={"method": "ngram_gpu", "num_speculative_tokens": DRAFTS_PER_STEP},
+        speculative_config=drafting if speculative else None,
         reasoning_parser=parser,
         max_num_seqs=256,
         max_num_batched_tokens=4096,

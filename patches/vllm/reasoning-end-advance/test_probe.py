@@ -31,3 +31,11 @@ def test_sweep(parser, scheduler):
         if result != (scenario.answer, "stop")
     ]
     assert not wrong, f"{len(wrong)} of {len(scenarios)} scenarios failed, first {wrong[0]}"
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_nothing_changes_without_speculative_decoding(parser, scheduler):
+    # The marker is then a step of its own, and leaves the grammar nothing to advance by.
+    scenarios = [Scenario(grammar, reasoning_tokens=2, prose=True) for grammar in GRAMMARS]
+    results = generate(parser, scheduler, scenarios, speculative=False)
+    assert results == [(scenario.answer, "stop") for scenario in scenarios]
