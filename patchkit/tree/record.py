@@ -1,7 +1,7 @@
 """RECORD, the list by which installers remove a package. Bytes in, bytes out."""
 
-import csv
 import hashlib
+import re
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping, Sequence
 
@@ -9,6 +9,8 @@ from patchkit.tree.bytecode import source_of
 
 Row = tuple[int | None, str]
 """A line of RECORD with its position, or with None if it must not be there."""
+
+_QUOTED = re.compile(r'"((?:[^"]+|"")*+)"')
 
 
 def record_with(record: bytes, files: Mapping[str, bytes | None]) -> bytes:
@@ -50,7 +52,7 @@ def with_rows(record: bytes, rows: Sequence[Row]) -> bytes:
     lines = [line for line in _lines(record) if _path(line) not in dropped]
     for index, line in rows:
         if index is not None:
-            lines.insert(index, line)
+            lines[index:index] = [line]
     return _join(lines)
 
 
@@ -72,7 +74,8 @@ def _row(path: str, data: bytes) -> str:
 
 
 def _path(line: str) -> str:
-    return next(csv.reader([line]))[0] if line.startswith('"') else line.partition(",")[0]
+    quoted = _QUOTED.match(line)
+    return quoted[1].replace('""', '"') if quoted else line.partition(",")[0]
 
 
 def _carriage_return(line: str) -> str:

@@ -3,9 +3,10 @@
 import stat
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from patchkit.errors import InputError
 from patchkit.plan.receipt import Receipt, encode_receipt
@@ -13,11 +14,13 @@ from patchkit.tree.files import Content
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.record import Row
 
+_Link = Annotated[str, Meta(pattern=r"^[^\0]+$")]
+
 
 class Restore(Struct, frozen=True, omit_defaults=True):
     rows: tuple[Row, ...] = ()  # of RECORD, where they do not follow from the original files
     modes: dict[str, int] = {}  # of deleted files
-    links: dict[str, str] = {}  # symbolic links that a file has replaced
+    links: dict[str, _Link] = {}  # symbolic links that a file has replaced
     empty_folders: tuple[str, ...] = ()  # that existed before a new file went into them
 
     def content(self, tree: Tree, path: str, data: bytes) -> Content:
