@@ -6,7 +6,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: all setup vendor test test-probes verify lint format image bench drift laws lock clean help
+.PHONY: all setup vendor test test-probes verify lint format image lock clean help
+.PHONY: bench bench-apply bench-gate drift laws
 
 all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them statically
 	$(BIN)/patchkit verify --target vllm --tree vendor --no-probes
@@ -47,8 +48,13 @@ format: $(READY)  ## Format the code, and fix what ruff can
 image:  ## Build a patched serving image; see docs/docker.md
 	docker/build $(ARGS)
 
-bench: $(READY)  ## Measure speed, as ratios to other tools in the same run
+bench: bench-apply bench-gate  ## Measure speed, as ratios to other tools in the same run
+
+bench-apply: $(READY)  ## Only the speed of apply and status
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-gate: $(READY)  ## Only the gate with a cold cache; downloads a vLLM wheel in each round
+	$(BIN)/python -m benchmarks.gate_transfer $(ARGS)
 
 drift: $(READY)  ## Score how patches are carried across real upstream changes
 	$(BIN)/python -m benchmarks.drift $(ARGS)
