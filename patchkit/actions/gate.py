@@ -104,7 +104,8 @@ def _compared(candidate: Candidate, store: WheelStore, checks: bool) -> ReleaseR
     known = ordinary_requirements(base.requires_dist)
     required = ordinary_requirements(candidate.requires_dist)
     added = [line for name in required.keys() - known for line in required[name].splitlines()]
-    return replace(result, new_requirements=tuple(sorted(added)))
+    without_markers = {line.partition(";")[0].strip() for line in added}
+    return replace(result, new_requirements=tuple(sorted(without_markers, key=str.lower)))
 
 
 def _probed(

@@ -162,13 +162,14 @@ def test_a_patch_that_the_nearest_pin_has_outgrown_is_not_probed(project):
 
 
 def test_a_release_that_cannot_be_imported_could_not_run_and_its_need_is_named(project):
-    requires = ["shiny-new>=2", "docs-only; extra == 'docs'"]
+    requires = ["shiny-new>=2; os_name == 'posix'", "docs-only; extra == 'docs'"]
     project.release("2.0", "import shiny_new\n" + FIXED_ANOTHER_WAY, requires=requires)
     project.patch(header='fixed-in = "2.0"')
     out = project.gate("2.0").expect(3).out
     assert "cents: fixed upstream, could not run" in out
     assert "new requirements: shiny-new>=2\n" in out
-    assert "requires `shiny-new>=2`: add it" in out
+    assert "raised    demo/core.py:1\n" in out
+    assert "requires `shiny-new>=2; os_name == 'posix'`: add it" in out
     assert "probe-requirements/2.0.txt" in out
 
 

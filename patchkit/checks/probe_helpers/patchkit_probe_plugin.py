@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,7 @@ def _end_with_parent(parent: int) -> None:
 class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self._tree: Path = config.getoption("patchkit_tree").resolve()
+        self._shared_code = config.rootpath.resolve().parent
         self._package: str = config.getoption("patchkit_package")
         self._results: Path = config.getoption("patchkit_results")
         self._tests: dict[str, dict[str, Any]] = {}
@@ -65,7 +67,7 @@ class Recorder:
             error = call.excinfo.value
             if isinstance(error, pytest.Collector.CollectError):
                 error = error.__cause__ or error
-            self._record(report.nodeid, "error", _describe(error))
+            self._record(report.nodeid, "error", _describe(error), raised_at=self._place(error))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -81,8 +83,15 @@ class Recorder:
             outcome, message = "passed", ""
         else:
             return
-        beyond_upstream = item.get_closest_marker(BEYOND_UPSTREAM) is not None
-        self._record(item.nodeid, outcome, message, beyond_upstream)
+        self._record(
+            item.nodeid,
+            outcome,
+            message,
+            beyond_upstream=item.get_closest_marker(BEYOND_UPSTREAM) is not None,
+            raised_at=self._place(call.excinfo.value)
+            if outcome == "error" and call.excinfo
+            else "",
+        )
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # A subtest's failure may reach this hook alone, and its test then passes.
@@ -101,7 +110,7 @@ class Recorder:
         }
         self._results.write_text(json.dumps(results), encoding="utf-8")
 
-    def _record(self, name: str, outcome: str, message: str, beyond: bool = False) -> None:
+    def _record(self, name: str, outcome: str, message: str, **details: object) -> None:
         earlier = self._tests.get(name, {}).get("outcome")
         if earlier == "error" or (earlier == "failed" and outcome != "error"):
             return
@@ -109,8 +118,15 @@ class Recorder:
             "name": name,
             "outcome": outcome,
             "message": message[:2000].encode(errors="backslashreplace").decode(),
-            "beyond_upstream": beyond,
+            **details,
         }
+
+    def _place(self, error: BaseException) -> str:
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            for root in (self._tree, self._shared_code):
+                if (file := Path(frame.filename).resolve()).is_relative_to(root):
+                    return f"{file.relative_to(root)}:{frame.lineno}"
+        return ""
 
     def _is_probes_assertion(self, call: pytest.CallInfo[None]) -> bool:
         """An `assert` in the target is a crash like any other, and says nothing of the bug."""

@@ -19,6 +19,7 @@ class CaseResult(Struct, frozen=True):
     outcome: Outcome
     message: str = ""
     beyond_upstream: bool = False
+    raised_at: str = ""  # an error's last `file:line` in the target or in the probe's own code
 
 
 class ProbeRun(Struct, frozen=True, kw_only=True):

@@ -189,8 +189,13 @@ def _runs(proof: Proof) -> list[str]:
         if label == "before" and proof.verdict == Verdict.PROVEN:
             # One line for each test function, however many parameters it has.
             failed = (test.name.partition("[")[0] for test in run.having(Outcome.FAILED))
-            lines += (f"  {name.partition('::')[2]}" for name in dict.fromkeys(failed))
+            names = [name.partition("::")[2] for name in dict.fromkeys(failed)]
+            lines += (f"  {name}" for name in (*names[:_MOST_TESTS], *_more_tests(len(names))))
     return lines
+
+
+def _more_tests(total: int) -> list[str]:
+    return [f"... and {count(total - _MOST_TESTS, 'more test')}"] * (total > _MOST_TESTS)
 
 
 def _proof_remarks(proof: Proof, file: Path) -> list[Remark]:
@@ -206,8 +211,9 @@ def _proof_remarks(proof: Proof, file: Path) -> list[Remark]:
     for test in proof.culprits[:_MOST_TESTS]:
         lines += prose(test.name, _label(test.outcome))
         lines += _listing([safe(line[:200]) for line in test.message.splitlines()[:3]])
-    if (more := len(proof.culprits) - _MOST_TESTS) > 0:
-        lines.append(faint(f"  ... and {count(more, 'more test')}"))
+        if test.raised_at:
+            lines.append(_label("raised") + safe(test.raised_at))
+    lines += (faint(f"  {more}") for more in _more_tests(len(proof.culprits)))
     for label, run in _labelled_runs(proof):
         lines.append(f"{_label('log')}{safe(run.log)} {faint(f'({label})')}")
     return [Remark(level, lines + prose(proof.hint, _label("hint")), file)]

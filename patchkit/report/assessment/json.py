@@ -68,7 +68,12 @@ def _proof(proof: Proof) -> Fields:
 
 def _run(run: ProbeRun) -> Fields:
     tests = [
-        {"name": test.name, "outcome": test.outcome.value, "message": test.message or None}
+        {
+            "name": test.name,
+            "outcome": test.outcome.value,
+            "message": test.message or None,
+            "raised_at": test.raised_at or None,
+        }
         for test in run.tests
     ]
     return {"trouble": run.trouble or None, "log": run.log, "tests": tests}

@@ -92,6 +92,8 @@ def test_only_the_probes_own_assertion_in_a_tests_body_is_a_failure(project, run
         **dict.fromkeys(["skips", "xfails"], "skipped"),
     }
     assert "assert 1 == 2" in result.tests[3].message
+    places = {test.name.partition("::test_")[2]: test.raised_at for test in result.tests}
+    assert (places["in_target"], places["setup"]) == ("demo/core.py:9", "fix/test_probe.py:7")
 
 
 @pytest.mark.parametrize(
@@ -124,8 +126,9 @@ def test_a_probe_sees_its_helpers_and_nothing_of_its_surroundings(project, run, 
     monkeypatch.setenv("PYTHONOPTIMIZE", "1")
     monkeypatch.setenv("PYTHONPATH", str(project.root / "release"))
     monkeypatch.setenv("HF_ENDPOINT", "kept")
+    project.write("fix/sibling.py", "")
     probe = """
-        import importlib.metadata, os, demo
+        import importlib.metadata, os, demo, sibling
         from patchkit_probe import cache_dir, target_version
 
         def test_it():
@@ -138,7 +141,8 @@ def test_a_probe_sees_its_helpers_and_nothing_of_its_surroundings(project, run, 
     """
     assert outcomes(run(probe)) == {"it": "passed", "asserts": "failed"}
     assert (cache_root() / "probes/data/words/kept").exists()
-    assert [path.name for path in (project.patches / "demo/fix").iterdir()] == ["test_probe.py"]
+    left = {path.name for path in (project.patches / "demo/fix").iterdir()}
+    assert left == {"sibling.py", "test_probe.py"}
 
 
 def test_writing_to_the_tree_reaches_neither_the_release_nor_the_next_run(project, run):
