@@ -22,10 +22,13 @@ from patchkit.checks.probes.requirements import FOLDER as REQUIREMENTS
 from patchkit.checks.static import Finding
 from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
+from patchkit.plan.unwind import live_receipt, unwind
 from patchkit.progress import Progress, silent
+from patchkit.source import MemorySource, Source
 from patchkit.spec.load import load_patch_set, target_folder, writable_root
 from patchkit.spec.model import Patch
 from patchkit.spec.write import check_name, write_patches
+from patchkit.tree.folder import Tree
 from patchkit.tree.layout import package_path
 from patchkit.wheels.store import WheelStore
 
@@ -89,7 +92,7 @@ def import_diffs(
         writable_root(target, patches),
         load_patch_set(target, patches, missing_ok=True),
     )
-    source = WheelStore(progress).open(patch_set, base)
+    source = _unpatched(WheelStore(progress).open(patch_set, base))
     hides_shipped = root not in patch_set.roots and bool(patch_set.patches)
     if hides_shipped:
         patch_set = replace(patch_set, patches=())
@@ -120,6 +123,12 @@ def _read(given: str | Path) -> list[Diff]:
         return read_diffs(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), STDIN)
     with Path(given).open("rb") as stream:
         return read_diffs(stream.read(MAX_TEXT_BYTES + 1), str(given))
+
+
+def _unpatched(source: Source) -> Source:
+    """A patched tree as it was before, so that a diff on top of its patches requires them."""
+    receipt = live_receipt(source.read_receipt(), source) if isinstance(source, Tree) else None
+    return MemorySource(unwind(receipt, source).original, source) if receipt else source
 
 
 def _import(placed: Placed, blank: Patch, stacks: Stacks, progress: Progress) -> ImportedDiff:

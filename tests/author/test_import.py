@@ -12,7 +12,7 @@ from patchkit.author.diffs import lines
 from patchkit.spec.load import load_patch_set
 from tests.support.cli import patchkit, patchkit_process
 from tests.support.diffs import Repository, git_apply, git_diff
-from tests.support.trees import snapshot, write_files, write_patch
+from tests.support.trees import TIMEOUT, snapshot, write_files, write_patch
 from tests.support.wheels import build_wheel
 
 CLIENT = """\
@@ -232,6 +232,7 @@ SAVED = {
     "utf-16": DIFF.decode().replace("\n", "\r\n").encode("utf-16"),
     "no last newline": DIFF[:-1],
     "blanks stripped": re.sub(rb" +\n", b"\n", DIFF),
+    "padded": b"".join(line.ljust(60) + b"\n" for line in [*DIFF.splitlines(), b"-- "]) + b"\n",
     "blank lines around": b"\n\n" + DIFF + b"\n \n\n",
     "fenced": b"Try this:\n\n```diff\n" + DIFF + b"```\n\n- it works\n- for me\n",
     "signature": DIFF + b"-- \n2.39.5\n\n",
@@ -246,6 +247,12 @@ def test_a_diff_as_people_save_it_gives_the_same_patch(project, form):
     project.run(SAVED[form])
     assert list(project.specs()) == ["fix"]
     assert project.applied() == project.by_git(DIFF)
+
+
+def test_diffs_saved_on_two_systems_and_joined(project):
+    added = b"--- /dev/null\n+++ b/demo/new.py\n@@ -0,0 +1 @@\n+A = 1\n"
+    project.run(DIFF + added.replace(b"\n", b"\r\n"))
+    assert project.applied() == project.by_git(DIFF, added)
 
 
 @pytest.mark.parametrize("ends", [b"\n", b"\r\n"])
@@ -436,6 +443,25 @@ def test_a_diff_on_top_of_patches_in_the_folder(project, tmp_path):
     assert project.applied() == encoded(changed(NEWER, '"client"', '"mine"'))
 
 
+def test_a_patched_tree_as_the_base_is_read_without_its_patches(project, tmp_path):
+    project.run(DIFF)
+    patchkit("apply", *project.flags, "--tree", project.base).expect(0)
+    project.run(("longer.diff", git_diff(tmp_path, NEW, NEWER)))
+    assert project.specs()["longer"].requires == ("fix",)
+
+
+def test_a_patch_that_is_not_for_this_release_is_not_stood_on(project, tmp_path):
+    write_patch(project.patches, "timeout", TIMEOUT, fixed_in="2.0")
+    diff = git_diff(tmp_path, NEW, NEWER)
+    assert "--assume-version" in project.run(diff, code=2).err
+    project.run(diff, flags=["--assume-version", "2.0"], code=1)
+    project.run(diff, flags=["--assume-version", "1.0"])
+    assert (project.specs()["fix"].requires, project.specs()["fix"].fixed_in) == (
+        ("timeout",),
+        None,
+    )
+
+
 def test_two_diffs_that_each_fit_only_the_base(project, tmp_path):
     neighbour = git_diff(tmp_path, OLD, changed(OLD, "return LIMIT", "return LIMIT + 1"))
     project.run(DIFF, ("neighbour.diff", neighbour))
@@ -443,7 +469,10 @@ def test_two_diffs_that_each_fit_only_the_base(project, tmp_path):
 
 
 def test_two_diffs_that_change_the_same_code_are_refused(project):
-    assert "fix" in project.run(DIFF, ("rival.diff", DIFF.replace(b"30", b"5")), code=1).text
+    rival = ("rival.diff", DIFF.replace(b"30", b"5"))
+    assert "not beside the other patches" in project.run(DIFF, rival, code=1).out
+    project.run(DIFF)
+    assert "not beside the other patches" in project.run(rival, code=1).out
 
 
 def test_what_upstream_has_is_said_and_never_reversed(tmp_path):
@@ -453,6 +482,17 @@ def test_what_upstream_has_is_said_and_never_reversed(tmp_path):
     both = changed(NEW, '"client"', '"mine"')
     assert "demo/client.py: hunk 1 of 2" in project.run(git_diff(tmp_path, OLD, both)).out
     assert project.applied() == encoded(both)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [("x\ny\na\nb\nz\na\nb\n", "fits in several places"), ("x\na\nb\nb\n", "at line 2 already")],
+)
+def test_a_hunk_that_may_have_landed_badly_warns(tmp_path, text, warning):
+    project = Project(tmp_path, {**OLD, "demo/a.txt": text})
+    diff = b"--- a/demo/a.txt\n+++ b/demo/a.txt\n@@ -2,2 +2,3 @@\n a\n+b\n b\n"
+    assert warning in project.run(diff).out
+    assert project.applied() == project.by_git(diff)
 
 
 def test_a_series_that_upstream_has_merged(tmp_path):

@@ -123,7 +123,7 @@ class Fit:
                 if len(self.misfits) - known == _MOST_MISFITS:
                     break
             else:
-                if start != hunk.new_start and (doubt := _doubt(hunk, image, start)):
+                if doubt := _doubt(hunk, image, start):
                     self.warnings.append(Note(file.new, f"{name} {doubt}"))
                 image.apply(hunk, start)
         return b"".join(image.lines)
@@ -158,12 +158,13 @@ def _is_present(hunk: Hunk, image: Image, anchors: Anchors) -> bool:
 
 
 def _doubt(hunk: Hunk, image: Image, start: int) -> str:
-    """Why a hunk that has moved may have landed on the wrong copy of its lines."""
-    if hunk.old and image.count(hunk.old) > 1:
+    """Why a hunk that fits may not do what its author meant."""
+    old, new, meant = hunk.old, hunk.new, hunk.new_start
+    if start != meant and old and image.count(old) > 1:
         return f"fits in several places; it went to the nearest, at line {start + 1}"
-    done = image.find(hunk.new, hunk.new_start, Anchors()) if hunk.new else None
-    if done is not None and abs(done - hunk.new_start) < abs(start - hunk.new_start):
-        return f"went to line {start + 1}, although its result stands at line {done + 1} already"
+    is_done = image.lines[meant : meant + len(new)] == new
+    if (start != meant or len(new) > len(old)) and new and is_done:
+        return f"went to line {start + 1}, although its result stands at line {meant + 1} already"
     return ""
 
 

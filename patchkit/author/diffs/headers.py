@@ -13,7 +13,7 @@ _GIT_FIELD = re.compile(
     rb"|(?:dis)?similarity index|index) (.*)"
 )
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*+)"')
-_BINARY = re.compile(rb"Binary files (.{1,1024}?) and (.{1,1024}) differ\n")
+_BINARY = re.compile(rb"Binary files (?>(.+?) and )(.+) differ\n")
 _TIMESTAMP = re.compile(rb"\t| (?=\d{4}-\d\d-\d\d \d\d:)")
 _EPOCH = re.compile(rb"\s(?:1970-01-01|1969-12-31) \d\d:\d\d:00")  # `diff -N`: no such file
 _SIDE = re.compile(r"^[abciow12]/")  # git's prefixes, mnemonic ones included

@@ -10,8 +10,7 @@ from patchkit.limits import MAX_TEXT_BYTES
 
 MAX_DIFF_LINES = 2_000_000
 
-# These lines never come from the patched file, so their ends show how the diff itself was saved.
-_OWN_LINE = re.compile(rb"(?m)^(?:diff --git |\+\+\+ |@@ -).*")
+_SECTION = re.compile(rb"(?m)^(?=diff --git |@@ -)")
 
 
 class Lines:
@@ -30,8 +29,7 @@ class Lines:
         except (UnicodeError, RecursionError) as error:
             message = f"{origin} cannot be decoded: {error}"
             raise InputError(message, "Save the diff again, as plain UTF-8.") from error
-        if (own := _OWN_LINE.search(data)) and own[0].endswith(b"\r"):
-            data = data.replace(b"\r\n", b"\n")
+        data = b"".join(map(_as_made, _SECTION.split(data)))
         self._lines = split_lines(data if data.endswith(b"\n") else data + b"\n")
 
     @property
@@ -53,6 +51,15 @@ class Lines:
     def broken(self, cause: str, hint: str = "", row: int = 0) -> InputError:
         message = f"{self.origin}:{row or self.row}: broken diff: {cause}"
         return InputError(message, hint or "Make the diff again with `git diff` or `diff -u`.")
+
+
+def _as_made(section: bytes) -> bytes:
+    """The first line never comes from the patched file, so its end shows what saving added."""
+    if section.partition(b"\n")[0].endswith(b"\r"):
+        section = section.replace(b"\r\n", b"\n")
+    if not re.search(rb"[^ \n]\n", section):  # padded, as when copied from a terminal
+        section = b"\n".join(line.rstrip(b" ") for line in section.split(b"\n"))
+    return section
 
 
 def split_lines(data: bytes) -> list[bytes]:
