@@ -24,11 +24,10 @@ def possible_edits(tree: Path, path: str) -> list[Edit]:
 
     edits = []
     for scope, function in _functions(ast.parse(source).body):
-        assignments = [node for node in ast.walk(function) if isinstance(node, ast.Assign)]
-        copies = Counter(map(ast.dump, assignments))
+        calls = Counter(ast.dump(node) for node in ast.walk(function) if isinstance(node, ast.Call))
         for node in function.body:
             is_short = isinstance(node, ast.Assign) and node.lineno == node.end_lineno
-            if is_short and isinstance(node.value, ast.Call) and copies[ast.dump(node)] == 1:
+            if is_short and calls[ast.dump(node.value)] == 1:
                 before, value = text(node), text(node.value)
                 after = f"[{value}][0]".join(before.rsplit(value, 1))
                 edits.append({"file": path, "scope": scope, "before": before, "after": after})
