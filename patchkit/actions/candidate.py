@@ -128,11 +128,11 @@ class Candidate:
             )
         except SurroundingsError as error:
             return replace(result, failure=Problem(error.message, error.hint))
-        by_name = {proof.name: self._with_missing_package(proof) for proof in proofs}
+        by_name = {proof.name: self._with_missing_package(proof, settings) for proof in proofs}
         return replace(
             result,
             patches=tuple(replace(each, proof=by_name.get(each.name)) for each in result.patches),
-            contracts=tuple(map(self._with_missing_package, contracts)),
+            contracts=tuple(self._with_missing_package(proof, settings) for proof in contracts),
         )
 
     def _bench(self, settings: ProbeSettings, store: WheelStore, progress: Progress) -> Bench:
@@ -156,7 +156,7 @@ class Candidate:
             jobs=settings.jobs,
         )
 
-    def _with_missing_package(self, proof: Proof) -> Proof:
+    def _with_missing_package(self, proof: Proof, settings: ProbeSettings) -> Proof:
         """Name the requirement that a probe lacked, and where it belongs."""
         missing = re.search(r"No module named '?([A-Za-z][\w]*[A-Za-z0-9])", proof.message)
         if proof.verdict != Verdict.COULD_NOT_RUN or proof.hint or not missing:
@@ -166,7 +166,8 @@ class Candidate:
         line = ordinary_requirements(self.requires_dist or ()).get(normalise_target(missing[1]))
         what = f"The release requires `{line}`: add it" if line else f"Add what holds {missing[1]}"
         file = f"{FOLDER}/{self.plan.version or 'VERSION'}.txt"
-        return replace(proof, hint=f"{what} to the probes' environment, in {file}.")
+        where = f"of {settings.python}" if settings.python else f"that {file} can list in full"
+        return replace(proof, hint=f"{what} to the environment {where}.")
 
 
 def _originals(tree: Tree) -> dict[str, bytes | None]:

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.support.cli import patchkit
@@ -170,7 +172,7 @@ def test_a_release_that_cannot_be_imported_could_not_run_and_its_need_is_named(p
     assert "new requirements: shiny-new>=2\n" in out
     assert "raised    demo/core.py:1\n" in out
     assert "requires `shiny-new>=2; os_name == 'posix'`: add it" in out
-    assert "probe-requirements/2.0.txt" in out
+    assert f"to the environment of {sys.executable}." in out
 
 
 def test_a_probe_that_skips_every_test_could_not_run(project):

@@ -150,9 +150,9 @@ def test_no_probes_reads_parts_of_the_wheel_and_then_works_offline(project, tmp_
     project.patch()
     project.index.sent = 0
     cold = {"PATCHKIT_CACHE": str(tmp_path / "cold")}
-    run = project.verify("--no-probes", env=cold).expect(0)
-    assert "not checked: probes and contracts (--no-probes)" in run.out
-    assert 0 < project.index.sent < wheel.stat().st_size / 10
+    report = project.verify("--no-probes", "--json", env=cold).expect(0).json
+    assert report["releases"][0]["not_checked"] == ["probes and contracts (--no-probes)"]
+    assert 0 < project.index.sent == report["traffic"]["bytes"] < wheel.stat().st_size / 10
     project.index.requests.clear()
     project.verify("--no-probes", env=cold).expect(0)
     assert project.index.requests == []

@@ -24,7 +24,8 @@ def markdown_blocks(assessment: Assessment) -> Iterator[str]:
             ["", *map(_text, table.headings)],
             ([_text(name), *(_status(*cell) for cell in row)] for name, row in table.rows.items()),
         )
-        yield "".join(f"- {_text(sentence)}\n" for sentence in milestone_sentences(assessment))
+        if sentences := milestone_sentences(assessment):
+            yield "Of these releases:\n" + "".join(f"- {_text(each)}\n" for each in sentences)
     for release, notes in stretches(assessment):
         entries = entries_of(release)
         base = f", against the pin {release.base}" if release.base else ""

@@ -36,7 +36,8 @@ def assessment_lines(assessment: Assessment, flags: Sequence[str] = ()) -> list[
     if table := table_of(assessment):
         lines += _table_lines(table)
         if sentences := milestone_sentences(assessment):
-            lines += ["", *(line for sentence in sentences for line in prose(sentence))]
+            lines += ["", "Of these releases:"]
+            lines += (line for sentence in sentences for line in prose(sentence, "  "))
     sentence, level = conclusion(assessment)
     lines += ["", level.style(sentence), *_retirement_lines(assessment)]
     return lines + next_lines(_next_commands(assessment, flags))

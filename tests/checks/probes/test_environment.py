@@ -92,6 +92,15 @@ def test_a_failed_build_is_exit_3_and_keeps_the_static_result_and_the_password(p
     assert "hunter2" not in run.text
 
 
+def test_a_package_that_the_locked_requirements_lack_is_named_with_its_place(project):
+    project.index.publish("alpha")
+    project.pin()
+    project.patch()
+    project.write("probe-requirements/1.0.txt", "alpha==1.0")
+    out = patchkit("verify").expect(3).out
+    assert "Add what holds pytest to the environment that probe-requirements/1.0.txt" in out
+
+
 def test_without_locked_requirements_it_gets_pytest_and_what_the_wheel_and_patches_need(project):
     # This index's pytest lends the environment the real one.
     project.index.publish("pytest", files={"real.pth": sysconfig.get_path("purelib")})
