@@ -1,6 +1,7 @@
 """`apply` is plan, check, write. `status` is the plan alone."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,9 +12,11 @@ from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult, 
 from patchkit.errors import SurroundingsError
 from patchkit.plan import planner
 from patchkit.plan.model import Selection
-from patchkit.progress import Progress, silent
+from patchkit.progress import Advance, Progress, silent
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.model import PatchSet
+
+_MANY_EDITS = 200  # fewer take too little time to be worth a sign of progress
 
 
 def apply(
@@ -36,9 +39,10 @@ def apply(
         only=tuple(only), skip=tuple(skip), prune=prune, assume_version=assume_version
     )
     with hold_tree(patch_set.target, tree, python, writing=not dry_run, progress=progress) as held:
-        result, receipt_is_current = _survey(held, patch_set, selection)
-        if result.outcome == Outcome.PENDING:
-            result = _checked(held, result, compile_only=not checks)
+        with _planning(patch_set, progress):
+            result, receipt_is_current = _survey(held, patch_set, selection)
+            if result.outcome == Outcome.PENDING:
+                result = _checked(held, result, compile_only=not checks)
         if result.outcome in (Outcome.REFUSED, Outcome.INTERRUPTED):
             raise TreeRefusalError(result)
         if result.outcome == Outcome.PENDING and not dry_run:
@@ -64,8 +68,16 @@ def status(
     """The state of every patch. `complete` on the result says whether all are in the tree."""
     patch_set = load_patch_set(target, patches)
     selection = Selection(only=tuple(only), skip=tuple(skip), assume_version=assume_version)
-    with hold_tree(patch_set.target, tree, python, writing=False, progress=progress) as held:
+    with (
+        hold_tree(patch_set.target, tree, python, writing=False, progress=progress) as held,
+        _planning(patch_set, progress),
+    ):
         return _survey(held, patch_set, selection)[0]
+
+
+def _planning(patch_set: PatchSet, progress: Progress) -> AbstractContextManager[Advance]:
+    edits = sum(len(patch.edits) for patch in patch_set.patches)
+    return (progress if edits > _MANY_EDITS else silent)(f"Checking {edits} edits")
 
 
 def _survey(held: HeldTree, patch_set: PatchSet, selection: Selection) -> tuple[TreeResult, bool]:

@@ -6,6 +6,7 @@ from functools import cache
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column
 
 from patchkit.progress import Advance
 
@@ -14,8 +15,11 @@ from patchkit.progress import Advance
 def _display() -> Progress:
     """One display holds every open task, so that nested and concurrent tasks stack up."""
     return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(bar_width=24),
+        # Together these fit 80 columns.
+        TextColumn(
+            "{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=45)
+        ),
+        BarColumn(bar_width=20),
         TaskProgressColumn(),
         TimeElapsedColumn(),
         console=Console(stderr=True),

@@ -174,6 +174,13 @@ def test_a_terminal_of_80_columns(demo):
     assert " ".join(lines).count("words") == 20
 
 
+def test_only_long_work_is_announced_and_never_among_the_json(demo):
+    assert demo.run("status").err == ""
+    demo.patch("many", files={f"demo/data/{number}.txt": "" for number in range(300)})
+    run = demo.run("status", "--json")
+    assert (run.err, run.json["outcome"]) == ("Checking 301 edits ...\n", "pending")
+
+
 @pytest.mark.parametrize(("args", "code"), [(["apply"], 0), (["status", "--check"], 1)])
 def test_a_closed_pipe_does_not_change_the_exit_code(demo, args, code):
     reader, writer = os.pipe()
