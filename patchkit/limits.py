@@ -15,6 +15,24 @@ MAX_WORD_LENGTH = 1000
 MAX_NESTING = 400
 """Levels of syntax within one statement."""
 
+MAX_STATEMENT_LENGTH = 2**18
+"""Characters of one statement that an edit has to look into, or of one fragment."""
+
+MAX_NEWER_LENGTH = 20_000
+"""The same, for a statement whose grammar is newer than the running interpreter's."""
+
+MAX_NEWER_MARKS = 300
+"""Operators, opening brackets and quotes in such a statement. LibCST crashes on long chains."""
+
+MAX_MATCHES = 1000
+"""Places in one scope that match one fragment."""
+
+MAX_CHANGED_MATCHES = 100
+"""Places that `match = "all of N"` may change."""
+
+MAX_COMPARISONS = 1_000_000
+"""Lines and items compared in one search, which only very repetitive code comes near."""
+
 MAX_WHEEL_BYTES = 16 * 2**30
 """A wheel, packed or unpacked."""
 

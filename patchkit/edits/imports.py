@@ -16,8 +16,16 @@ from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.layout import attached_comments, unit_near
 from patchkit.syntax.matching import Match
-from patchkit.syntax.members import Imported, body_start, import_lines, members
-from patchkit.syntax.scopes import Scope
+from patchkit.syntax.members import (
+    Imported,
+    body_depth,
+    body_start,
+    import_lines,
+    imports_of,
+    members,
+    other_bindings,
+)
+from patchkit.syntax.scopes import Scope, own_lines
 from patchkit.syntax.splice_nodes import splice_nodes
 
 _LINE_LENGTH = 88
@@ -30,9 +38,7 @@ def add_import(
     existing = import_lines(document, scope)
     if any(name in names for names in existing.values()):
         return Present()
-    rivals = [i for i, names in existing.items() if name.binds in [n.binds for n in names]]
-    rivals += [m.first for m in members(document, scope) if m.name == name.binds and m.keyword]
-    if rivals and name.name != "*":
+    if name.name != "*" and (rivals := _rivals(name.binds, document, scope, existing)):
         places = tuple(place_of_line(step, document, rival) for rival in rivals)
         return Conflict(Cause.DIFFERS, f"`{name.binds}` already means something else", "", places)
     hosts = [i for i, names in existing.items() if _can_join(name, names)]
@@ -49,6 +55,10 @@ def add_import(
 
 def remove_import(step: Remove, name: Imported, document: Document, scope: Scope) -> Outcome:
     holders = {i: names for i, names in import_lines(document, scope).items() if name in names}
+    if not holders and (guarded := _guarded(name, document, scope)):
+        message = f"`{name.code}` now stands inside a block"
+        places = tuple(place_of_line(step, document, index) for index in guarded)
+        return Conflict(Cause.DIFFERS, message, "Quote it in `before` and `after`.", places)
     if not holders:
         return Present()
     splices = []
@@ -61,6 +71,30 @@ def remove_import(step: Remove, name: Imported, document: Document, scope: Scope
     return Pending(
         document, tuple(splices), (Add(file=step.file, scope=step.scope, code=name.code),)
     )
+
+
+def _rivals(
+    name: str, document: Document, scope: Scope, existing: dict[int, list[Imported]]
+) -> list[int]:
+    """The lines that give the name another meaning. An assignment in a block is only a fallback."""
+    named = [member for member in members(document, scope) if member.name == name]
+    assigned = {*(member.first for member in named), *other_bindings(document, scope, name)}
+    depth = body_depth(document, scope)
+    rivals = {i for i in assigned if i not in existing and document.lines[i].depth == depth}
+    rivals |= {i for i, names in existing.items() if any(name == other.binds for other in names)}
+    return sorted(rivals | {member.first for member in named if member.keyword})
+
+
+def _guarded(name: Imported, document: Document, scope: Scope) -> list[int]:
+    """The imports of the name that run under a condition. Those for type checkers never run."""
+    found, depth, may_run = [], body_depth(document, scope), True
+    for index, _ in own_lines(document, scope):
+        line = document.lines[index]
+        if line.depth == depth:
+            may_run = not re.fullmatch(r"if (\w+\.)?TYPE_CHECKING:", line.code)
+        elif may_run and name in imports_of(line):
+            found.append(index)
+    return found
 
 
 def _can_join(name: Imported, names: list[Imported]) -> bool:
@@ -99,6 +133,8 @@ def _own_statement(
     # Only the first run of imports is sure to come before every use.
     first = min(existing, default=0)
     run = [index for count, index in enumerate(existing) if index == first + count]
+    if name.module == "__future__" and first > body_start(document, scope):
+        run = []
     order = {index: _statement_order(file, existing[index][0]) for index in run}
     own = _statement_order(file, name)
     (line,) = read_fragment(name.code).lines

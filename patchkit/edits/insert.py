@@ -41,7 +41,7 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outco
         return Conflict(Cause.MISFIT, message, hint, (place_of_line(step, document, index - 1),))
     splice = below(document, scope, index, fragment.lines, fragment.end_gap)
     result = document.spliced(splice)
-    return Pending(result, (splice,), tuple(reversal(step, document, result, index, index)))
+    return Pending(result, (splice,), (reversal(step, document, result, index, index),))
 
 
 def fitted(step: Insert, document: Document) -> Insert:

@@ -11,7 +11,7 @@ from patchkit.edits.file import File
 from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pending, Place
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
-from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.lexer import LimitError, UnreadableError
 from patchkit.syntax.scopes import SEGMENT, Scope, find_scopes
 
 
@@ -47,21 +47,35 @@ def evaluate(step: Step, file: File) -> Outcome:
         return _in_document(step, file.document)
     except UnreadableError as error:
         row = file.document.row_at(error.offset) if error.offset else 1
-        message = f"{step.file} cannot be read as Python: {error}"
+        fault = "is past a limit" if isinstance(error, LimitError) else "cannot be read as Python"
+        message = f"{step.file} {fault}: {error}"
         return Conflict(Cause.UNREADABLE, message, "", (Place(step.file, step.scope, row),))
+    except BadStepError as error:  # of the step that would undo this one
+        return Conflict(Cause.MISFIT, f"the change could not be undone: {error}", "", places)
 
 
 def _in_document(step: Step, document: Document) -> Outcome:
+    outcome = _in_scope(step, document)
+    if not isinstance(outcome, Pending):
+        return outcome
+    places = (Place(step.file, step.scope, document.row_at(outcome.splices[0].start)),)
+    try:
+        "".join(splice.text for splice in outcome.splices).encode(document.encoding)
+    except UnicodeError:
+        message = f"the new text cannot be written in {document.encoding}, the file's encoding"
+        return Conflict(Cause.MISFIT, message, "Write it with escapes.", places)
+    assert isinstance(outcome.content, Document)
+    has_anchor = isinstance(step, Replace | ReplaceText)
+    if has_anchor and isinstance(_in_scope(step, outcome.content), Pending):
+        message = "`before` would match the result too, so a second run would change it again"
+        return Conflict(Cause.AMBIGUOUS, message, "Quote more of the code around it.", places)
+    return outcome
+
+
+def _in_scope(step: Step, document: Document) -> Outcome:
     is_plain_text = isinstance(step, ReplaceText) and not step.scope
     scopes = [] if is_plain_text else find_scopes(document, step.scope)
     if not scopes and not is_plain_text:
         message = f"{step.file} defines no {step.scope}"
         return Conflict(Cause.MISSING_SCOPE, message, "", (Place(step.file),))
-    outcome = _KINDS[type(step)].evaluate(step, document, scopes)
-    if isinstance(outcome, Pending):
-        try:
-            "".join(splice.text for splice in outcome.splices).encode(document.encoding)
-        except UnicodeError:
-            message = f"the new text cannot be written in {document.encoding}, the file's encoding"
-            return Conflict(Cause.MISFIT, message, "Write it with escapes.", (Place(step.file),))
-    return outcome
+    return _KINDS[type(step)].evaluate(step, document, scopes)

@@ -1,5 +1,6 @@
 """`add` and `remove`: definitions, fields and imports, known by their names."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -31,11 +32,13 @@ from patchkit.syntax.members import (
     imports_of,
     member_at,
     members,
+    other_bindings,
 )
 from patchkit.syntax.outline import Line
 from patchkit.syntax.scopes import Scope, find_scopes, meaning, statement_start
 
 _Part = Callable[[Document, Scope], Outcome]
+_COMES_LAST = re.compile(r"if __name__|return\b|raise\b")
 
 
 def validate(step: Add | Remove) -> None:
@@ -159,12 +162,14 @@ def _add_member(
     index: int | None,
 ) -> Outcome:
     own = list(fragment.lines[member.first : member.stop])
+    taken = f"`{member.name}` is already defined, as other code"
     if others := _namesakes(fragment.lines, member, document, scope):
-        if any(_is_same(own, other, document) for other in others):
-            return Present()
-        return _differs(
-            step, own, others[0], document, f"`{member.name}` is already defined, as other code"
-        )
+        if unlike := [other for other in others if not _is_same(own, other, document)]:
+            return _differs(step, own, unlike[0], document, taken)
+        return Present()
+    if bindings := other_bindings(document, scope, member.name):
+        places = tuple(place_of_line(step, document, binding) for binding in bindings)
+        return Conflict(Cause.DIFFERS, taken, "", places)
     if index is None:
         index = _usual_place(member, document, scope)
     if not member.first and not own[0].lead.startswith("\n"):
@@ -179,7 +184,7 @@ def _usual_place(member: Member, document: Document, scope: Scope) -> int:
     depth, lines = body_depth(document, scope), document.lines
     if member.keyword:
         last = statement_start(lines, scope.stop - 1, depth) if lines else 0
-        return last if lines and lines[last].code.startswith("if __name__") else scope.stop
+        return last if lines and _COMES_LAST.match(lines[last].code) else scope.stop
     fields = [
         m.stop for m in members(document, scope) if not m.keyword and lines[m.first].depth == depth
     ]
@@ -200,6 +205,11 @@ def _spacing(member: Member, document: Document, scope: Scope, index: int) -> st
 
 
 def _remove_name(step: Remove, name: str, document: Document, scope: Scope) -> Outcome:
+    if bindings := other_bindings(document, scope, name):
+        message = f"`{name}` is imported, or assigned together with other names"
+        hint = "Give `remove` the import, or quote the statement in `before` and `after`."
+        places = tuple(place_of_line(step, document, binding) for binding in bindings)
+        return Conflict(Cause.DIFFERS, message, hint, places)
     found = [member for member in members(document, scope) if member.name == name]
     return _removed(step, found, document) if found else Present()
 
@@ -222,8 +232,6 @@ def _removed(step: Remove, found: Sequence[Member], document: Document) -> Pendi
     for member in reversed(found):
         splices.append(removal(document, member.first, member.stop))
         result = document.spliced(splices[-1])
-        was = quoted(document.lines[member.first : member.stop])
-        back: list[Step] = [*reversal(step, document, result, member.first, member.stop)]
-        undo[:0] = back or [Add(file=step.file, scope=step.scope, code=was)]
+        undo.insert(0, reversal(step, document, result, member.first, member.stop))
         document = result
     return Pending(document, tuple(splices), tuple(undo))

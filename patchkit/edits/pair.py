@@ -1,7 +1,6 @@
 """A `before` and an `after` fragment, read together."""
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 
 from msgspec import Struct
@@ -9,8 +8,7 @@ from msgspec import Struct
 from patchkit.edits.outcome import BadStepError
 from patchkit.syntax.fragment import Fragment, Reading, read_fragment, read_statements
 from patchkit.syntax.lexer import UnreadableError
-
-Opcode = tuple[str, int, int, int, int]
+from patchkit.syntax.runs import Opcode, alignment
 
 
 class Pair(Struct, frozen=True):
@@ -19,8 +17,7 @@ class Pair(Struct, frozen=True):
     readings: tuple[Reading, ...]  # those that suit both, the preferred first
 
     def alignment(self, reading: Reading) -> Sequence[Opcode]:
-        keys = self.before.keys(reading), self.after.keys(reading)
-        return SequenceMatcher(None, *keys, autojunk=False).get_opcodes()
+        return alignment(self.before.keys(reading), self.after.keys(reading))
 
 
 @lru_cache(maxsize=1024)

@@ -16,13 +16,14 @@ from patchkit.edits.sites import (
     sites_of,
     where,
 )
-from patchkit.spec.model import FileEdit, Replace
+from patchkit.spec.model import FileEdit, Insert, Replace, Step
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Reading, read_fragment
+from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
-from patchkit.syntax.matching import Match, find, parent_of, touches_edges
-from patchkit.syntax.nodes import Role
+from patchkit.syntax.matching import Match, find, touches_edges
+from patchkit.syntax.nodes import Node, Path, Role
 from patchkit.syntax.scopes import Scope, find_scopes, statement_start
 from patchkit.syntax.splice_lines import splice_lines
 from patchkit.syntax.splice_nodes import splice_nodes
@@ -44,7 +45,7 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outc
     if len(copies) > step.copies:
         return duplicate(step, document, copies)
     splices: list[Splice] = []
-    undo: list[Replace] = []
+    undo: list[Step] = []
     for match in reversed(chosen):  # From the back, so that the other matches stay where they are.
         splice = _splice(pair, document, match)
         if splice is None or (splices and match.end > splices[-1].start):
@@ -52,7 +53,7 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outc
             hint = "Quote the whole statement in both."
             return Conflict(Cause.MISFIT, message, hint, (place_at(step, document, match.start),))
         result = document.spliced(splice)
-        undo[:0] = _undo(step, pair, document, result, match)
+        undo.insert(0, _undo(step, pair, document, result, match))
         splices.append(splice)
         document = result
     return Pending(document, tuple(splices), tuple(undo))
@@ -104,12 +105,8 @@ def _shows_result(pair: Pair, document: Document, match: Match) -> bool:
 
     Otherwise code that upstream merely changed would look deleted.
     """
-    if match.reading is not Reading.LINES:
-        parent, key = parent_of(document, match), pair.after.keys(match.reading)[0]
-        for old in pair.before.nodes[match.reading]:
-            holders = (n for _, n in old.holding(key) if key in [c.key for c in n.children])
-            if any(n.role is Role.EXPRESSION and n.label == parent.label for n in holders):
-                return False
+    if _is_still_wrapped(pair, document, match):
+        return False
     if match.reading is Reading.EXPRESSION:
         return True
     opcodes, (at_start, at_end) = pair.alignment(match.reading), touches_edges(document, match)
@@ -120,6 +117,32 @@ def _shows_result(pair: Pair, document: Document, match: Match) -> bool:
         or any(x.depth == 0 for x in pair.before.lines[opcodes[-1][1] :])
     )
     return (at_start or not trims_start) and (at_end or not trims_end)
+
+
+def _is_still_wrapped(pair: Pair, document: Document, match: Match) -> bool:
+    """Whether `after` stands in the same kind of block, operation or call as within `before`."""
+    key, olds = pair.after.nodes[match.reading][0].key, pair.before.nodes[match.reading]
+    if match.reading is Reading.LINES:
+        held = [line for line, old in zip(pair.before.lines, olds, strict=True) if old.key == key]
+        only_deletes = {new.key for new in pair.after.nodes[match.reading]} < {o.key for o in olds}
+        is_unwrapped = only_deletes and all(line.depth for line in held)
+        in_like_block = document.lines[match.first].block.opener in [x.block.opener for x in held]
+        return is_unwrapped and in_like_block and touches_edges(document, match)[0]
+    found = _wrapper(tree_of(document.lines[match.line]), match.path)
+    return found is not None and any(
+        _wrapper(old, path) == found
+        for old in olds
+        for path, node in old.holding(key)
+        if any(child.key == key for child in node.children)
+    )
+
+
+def _wrapper(root: Node, path: Path) -> str | None:
+    """What tells the kind of the operation at `path`, or of the call whose arguments are there."""
+    if (node := root.at(path)).role is Role.EXPRESSION:
+        return node.label
+    is_call = node.role is Role.LIST and root.at(path[:-1]).label.startswith("Call ")
+    return root.at(path[:-1]).children[0].key if is_call else None
 
 
 def _missing(step: Replace, pair: Pair, document: Document, scopes: Sequence[Scope]) -> Conflict:
@@ -177,7 +200,7 @@ def _strands_decorators(pair: Pair, document: Document, match: Match) -> bool:
     return bool(old) and (not new or not new[0] or (old[0] != new[0] and old[0] in new))
 
 
-def _undo(step: Replace, pair: Pair, old: Document, new: Document, match: Match) -> list[Replace]:
+def _undo(step: Replace, pair: Pair, old: Document, new: Document, match: Match) -> Step:
     if match.reading is Reading.LINES:
         return reversal(step, old, new, match.first, match.stop)
     if pair.after.is_empty:
@@ -188,10 +211,10 @@ def _undo(step: Replace, pair: Pair, old: Document, new: Document, match: Match)
     back = Replace(file=step.file, scope=step.scope, before=step.after, after=was)
     if read_fragment(was, pair.before.newer).nodes.keys() != pair.before.nodes.keys():
         back = replace(back, after=step.before)
-    return [fitted(back, new, match.start)]
+    return fitted(back, new, match.start)
 
 
-def reversal(step: FileEdit, old: Document, new: Document, first: int, stop: int) -> list[Replace]:
+def reversal(step: FileEdit, old: Document, new: Document, first: int, stop: int) -> Step:
     """The step that turns `new` into `old`, given the lines of `old` that were replaced."""
     growth = len(new.lines) - len(old.lines)
     if stop + growth == first:  # Nothing stands in their place, so a neighbour marks it.
@@ -200,7 +223,7 @@ def reversal(step: FileEdit, old: Document, new: Document, first: int, stop: int
         elif first:
             first = statement_start(old.lines, first - 1, old.lines[first].depth)
         else:
-            return []
+            return Insert(file=step.file, code=quoted(old.lines), at="end")
     before, after = quoted(new.lines[first : stop + growth]), quoted(old.lines[first:stop])
     back = Replace(file=step.file, scope=step.scope, before=before, after=after)
-    return [fitted(back, new, new.code_span(first)[0])]
+    return fitted(back, new, new.code_span(first)[0])

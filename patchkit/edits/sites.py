@@ -1,6 +1,8 @@
 """The table of states, for any edit that has a `before` and an `after`."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
@@ -34,9 +36,16 @@ def contains(outer: Spanned, inner: Spanned) -> bool:
 
 def sites_of(befores: Sequence[M], afters: Sequence[M]) -> list[Site[M]]:
     """In source order. A match inside a match of the other fragment does not count."""
-    sites = [Site(b, True) for b in befores if not any(contains(a, b) for a in afters)]
-    sites += [Site(a, False) for a in afters if not any(contains(b, a) for b in befores)]
+    sites = [Site(match, True) for match in _outside(befores, afters)]
+    sites += [Site(match, False) for match in _outside(afters, befores)]
     return sorted(sites, key=lambda site: site.match.start)
+
+
+def _outside(matches: Sequence[M], others: Sequence[M]) -> list[M]:
+    spans = sorted((other.start, other.end) for other in others)
+    starts = [start for start, _ in spans]
+    reach = list(accumulate((end for _, end in spans), max, initial=-1))
+    return [match for match in matches if reach[bisect_right(starts, match.start)] < match.end]
 
 
 def place_at(step: FileEdit, document: Document, offset: int) -> Place:

@@ -1,5 +1,6 @@
 """`before` and `after`, matched as exact text."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -9,8 +10,11 @@ from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pendi
 from patchkit.edits.sites import Site, choose, occurrence_at, place_of_scope, sites_of
 from patchkit.spec.model import ReplaceText
 from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.matching import Effort, limited
 from patchkit.syntax.runs import common_ends
 from patchkit.syntax.scopes import Scope, find_scopes, scope_span
+
+_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])[A-Za-z0-9]")
 
 
 class TextMatch(Struct, frozen=True):
@@ -54,11 +58,11 @@ def find_sites(
     step: ReplaceText, document: Document, scopes: Sequence[Scope]
 ) -> list[Site[TextMatch]]:
     spans = [scope_span(document, scope) for scope in scopes] or [(0, len(document.text))]
-    befores = [m for span in spans for m in _find(document.text, step.before, span)]
+    befores = limited(m for span in spans for m in _find(document.text, step.before, span))
     afters = [
         match
         for span in spans
-        for match in _find(document.text, step.after, span)
+        for match in limited(_find(document.text, step.after, span))
         if _shows_result(step, document.text, match, span)
     ]
     return sites_of(befores, afters)
@@ -71,9 +75,12 @@ def fitted(step: ReplaceText, document: Document, offset: int) -> ReplaceText:
 
 
 def _find(text: str, wanted: str, span: tuple[int, int]) -> Iterator[TextMatch]:
-    start = text.find(wanted, *span) if wanted else -1
+    """A match splits no word, or else `size: 2` would be found in `size: 256`."""
+    start, effort = text.find(wanted, *span) if wanted else -1, Effort()
     while start >= 0:
-        yield TextMatch(start, start + len(wanted))
+        effort.spend(1 + len(wanted) // 100)
+        if not (_MID_WORD.match(text, start) or _MID_WORD.match(text, start + len(wanted))):
+            yield TextMatch(start, start + len(wanted))
         start = text.find(wanted, start + 1, span[1])
 
 

@@ -8,7 +8,7 @@ from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
 from patchkit.edits.outcome import Cause, Conflict, Pending, Place
 from patchkit.source import Source
-from patchkit.spec.model import Edit, Either, Step
+from patchkit.spec.model import Edit, Step, forms_of
 from patchkit.syntax.document import Splice
 
 
@@ -43,8 +43,7 @@ class Workspace:
 
     def attempt(self, edit: Edit) -> Attempt:
         """Try the edit without keeping its result."""
-        forms = edit.forms if isinstance(edit, Either) else ((edit,),)
-        attempts = [self._attempt_form(index, form) for index, form in enumerate(forms)]
+        attempts = [self._attempt_form(index, form) for index, form in enumerate(forms_of(edit))]
         fitting = [attempt for attempt in attempts if not attempt.conflict]
         if not fitting:
             return max(attempts, key=_closeness)

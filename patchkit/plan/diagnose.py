@@ -13,11 +13,15 @@ from patchkit.edits.workspace import Workspace
 from patchkit.plan.nearest import nearest_code, nearest_scope
 from patchkit.source import Source, is_python
 from patchkit.spec.model import Replace, ReplaceText, Step, WholeFile
+from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError, words
-from patchkit.syntax.scopes import SEGMENT, all_scopes
+from patchkit.syntax.scopes import SEGMENT, Scope, all_scopes, scope_span
 
 _MISSING = (Cause.MISSING_FILE, Cause.MISSING_SCOPE, Cause.MISSING_ANCHOR)
-_MAX_FILES = 20  # An anchor that more files mention is too common to show where code went.
+# An anchor that more files or scopes mention is too common to show where code went.
+_MAX_FILES = 20
+_MAX_SCOPES = 100
+_MAX_CLUES = 50
 
 
 class Diagnoser:
@@ -70,7 +74,7 @@ class Diagnoser:
 def _clues(step: Step) -> list[str]:
     """Words that a file must hold for the step to fit it."""
     innermost = SEGMENT.fullmatch(step.scope.rpartition(".")[2])
-    anchor = words(step.before) if isinstance(step, Replace) else []
+    anchor = words(step.before)[:_MAX_CLUES] if isinstance(step, Replace) else []
     return [*anchor, *([innermost["name"]] if innermost else [])]
 
 
@@ -84,11 +88,20 @@ def _fits(step: Step, file: File, any_scope: bool) -> Iterator[Place]:
             # Without an anchor a step fits anywhere, so only a scope of the same name counts.
             name = step.scope.rpartition(".")[2]
             every = all_scopes(file.document)
-            scopes = [s for s in every if isinstance(step, Replace) or s.rpartition(".")[2] == name]
-        for scope in scopes:
+            if isinstance(step, Replace):
+                clues = words(step.before)[:_MAX_CLUES]
+                scopes = [s for s in every if _mentions(file.document, every[s], clues)]
+            else:
+                scopes = [s for s in every if s.rpartition(".")[2] == name]
+        for scope in scopes if len(scopes) <= _MAX_SCOPES else ():
             outcome = evaluate(replace(step, file=file.path, scope=scope), file)
             if isinstance(outcome, Pending):
                 yield Place(file.path, scope, file.document.row_at(outcome.splices[0].start))
+
+
+def _mentions(document: Document, scope: Scope, clues: list[str]) -> bool:
+    text = document.text[slice(*scope_span(document, scope))]
+    return all(clue in text for clue in clues)
 
 
 def _only(places: list[Place]) -> Place | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher, get_close_matches
 from heapq import nlargest
 from textwrap import dedent
@@ -19,9 +19,12 @@ from patchkit.syntax.nodes import Role
 from patchkit.syntax.scopes import all_scopes, find_scopes, own_lines, scope_span
 
 _TOKEN = re.compile(r"[^\W_]+|[^\s'\"]")
+_INDENT = re.compile(r"[ \t]*")
 _MIN_LIKENESS = 0.4
-_MAX_TOKENS = 2000  # Likeness is quadratic, and the start of a long anchor is enough to place it.
+_MAX_TOKENS = 300  # Likeness is quadratic, and the start of a long anchor is enough to place it.
 _SHORTLIST = 20
+_MAX_LINES = 200
+_MAX_TEXT = 3_000_000  # of all options together
 
 _Option = tuple[str, int, str]  # scope, offset, text
 
@@ -33,9 +36,9 @@ def nearest_scope(scope: str, document: Document) -> str:
 
 def nearest_code(step: Step, document: Document) -> Candidate | None:
     if isinstance(step, Replace):
-        options = list(_code_options(step, document))
+        options = _affordable(_code_options(step, document))
     elif isinstance(step, ReplaceText):
-        options = list(_text_options(step, document))
+        options = _affordable(_text_options(step, document))
     else:
         return None
     wanted = _tokens(step.before)
@@ -55,6 +58,14 @@ def nearest_code(step: Step, document: Document) -> Candidate | None:
     return Candidate(place, *(dedent(text).strip("\n") for text in (step.before, best[2])))
 
 
+def _affordable(options: Iterable[_Option]) -> Iterator[_Option]:
+    spent = 0
+    for option in options:
+        if (spent := spent + len(option[2]) + 50) > _MAX_TEXT:
+            return
+        yield option
+
+
 def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(re.sub(r"(?m)(^|\s)# .*$", "", text) or text)[:_MAX_TOKENS]
 
@@ -67,16 +78,15 @@ def _code_options(step: Replace, document: Document) -> Iterator[_Option]:
         for index, nested in own_lines(document, scope):
             offset = document.code_span(index)[0]
             if Reading.LINES in pair.readings:
-                length = len(pair.before.lines)
+                length = min(len(pair.before.lines), _MAX_LINES)
                 for size in {max(length - 1, 1), length, length + 1} if length > 1 else {1}:
                     yield name, offset, quoted(lines[index : min(index + size, scope.stop)])
             is_related = not clues or any(clue in lines[index].code for clue in clues)
             if pair.readings != (Reading.LINES,) and is_related and not nested:
                 size = len(pair.before.nodes.get(Reading.ITEMS, ())) or 1
                 for start, end in _parts(document, index, size):
-                    indent = re.findall(
-                        r"(?m)^[ \t]*", document.text[document.starts[index] : offset + start]
-                    )[-1]
+                    row = document.text.rfind("\n", 0, offset + start) + 1
+                    indent = found[0] if (found := _INDENT.match(document.text, row)) else ""
                     yield name, offset + start, indent + lines[index].code[start:end]
 
 
@@ -93,7 +103,7 @@ def _parts(document: Document, index: int, size: int) -> Iterator[tuple[int, int
 
 def _text_options(step: ReplaceText, document: Document) -> Iterator[_Option]:
     scopes = find_scopes(document, step.scope) if step.scope else []
-    size = len(step.before.splitlines())
+    size = min(len(step.before.splitlines()), _MAX_LINES)
     for start, end in [scope_span(document, s) for s in scopes] or [(0, len(document.text))]:
         rows = document.text[start:end].splitlines(keepends=True)
         for index, row in enumerate(rows):

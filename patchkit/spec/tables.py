@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, Struct, field
 
 from patchkit.errors import InputError
+from patchkit.limits import MAX_CHANGED_MATCHES
 from patchkit.source import is_python, is_safe_path
 from patchkit.spec.model import (
     Add,
@@ -108,6 +109,8 @@ def _replace(table: EditTable, files: Files) -> Step:
         if not (found := re.fullmatch(OCCURRENCE, table.match)):
             raise ValueError(f'`match` must read like "2 of 3" or "all of 3", not {table.match!r}')
         match = Occurrence(None if found[1] == "all" else int(found[1]), int(found[2]))
+        if match.index is None and match.total > MAX_CHANGED_MATCHES:
+            raise ValueError(f"one edit may change at most {MAX_CHANGED_MATCHES} places")
     before, after = table.before, table.after
     if is_python(table.file) and not table.exact:
         return Replace(

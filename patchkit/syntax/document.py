@@ -11,8 +11,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from patchkit.limits import MAX_TEXT_BYTES
-from patchkit.syntax.lexer import Span, UnreadableError
+from patchkit.syntax.lexer import LimitError, Span, UnreadableError
 from patchkit.syntax.outline import Line, scan
+from patchkit.syntax.runs import common_ends
 
 _NEWLINE = re.compile(r"\r\n?|\n")
 
@@ -34,7 +35,7 @@ class Document:
     @classmethod
     def decode(cls, data: bytes, python: bool = True) -> "Document":
         if len(data) > MAX_TEXT_BYTES:
-            raise UnreadableError(f"it is larger than {MAX_TEXT_BYTES // 2**20} MiB")
+            raise LimitError(f"it is larger than {MAX_TEXT_BYTES // 2**20} MiB")
         try:
             readline = io.BytesIO(data).readline
             encoding = tokenize.detect_encoding(readline)[0] if python else "utf-8"
@@ -79,15 +80,19 @@ class Document:
 
     def spliced(self, splice: Splice) -> "Document":
         start, end, text = splice
-        newlines = self.newlines
-        if newlines:
-            usual = Counter(newlines).most_common(1)[0][0]
-            first, last = self.row_at(start) - 1, self.row_at(end) - 1
-            newlines = (*newlines[:first], *[usual] * text.count("\n"), *newlines[last:])
+        newlines = self._newlines_after(splice) if self.newlines else ()
         result = Document(self.text[:start] + text + self.text[end:], self.encoding, newlines)
         if "lines" in self.__dict__:
             self._hand_down_outline(result, splice)
         return result
+
+    def _newlines_after(self, splice: Splice) -> tuple[str, ...]:
+        """A row that stays, or is only changed, keeps its line end. New ones get the usual one."""
+        old, new = (t.split("\n")[:-1] for t in (self.text[splice.start : splice.end], splice.text))
+        head, tail = (len(old), 0) if len(old) == len(new) else common_ends(old, new)
+        first, usual = self.row_at(splice.start) - 1, Counter(self.newlines).most_common(1)[0][0]
+        added = [usual] * (len(new) - head - tail)
+        return (*self.newlines[: first + head], *added, *self.newlines[first + len(old) - tail :])
 
     def _hand_down_outline(self, result: "Document", splice: Splice) -> None:
         """Scan only around the splice, so that many edits do not cost a whole scan each."""

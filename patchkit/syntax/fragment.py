@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from patchkit.limits import MAX_STATEMENT_LENGTH
 from patchkit.syntax.grammar import parse_expression, parse_items, parse_line
-from patchkit.syntax.lexer import UnreadableError, masked, words
+from patchkit.syntax.lexer import LimitError, UnreadableError, masked, words
 from patchkit.syntax.nodes import Node
 from patchkit.syntax.outline import Line, scan
 
@@ -51,6 +52,8 @@ class Fragment(Struct, frozen=True):
 @lru_cache(maxsize=1024)
 def read_fragment(text: str, newer: bool = False) -> Fragment:
     """Raises `UnreadableError` for an open string or bracket; other faults leave no reading."""
+    if len(text) > MAX_STATEMENT_LENGTH:
+        raise LimitError(f"it is longer than {MAX_STATEMENT_LENGTH:,} characters")
     text = text.rstrip(" \t")
     if text and not text.endswith("\n"):
         text += "\n"

@@ -5,14 +5,15 @@ callers that expect failures, such as those guessing what a fragment is, leave i
 """
 
 import ast
+import re
 import sys
 import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from patchkit.limits import MAX_NESTING
-from patchkit.syntax.lexer import UnreadableError, masked
+from patchkit.limits import MAX_NESTING, MAX_NEWER_LENGTH, MAX_NEWER_MARKS, MAX_STATEMENT_LENGTH
+from patchkit.syntax.lexer import LimitError, UnreadableError, masked
 from patchkit.syntax.nodes import Converter, Node, Role, make_node
 from patchkit.syntax.outline import Line
 
@@ -39,12 +40,15 @@ _ITEM_TEMPLATES = (
     ("_[_, ", "\n]"),
     ("with (_, ", "\n): pass"),
 )
+_CHAIN_MARK = re.compile(r"""[-+*/%|&^~@.<>(\[{'"]|\b(?:not|and|or|if|for|lambda|await)\b""")
 
 
 def _parse(prefix: str, code: str, suffix: str, pick: _Pick, newer: bool) -> Node | None:
+    if len(code) > MAX_STATEMENT_LENGTH:
+        raise LimitError(f"a statement is longer than {MAX_STATEMENT_LENGTH:,} characters")
     source, extra = prefix + code + suffix, ""
     module = _parse_module(source)
-    if module is None and newer:
+    if module is None and newer and _suits_libcst(code):
         from patchkit.syntax.newer import lower
 
         source, extra = lower(source)
@@ -60,6 +64,10 @@ def _parse(prefix: str, code: str, suffix: str, pick: _Pick, newer: bool) -> Nod
     return make_node(node.role, node.label + label, node.children, node.span) if label else node
 
 
+def _suits_libcst(code: str) -> bool:
+    return len(code) <= MAX_NEWER_LENGTH and len(_CHAIN_MARK.findall(code)) <= MAX_NEWER_MARKS
+
+
 def _parse_module(source: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -67,9 +75,7 @@ def _parse_module(source: str) -> ast.Module | None:
     except (SyntaxError, ValueError):
         return None
     except (RecursionError, MemoryError):
-        raise UnreadableError(
-            f"a statement is nested more than {MAX_NESTING} levels deep"
-        ) from None
+        raise LimitError(f"a statement is nested more than {MAX_NESTING} levels deep") from None
 
 
 @lru_cache(maxsize=2**14)
@@ -89,6 +95,10 @@ def tree_of(line: Line) -> Node:
     if node is None:
         version = "{}.{}".format(*sys.version_info)
         shown = line.code.partition("\n")[0][:60]
+        if not _suits_libcst(line.code):
+            raise LimitError(
+                f"Python {version} cannot read `{shown}`, and it is too long for LibCST"
+            )
         raise UnreadableError(f"neither Python {version} nor LibCST can read `{shown}`")
     return node
 

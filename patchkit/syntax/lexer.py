@@ -17,6 +17,10 @@ class UnreadableError(Exception):
         self.offset = offset
 
 
+class LimitError(UnreadableError):
+    """The text may well be Python, but is past a limit."""
+
+
 _LITERALS = {
     quote: re.compile(pattern.replace("Q", quote[0]), re.DOTALL)
     for mark in "'\""
@@ -52,7 +56,7 @@ def string_span(text: str, quote_at: int, nesting: int = 0) -> Span:
 def _template_end(text: str, position: int, closer: str, nesting: int) -> int:
     """The end of an f-string's text, or of a format spec, whose `closer` is a brace."""
     if nesting > MAX_NESTING // 4:
-        raise UnreadableError("f-strings are nested too deeply", position)
+        raise LimitError("f-strings are nested too deeply", position)
     while token := _IN_TEMPLATE.search(text, position):
         position = token.end()
         if text.startswith(closer, token.start()):

@@ -1,15 +1,21 @@
 """Finding a fragment in a scope."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
 
 from msgspec import Struct
 
+from patchkit.limits import MAX_COMPARISONS, MAX_MATCHES
 from patchkit.syntax.document import Document
 from patchkit.syntax.fragment import Fragment, Reading
 from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.lexer import LimitError
 from patchkit.syntax.nodes import Node, Path, Role
 from patchkit.syntax.outline import CLAUSES, Line
 from patchkit.syntax.scopes import Scope, own_lines
+
+Found = TypeVar("Found")
 
 
 class Match(Struct, frozen=True):
@@ -24,13 +30,36 @@ class Match(Struct, frozen=True):
     path: Path = ()
 
 
+class Effort:
+    """Repetitive code times a repetitive fragment would take quadratic time."""
+
+    def __init__(self) -> None:
+        self._left = MAX_COMPARISONS
+
+    def spend(self, comparisons: int) -> None:
+        self._left -= comparisons
+        if self._left < 0:
+            raise LimitError(f"the search takes more than {MAX_COMPARISONS:,} comparisons")
+
+
+def limited(matches: Iterable[Found]) -> list[Found]:
+    found = list(islice(matches, MAX_MATCHES + 1))
+    if len(found) > MAX_MATCHES:
+        raise LimitError(f"a fragment matches more than {MAX_MATCHES:,} times")
+    return found
+
+
 def find(
     document: Document, scopes: Sequence[Scope], fragment: Fragment, readings: Sequence[Reading]
 ) -> list[Match]:
     """Every match in source order. Where two readings meet in one place, the earlier one counts."""
-    if fragment.is_empty:
-        return []
-    matches: list[Match] = []
+    return [] if fragment.is_empty else limited(_matches(document, scopes, fragment, readings))
+
+
+def _matches(
+    document: Document, scopes: Sequence[Scope], fragment: Fragment, readings: Sequence[Reading]
+) -> Iterator[Match]:
+    effort = Effort()
     for scope in scopes:
         for index, nested in own_lines(document, scope):
             code = document.lines[index].code
@@ -40,25 +69,28 @@ def find(
             for reading in readings:
                 found: list[Match] = []
                 if reading is Reading.LINES:
-                    found += _lines_at(document, index, scope.stop, fragment)
+                    found += _lines_at(document, index, scope.stop, fragment, effort)
                 elif not nested:
-                    found += _within_line(document, index, fragment.nodes[reading], reading)
+                    found += limited(_within_line(document, index, fragment, reading, effort))
                 here += [m for m in found if not any(_overlap(m, other) for other in here)]
-            matches += sorted(here, key=lambda match: match.start)
-    return matches
+            yield from sorted(here, key=lambda match: match.start)
 
 
 def _overlap(a: Match, b: Match) -> bool:
     return a.start < b.end and b.start < a.end
 
 
-def _lines_at(document: Document, first: int, limit: int, fragment: Fragment) -> Iterator[Match]:
+def _lines_at(
+    document: Document, first: int, limit: int, fragment: Fragment, effort: Effort
+) -> Iterator[Match]:
     lines, stop = document.lines, first + len(fragment.lines)
     if stop > limit:
         return
     base = lines[first].depth
     wanted = zip(fragment.lines, fragment.nodes[Reading.LINES], strict=True)
-    for line, (model, tree) in zip(lines[first:stop], wanted, strict=True):
+    for index, (model, tree) in enumerate(wanted, first):
+        effort.spend(1)
+        line = lines[index]
         if (line.depth - base, line.keyword) != (model.depth, model.keyword):
             return
         if line.code != model.code and tree_of(line).key != tree.key:
@@ -76,16 +108,19 @@ def _ends_before(following: Line, base: int, fragment: Fragment) -> bool:
 
 
 def _within_line(
-    document: Document, index: int, wanted: Sequence[Node], reading: Reading
+    document: Document, index: int, fragment: Fragment, reading: Reading, effort: Effort
 ) -> Iterator[Match]:
-    offset, keys = document.code_span(index)[0], [node.key for node in wanted]
+    offset, keys = document.code_span(index)[0], fragment.keys(reading)
     for path, parent in tree_of(document.lines[index]).holding("".join(keys)):
         if reading is Reading.ITEMS and parent.role is not Role.LIST:
             continue
         children = parent.children
         for first, child in enumerate(children):
             stop = first + len(keys)
-            if child.key != keys[0] or [node.key for node in children[first:stop]] != keys:
+            if child.key != keys[0]:
+                continue
+            effort.spend(len(keys))
+            if [node.key for node in children[first:stop]] != keys:
                 continue
             if reading is Reading.ITEMS or child.role is Role.EXPRESSION:
                 start, end = offset + child.start, offset + children[stop - 1].end

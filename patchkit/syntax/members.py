@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -55,14 +56,18 @@ def is_docstring(line: Line) -> bool:
     return not line.keyword and not masked(line.code).strip('"() \n\\') and '"' in masked(line.code)
 
 
-def imports_of(line: Line) -> list[Imported]:
-    if line.keyword or not _IMPORT.match(line.code):
-        return []
+def _statement(line: Line) -> ast.stmt | None:
     try:
-        statement = ast.parse(line.code).body[0]
-    except (SyntaxError, ValueError):
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(line.code).body[0]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def imports_of(line: Line) -> list[Imported]:
+    statement = _statement(line) if _IMPORT.match(line.code) else None
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
         return []
-    assert isinstance(statement, ast.Import | ast.ImportFrom)
     module = ""
     if isinstance(statement, ast.ImportFrom):
         module = "." * statement.level + (statement.module or "")
@@ -91,6 +96,27 @@ def members(document: Document, scope: Scope) -> Iterator[Member]:
         starts_here = index >= scope.body and not (index and lines[index - 1].keyword == "@")
         if starts_here and (member := member_at(lines, index)):
             yield member
+
+
+def _shared_targets(line: Line) -> list[str]:
+    """The names that an assignment binds, unless it is a plain field: `a, b = c` or `a = b = c`."""
+    statement = _statement(line) if "=" in line.code and not line.keyword else None
+    if not isinstance(statement, ast.Assign):
+        return []
+    nodes = [node for target in statement.targets for node in ast.walk(target)]
+    names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    return [] if len(statement.targets) == 1 and isinstance(nodes[0], ast.Name) else names
+
+
+def other_bindings(document: Document, scope: Scope, name: str) -> list[int]:
+    """The lines that bind the name without being a member of that name alone."""
+    lines = document.lines
+    return [
+        index
+        for index, _ in own_lines(document, scope)
+        if name in (line := lines[index]).code
+        and name in [*_shared_targets(line), *(i.binds.partition(".")[0] for i in imports_of(line))]
+    ]
 
 
 def body_depth(document: Document, scope: Scope) -> int:

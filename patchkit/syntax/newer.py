@@ -12,14 +12,13 @@ from itertools import accumulate
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-_MAX_MARKS = 300  # LibCST's parser and its positions overflow the stack on longer chains
-_LAYOUT = re.compile(r"""[\s'"]|,(?=\s*[\])}])""")
+from patchkit.syntax.lexer import strings_and_comments
+
+_LAYOUT = re.compile(r"\s|,(?=\s*[\])}])")
 
 
 def lower(source: str) -> tuple[str, str]:
     """`source` in older syntax, and a label for whatever was blanked out."""
-    if len(re.findall(r"""[-+*/%|&^~@.(\[{'"]|\b(?:not|if|lambda)\b""", source)) > _MAX_MARKS:
-        return source, ""
     try:
         wrapper = MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
         positions = wrapper.resolve(PositionProvider)
@@ -49,12 +48,21 @@ def _is_new(node: cst.CSTNode) -> bool:
 
 def _stand_in(node: cst.CSTNode, code: str) -> tuple[str, str]:
     if isinstance(node, cst.TypeParameters):
-        return " " * len(code), _LAYOUT.sub("", code)
+        return " " * len(code), _without_layout(code)
     if isinstance(node, cst.TypeAlias):
         return "type." + code[len("type.") :], " alias"
     if isinstance(node, cst.FormattedString | cst.TemplatedString):
         return (code if _is_old(code) else _fingerprint(node, len(code))), ""
     return code.replace(",", "|"), " bare tuple"
+
+
+def _without_layout(code: str) -> str:
+    pieces, position = [], 0
+    for start, end in strings_and_comments(code):
+        pieces.append(_LAYOUT.sub("", code[position:start]))
+        pieces += [code[start:end].replace("'", '"')] * (code[start] != "#")
+        position = end
+    return "".join([*pieces, _LAYOUT.sub("", code[position:])])
 
 
 def _is_old(string: str) -> bool:
@@ -68,10 +76,13 @@ def _is_old(string: str) -> bool:
 def _fingerprint(node: cst.FormattedString | cst.TemplatedString, length: int) -> str:
     """A plain literal of `length` characters whose value stands for the string's content."""
     parts = [node.prefix]
+    code_of = cst.Module([]).code_for_node
     for part in node.parts:
-        code = cst.Module([]).code_for_node(part)
-        is_text = isinstance(part, cst.FormattedStringText | cst.TemplatedStringText)
-        parts.append(code if is_text else _LAYOUT.sub("", code))
+        code = code_of(part)
+        if isinstance(part, cst.FormattedStringExpression | cst.TemplatedStringExpression):
+            expression = code_of(part.expression)
+            code = code if part.equal else code.replace(expression, _without_layout(expression), 1)
+        parts.append(code)
     digest = int.from_bytes(hashlib.sha256(repr(parts).encode()).digest())
     # Two private-use characters carry 32 bits, and fit the shortest string that has a field.
     value = "".join(chr(0xF0000 + (digest >> shift) % 0xFFFE) for shift in (0, 16))

@@ -6,6 +6,7 @@ fragment such as `timeout=30` needs no hint about which of them it is.
 
 import ast
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import accumulate
@@ -13,7 +14,7 @@ from itertools import accumulate
 from msgspec import Struct
 
 from patchkit.limits import MAX_NESTING
-from patchkit.syntax.lexer import Span, UnreadableError, masked
+from patchkit.syntax.lexer import LimitError, Span, masked
 
 Path = tuple[int, ...]
 
@@ -103,10 +104,15 @@ class Converter:
         self._origin = origin
         self._rows = source.split("\n")
         self._row_starts = list(accumulate((len(row) + 1 for row in self._rows), initial=-origin))
+        self._byte_columns = {
+            number: list(accumulate((len(character.encode()) for character in row), initial=0))
+            for number, row in enumerate(self._rows, 1)
+            if not row.isascii()
+        }
 
     def convert(self, node: ast.AST, depth: int = 0) -> Node:
         if depth > MAX_NESTING:
-            raise UnreadableError(f"a statement is nested more than {MAX_NESTING} levels deep")
+            raise LimitError(f"a statement is nested more than {MAX_NESTING} levels deep")
         if (special := self._leaf(node) or self._item(node, depth + 1)) is not None:
             return special
         label, children = [type(node).__name__], []
@@ -224,6 +230,6 @@ class Converter:
         return start, self._offset(place["end_lineno"], place["end_col_offset"])
 
     def _offset(self, row_number: int, byte_column: int) -> int:
-        row = self._rows[row_number - 1]
-        column = byte_column if row.isascii() else len(row.encode()[:byte_column].decode())
+        columns = self._byte_columns.get(row_number)
+        column = bisect_left(columns, byte_column) if columns else byte_column
         return self._row_starts[row_number - 1] + column

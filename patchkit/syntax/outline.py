@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from patchkit.syntax.lexer import UnreadableError, string_span
+from patchkit.syntax.lexer import LimitError, UnreadableError, string_span
 
 CLAUSES = frozenset({"elif", "else", "except", "finally"})
 _HEADERS = CLAUSES | {"if", "for", "while", "try", "with", "def", "class"}
@@ -93,7 +93,7 @@ def _block_of(indent: str, inline: bool, previous: Line | None, offset: int) -> 
     outer = previous.block
     if previous.is_header and (inline or len(indent) > len(outer.indent)):
         if outer.depth >= _MAX_BLOCKS:
-            raise UnreadableError(f"blocks are nested more than {_MAX_BLOCKS} deep", offset)
+            raise LimitError(f"blocks are nested more than {_MAX_BLOCKS} deep", offset)
         return Block(outer.indent if inline else indent, outer.depth + 1, previous.keyword, outer)
     if inline:
         return outer

@@ -1,6 +1,11 @@
-"""What two sequences share at their ends."""
+"""What two sequences share."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+Opcode = tuple[str, int, int, int, int]
+
+_EXACT_UP_TO = 300  # Past this, items that repeat often are ignored, as they cost cubic time.
 
 
 def common_start(old: Sequence[object], new: Sequence[object]) -> int:
@@ -12,3 +17,7 @@ def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]
     """How many items are equal at the start, and how many of the rest at the end."""
     head = common_start(old, new)
     return head, common_start(old[head:][::-1], new[head:][::-1])
+
+
+def alignment(old: Sequence[str], new: Sequence[str]) -> Sequence[Opcode]:
+    return SequenceMatcher(None, old, new, autojunk=len(new) > _EXACT_UP_TO).get_opcodes()

@@ -1,6 +1,7 @@
 """Finding classes and functions by their dotted paths, and what belongs to each."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -144,8 +145,9 @@ def all_scopes(document: Document) -> dict[str, Scope]:
             namesakes.setdefault(lines[index].name, []).append(scope_at(document, index))
         for name, group in namesakes.items():
             marks = [decorators(lines[member.first : member.body]) for member in group]
+            uses = Counter(mark for own in marks for mark in set(own))
             for position, member in enumerate(group):
-                own = [d for d in marks[position] if sum(d in other for other in marks) == 1]
+                own = [d for d in marks[position] if uses[d] == 1]
                 chooser = f"@{own[0]}" if own and own[0].isidentifier() else f"#{position + 1}"
                 segment = name + (chooser if len(group) > 1 else "")
                 queue.append((f"{path}.{segment}" if path else segment, member))

@@ -5,7 +5,6 @@ Each line has three versions: the file's, the one in `before` and the one in `af
 """
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
@@ -21,7 +20,7 @@ from patchkit.syntax.layout import (
     unit_near,
 )
 from patchkit.syntax.outline import Line
-from patchkit.syntax.runs import common_ends
+from patchkit.syntax.runs import Opcode, alignment, common_ends
 from patchkit.syntax.splice_nodes import narrowed
 
 
@@ -42,7 +41,7 @@ def splice_lines(document: Document, first: int, before: Fragment, after: Fragme
     shares_row = any(line.inline for line in document.lines[first : stop + 1])
     if _same_shape(old, new) and (shares_row or any(line.inline for line in new)):
         return _swap_code(document, first, old, new)
-    if shares_row:
+    if shares_row or _extends_inline_block(document.lines, first, new):
         return unfolded(document, first, stop, _merged(theirs, old, new), unit)
 
     start, end = document.starts[first], document.starts[stop]
@@ -89,6 +88,12 @@ def own_indent(line: Line, unit: str) -> str:
     return line.block.indent + (unit if parent and parent.indent == line.block.indent else "")
 
 
+def _extends_inline_block(lines: Sequence[Line], first: int, new: Sequence[Line]) -> bool:
+    """Whether the new lines continue a block that shares its header's row: `if x: a()`."""
+    above = lines[first - 1] if first else None
+    return bool(new and above and above.inline and len(new[0].indent) > len(above.block.indent))
+
+
 def _same_shape(old: Sequence[Line], new: Sequence[Line]) -> bool:
     shapes = [[(x.depth, x.is_header, x.inline, x.lead, x.tail) for x in xs] for xs in (old, new)]
     return shapes[0] == shapes[1]
@@ -106,7 +111,8 @@ def _swap_code(document: Document, first: int, old: Sequence[Line], new: Sequenc
 def unfolded(document: Document, first: int, stop: int, new: Sequence[Line], unit: str) -> Splice:
     """Replace `first:stop`, and give a row to each line that shared one with them."""
     lines, low, high = document.lines, first, stop
-    if low == len(lines) or (first == stop and not lines[low].inline):
+    only_inserts = first == stop and (low == len(lines) or not lines[low].inline)
+    if only_inserts or _extends_inline_block(lines, first, new):
         low -= 1
     while lines[low].inline:
         low -= 1
@@ -122,11 +128,8 @@ def unfolded(document: Document, first: int, stop: int, new: Sequence[Line], uni
     return whole_rows(document, Splice(document.starts[low], document.starts[high], text))
 
 
-def _alignment(
-    old: Sequence[Line], new: Sequence[Line]
-) -> Sequence[tuple[str, int, int, int, int]]:
-    keys = [[tree_of(line).key for line in lines] for lines in (old, new)]
-    return SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes()
+def _alignment(old: Sequence[Line], new: Sequence[Line]) -> Sequence[Opcode]:
+    return alignment(*([tree_of(line).key for line in lines] for lines in (old, new)))
 
 
 def _fate_of_first(old: Sequence[Line], new: Sequence[Line]) -> str:
