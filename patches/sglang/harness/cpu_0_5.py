@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from importlib.metadata import distribution
 
 from patchkit_probe import stand_in
 
@@ -11,8 +12,10 @@ os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # or xgrammar's import runs 
 
 torch = import_module("torch")
 
-# torchvision expects its compiled part to define these, which does not load beside a CPU torch.
-if torch.version.cuda is None:
+# torchvision expects its compiled part to define these. Its CUDA build beside a CPU torch cannot.
+try:
+    torch.ops.load_library(str(distribution("torchvision").locate_file("torchvision/_C.so")))
+except OSError:
     for operator in ("nms", "qnms"):
         torch.library.define(
             f"torchvision::{operator}",
@@ -24,3 +27,5 @@ import_module("torch._dynamo")
 import_module("transformers")
 
 stand_in("triton", "compressed_tensors", "soundfile")
+# SGLang asks Triton's driver for the device, and takes a failure to mean the CPU.
+import_module("triton.runtime.driver").active = None

@@ -31,6 +31,7 @@ class ScriptedScheduler(Scheduler):
         self.spec_algorithm = SpeculativeAlgorithm.NONE
         self.disaggregation_mode = DisaggregationMode.NULL
         self.metrics_reporter = SimpleNamespace(enable_metrics=False)
+        self.kv_events_publisher = SimpleNamespace(enable_kv_cache_events=False)
         self.tree_cache = SimpleNamespace(cache_controller=None)
         # Memory is never short.
         self.token_to_kv_pool_allocator = SimpleNamespace(
