@@ -1,10 +1,20 @@
 """What the commands that write specs share."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+from patchkit.checks.probes.prove import CONTRACTS
+from patchkit.checks.probes.requirements import FOLDER as REQUIREMENTS
 from patchkit.checks.static import Finding, check_plan
+from patchkit.errors import InputError
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
-from patchkit.source import Source
-from patchkit.spec.model import PatchSet
+from patchkit.plan.unwind import live_receipt, unwind
+from patchkit.source import MemorySource, Source
+from patchkit.spec.load import LOCAL, normalise_target, target_folder, writable_root
+from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.write import check_name
+from patchkit.tree.folder import Tree
 
 
 def warnings_for(
@@ -13,3 +23,24 @@ def warnings_for(
     """What the static checks of `apply` would find."""
     planned = plan(patch_set, base, selection=Selection(assume_version=assume_version))
     return check_plan(planned, base, patch_set.target) if planned.ok else ()
+
+
+def unpatched(source: Source) -> Source:
+    """A patched tree as it was before its patches."""
+    receipt = live_receipt(source.read_receipt(), source) if isinstance(source, Tree) else None
+    return MemorySource(unwind(receipt, source).original, source) if receipt else source
+
+
+def folder_for(name: str, target: str, patches: Sequence[str | Path]) -> Path:
+    """Where a new patch goes."""
+    check_name(name)
+    if name in (CONTRACTS, REQUIREMENTS):
+        raise InputError(f"a target's {name} folder is not for a patch", "Choose another name.")
+    root, normal = writable_root(target, patches), normalise_target(target)
+    return (target_folder(root, normal) or root / normal) / name
+
+
+def is_own(patch: Patch, patches: Sequence[str | Path]) -> bool:
+    """Whether the patch may be rewritten: a shipped one may only where its folder was named."""
+    roots = [Path(root) for root in patches if root != "shipped"] if patches else [LOCAL]
+    return any(patch.folder.resolve().is_relative_to(root.resolve()) for root in roots)

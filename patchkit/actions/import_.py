@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.actions.authoring import warnings_for
+from patchkit.actions.authoring import unpatched, warnings_for
 from patchkit.author.diffs.fitting import undoes
 from patchkit.author.diffs.model import Diff
 from patchkit.author.diffs.naming import STDIN, names_for, summary_for
@@ -22,13 +22,10 @@ from patchkit.checks.probes.requirements import FOLDER as REQUIREMENTS
 from patchkit.checks.static import Finding
 from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
-from patchkit.plan.unwind import live_receipt, unwind
 from patchkit.progress import Progress, silent
-from patchkit.source import MemorySource, Source
 from patchkit.spec.load import load_patch_set, target_folder, writable_root
 from patchkit.spec.model import Patch
 from patchkit.spec.write import check_name, write_patches
-from patchkit.tree.folder import Tree
 from patchkit.tree.layout import package_path
 from patchkit.wheels.store import WheelStore
 
@@ -92,7 +89,7 @@ def import_diffs(
         writable_root(target, patches),
         load_patch_set(target, patches, missing_ok=True),
     )
-    source = _unpatched(WheelStore(progress).open(patch_set, base))
+    source = unpatched(WheelStore(progress).open(patch_set, base))
     hides_shipped = root not in patch_set.roots and bool(patch_set.patches)
     if hides_shipped:
         patch_set = replace(patch_set, patches=())
@@ -123,12 +120,6 @@ def _read(given: str | Path) -> list[Diff]:
         return read_diffs(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), STDIN)
     with Path(given).open("rb") as stream:
         return read_diffs(stream.read(MAX_TEXT_BYTES + 1), str(given))
-
-
-def _unpatched(source: Source) -> Source:
-    """A patched tree as it was before, so that a diff on top of its patches requires them."""
-    receipt = live_receipt(source.read_receipt(), source) if isinstance(source, Tree) else None
-    return MemorySource(unwind(receipt, source).original, source) if receipt else source
 
 
 def _import(placed: Placed, blank: Patch, stacks: Stacks, progress: Progress) -> ImportedDiff:

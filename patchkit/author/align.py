@@ -13,7 +13,7 @@ Pairs = list[tuple[int, int]]
 """Indexes into the old and the new sequence, both rising."""
 
 _MAX_CELLS = 40_000  # Comparing everything with everything is quadratic.
-_TERM = re.compile(r"[^\W_]+")
+_TERM = re.compile(r"[A-Z]+(?![a-z])|[^\W_][^\W_A-Z]*")
 
 
 def equal_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:

@@ -1,14 +1,25 @@
 """A block as a row of units, each a simple statement or a header with all that belongs to it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
-from patchkit.author.align import Pairs, likeness, similar_pairs, terms
+from patchkit.author.align import (
+    Pairs,
+    equal_pairs,
+    gaps_between,
+    likeness,
+    rows_of,
+    similar_pairs,
+    terms,
+)
 from patchkit.syntax.document import Document
+from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import without_comments
 from patchkit.syntax.members import is_docstring
+from patchkit.syntax.nodes import Node, Role
 from patchkit.syntax.outline import Line
 from patchkit.syntax.scopes import block_end, meaning
 
@@ -92,6 +103,20 @@ def pair_units(old: Sequence[Unit], new: Sequence[Unit], renames: float = 0.7) -
         return alike if alike >= _ALIKE else 0
 
     return similar_pairs(_identities(old), _identities(new), score)
+
+
+def variables(tree: Node) -> Iterator[Node]:
+    for _, node in tree.holding(""):
+        if node.role is Role.EXPRESSION and not node.children and node.label.isidentifier():
+            yield node
+
+
+def variables_on_changed_rows(old: Line, new: Line) -> list[Node]:
+    was, now = (rows_of(line.code + "\n") for line in (old, new))
+    offsets = list(accumulate(map(len, was), initial=0))
+    gaps = gaps_between(equal_pairs(was, now), range(len(was)), range(len(now)))
+    changed = [range(offsets[rows.start], offsets[rows.stop]) for rows, _ in gaps]
+    return [node for node in variables(tree_of(old)) if any(node.start in rows for rows in changed)]
 
 
 def _identities(side: Sequence[Unit]) -> list[str]:

@@ -24,7 +24,9 @@ def draft_lines(draft: Draft, verb: str = "wrote") -> list[str]:
     if patch.requires:
         lines += prose(f"requires {', '.join(patch.requires)}", "  ")
     if exact := _exact_edits(patch):
-        lines += prose(f"{count(exact, 'edit')} to Python by exact text, as comments need", "  ")
+        lines += prose(
+            f"{count(exact, 'edit')} by exact text, to comments, strings or layout", "  "
+        )
     for fallback in draft.fallbacks:
         lines += warning_lines(f"{fallback.path} is {fallback.reason}")
     return lines
@@ -46,7 +48,11 @@ def draft_fields(draft: Draft) -> dict[str, object]:
 
 def finding_warnings(findings: Iterable["Finding"]) -> list[str]:
     """Failed checks, which here only warn."""
-    messages = (f"{f.file}:{f.line}: {f.message}; `apply` will refuse this" for f in findings)
+    messages = list(dict.fromkeys(f"{f.file}:{f.line}: {f.message}" for f in findings))
+    if more := messages[_MOST_FILES:]:
+        messages[_MOST_FILES:] = [f"... and {len(more)} more"]
+    if messages:
+        messages.append("`apply` refuses a patch that fails these checks")
     return [line for message in messages for line in warning_lines(message)]
 
 

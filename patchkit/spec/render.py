@@ -47,7 +47,8 @@ def _keys(step: Step) -> _Keys:
     match step:
         case Replace() | ReplaceText():
             keys["exact"] = (isinstance(step, ReplaceText) and is_python(step.file)) or None
-            keys["match"] = step.match and f"{step.match.index or 'all'} of {step.match.total}"
+            if step.match:
+                keys["match"] = f"{step.match.index or 'all'} of {step.match.total}"
             keys |= {"before": step.before, "after": step.after}
         case Add():
             keys |= {"below": step.below, "add": step.code}

@@ -1,4 +1,8 @@
-"""Proposals that quote an expression, or a few arguments or elements, of one statement."""
+"""Proposals that quote an expression, or a few arguments or elements, of one statement.
+
+An anchor holds every variable on the rows that change, since those are what its author was
+looking at. A smaller one would go on matching after upstream had changed the meaning of the row.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,30 +17,38 @@ from patchkit.author.capture.shift import (
     row_start,
     size,
 )
+from patchkit.author.units import variables_on_changed_rows
 from patchkit.spec.model import Replace
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import Span, UnreadableError, balanced
 from patchkit.syntax.nodes import Node, Role, paths_to_change
 from patchkit.syntax.runs import common_ends
 
-_REACH = 3  # how many neighbours on each side may be quoted
+_REACH = 4  # how many neighbours on each side may be quoted
 _ROW_END = re.compile(r"[ \t]*,?(?:[ \t]*#.*)?(?=\n)")
 
 
 def propose(shift: Shift) -> Iterator[Proposal]:
     if len(shift.old_lines) != 1 or len(shift.new_lines) != 1:
         return
-    old, new = (tree_of(side.lines[shift.change.first]) for side in (shift.old, shift.new))
-    code = shift.old.lines[shift.change.first].code
+    was, now = (side.lines[shift.change.first] for side in (shift.old, shift.new))
+    old, new, code = tree_of(was), tree_of(now), was.code
+    needed = [node.span for node in variables_on_changed_rows(was, now)]
     for path in paths_to_change(old, new):
         a, b = old.at(path), new.at(path)
         if a.role is b.role is Role.EXPRESSION:
-            yield from _proposal(shift, a.span, b.span, wanted=3)
+            if _covers(a.span, needed):
+                yield from _proposal(shift, a.span, b.span, wanted=3)
         elif a.role is b.role is Role.LIST:
             # On one row, the whole call says more than some of its arguments, and is hardly longer.
             is_tall = "\n" in code[old.at(path[:-1]).start : a.end]
             for spans in _runs(a.children, b.children):
-                yield from _proposal(shift, *spans, wanted=2 if is_tall else 3, is_run=True)
+                if _covers(spans[0], needed):
+                    yield from _proposal(shift, *spans, wanted=2 if is_tall else 3, is_run=True)
+
+
+def _covers(span: Span, others: Sequence[Span]) -> bool:
+    return all(span[0] <= start and end <= span[1] for start, end in others)
 
 
 def _runs(old: Sequence[Node], new: Sequence[Node]) -> Iterator[tuple[Span, Span]]:

@@ -1,4 +1,4 @@
-"""Cutting the difference between two versions of a file into changes that can be made one by one."""
+"""Cutting the difference between two versions of a file into changes to make one by one."""
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto

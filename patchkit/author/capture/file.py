@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.author.capture import by_lines, by_name, by_nodes, by_text
-from patchkit.author.capture.changes import Change, Kind, code_changes, text_changes
+from patchkit.author.capture.changes import Change, code_changes, text_changes
 from patchkit.author.capture.shift import COUNTED, Proposal, Shift
 from patchkit.edits import insert, text
 from patchkit.edits import replace as by_syntax
@@ -20,6 +20,7 @@ from patchkit.source import is_python, sha256
 from patchkit.spec.model import Insert, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError, strings_and_comments
+from patchkit.syntax.members import is_docstring
 from patchkit.syntax.scopes import meaning
 
 _MAX_JOINED = 8  # changes that may share an edit, where each alone has no anchor
@@ -170,18 +171,19 @@ def _fitted(proposal: Proposal, document: Document) -> tuple[Step, ...]:
 
 
 def _is_prose(shift: Shift) -> bool:
-    """Whether the change is only to comments, to layout, or to the inside of a long string."""
+    """Whether the change is only to layout, comments, a tall docstring or a long string."""
     old = shift.old.lines[shift.old_lines.start : shift.old_lines.stop]
     new = shift.new.lines[shift.new_lines.start : shift.new_lines.stop]
     if len(old) == len(new) and meaning(old) == meaning(new):
         return True
-    if shift.change.kind is not Kind.PART or len(old) != 1 or len(new) != 1:
+    if len(old) != 1 or len(new) != 1:
         return False
-    outsides = []
-    for line in (*old, *new):
-        spans = [
-            s for s in strings_and_comments(line.code) if line.code.count("\n", *s) >= _LONG_STRING
-        ]
-        edges = [0, *chain.from_iterable(spans), len(line.code)]
-        outsides.append([line.code[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)])
-    return outsides[0] == outsides[1]
+    if is_docstring(old[0]) and is_docstring(new[0]):
+        return "\n" in old[0].code
+    return _outside_long_strings(old[0].code) == _outside_long_strings(new[0].code)
+
+
+def _outside_long_strings(code: str) -> list[str]:
+    spans = [span for span in strings_and_comments(code) if code.count("\n", *span) >= _LONG_STRING]
+    edges = [0, *chain.from_iterable(spans), len(code)]
+    return [code[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]

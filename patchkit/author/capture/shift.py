@@ -43,7 +43,10 @@ class Shift:
         was, now = current.text[start:end], final.text[start : change.new.stop]
         same_end = len(current.text) - end + common_start(was[::-1], now[::-1])
         new = current.spliced(Splice(start, end, now))
-        return cls(path, current, new, change, start + common_start(was, now), same_end)
+        # The text below may begin as the change does, so look a little beyond it.
+        ahead = slice(start, row_end(new.text, max(end, change.new.stop) + 200))
+        same_start = start + common_start(current.text[ahead], new.text[ahead])
+        return cls(path, current, new, change, same_start, same_end)
 
     @property
     def old_lines(self) -> range:

@@ -1,0 +1,153 @@
+"""Turn an edited tree into a patch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.actions.authoring import folder_for, is_own, unpatched
+from patchkit.author.draft import Draft, draft_patch, laid_over, plan_of
+from patchkit.author.layers import below_dependants, patches_in
+from patchkit.author.revise import files_of
+from patchkit.author.survey import changed_files
+from patchkit.checks.static import Finding, check_plan
+from patchkit.errors import InputError
+from patchkit.plan.model import PatchState
+from patchkit.plan.selection import all_required, bound_state
+from patchkit.progress import Progress, silent
+from patchkit.source import MemorySource, Source
+from patchkit.spec.load import load_patch_set
+from patchkit.spec.lock import is_version, pins_of, read_lock
+from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.write import spec_text, write_patches
+from patchkit.tree.folder import Tree
+from patchkit.tree.locate import find_tree
+from patchkit.wheels.store import WheelStore
+
+_MANY_FILES = 50
+
+
+class CaptureResult(Struct, frozen=True, kw_only=True):
+    target: str
+    base_version: str | None
+    draft: Draft | None = None  # None if the tree holds nothing new
+    is_update: bool = False
+    is_pinned: bool = False
+    written: bool = False
+    spec_text: str = ""
+    findings: tuple[Finding, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def capture(
+    name: str,
+    target: str,
+    *,
+    tree: str | Path,
+    base: str | Path | None = None,
+    patches: Sequence[str | Path] = (),
+    only: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    summary: str | None = None,
+    assume_version: str | None = None,
+    checks: bool = True,
+    dry_run: bool = False,
+    progress: Progress = silent,
+) -> CaptureResult:
+    """Write what the tree has beyond the base and its patches as the patch `name`."""
+    folder = folder_for(name, target, patches)
+    patch_set = load_patch_set(target, patches, missing_ok=True)
+    edited = find_tree(patch_set.target, Path(tree))
+    store = WheelStore(progress)
+    opened = store.open(patch_set, base) if base else _pinned(store, patch_set, edited.version)
+    original = MemorySource({}, unpatched(opened), assume_version)
+    patch = _patch_to_write(name, folder, patch_set, patches)
+    live = [p for p in patch_set.patches if p.name != name and not bound_state(p, original.version)]
+    if patch.edits and (state := bound_state(patch, original.version)):
+        bound = "below its `since`" if state is PatchState.TOO_EARLY else "past its `fixed-in`"
+        message = f"{name} is not for the base {original.version}, which is {bound}"
+        raise InputError(message, "Give --base a release that it is for, or choose another name.")
+
+    in_set = {name, *(p.name for p in patch_set.patches)}
+    applied = patches_in(edited, edited.read_receipt(), live, in_set)
+    stack = [*applied, patch] if patch.edits else applied
+    expected = laid_over(original, patch_set, stack)
+    touched = files_of([edit for other in stack for edit in other.edits])
+    if isinstance(opened, Tree) and (receipt := opened.read_receipt()):
+        touched.update(receipt.files)
+    found = changed_files(edited, expected, opened, touched, only, exclude)
+    result = CaptureResult(target=patch_set.target.name, base_version=original.version)
+    if not found and (summary is None or not patch.edits):
+        return result
+
+    known = {p.name: p for p in (*applied, patch)}
+    below = [p for p in applied if name not in all_required(p.name, known)]
+    if len(below) < len(applied):
+        found = below_dependants(found, expected, laid_over(original, patch_set, [*below, patch]))
+    named = patch if summary is None else replace(patch, summary=summary)
+    others = replace(patch_set, patches=tuple(below))
+    draft = draft_patch(named, others, original, found, [p.name for p in below], progress)
+    if len(below) < len(applied):
+        laid_over(original, patch_set, [*applied, draft.patch])  # Its dependants must still fit.
+    text = spec_text(draft.patch) if dry_run else ""
+    if not dry_run:
+        write_patches([draft.patch])
+    with progress("Checking", None) if len(found) > _MANY_FILES else nullcontext():
+        findings = check_plan(draft.proof, original, patch_set.target, compile_only=not checks)
+    unapplied = [p for p in live if p not in applied]
+    return replace(
+        result,
+        draft=draft,
+        is_update=bool(patch.edits),
+        is_pinned=bool(read_lock(draft.patch.folder.parents[1])),
+        written=not dry_run,
+        spec_text=text,
+        findings=findings,
+        warnings=tuple(_warnings(draft, patch_set, unapplied, original)),
+    )
+
+
+def _pinned(store: WheelStore, patch_set: PatchSet, version: str | None) -> Source:
+    """The pin that the tree came from, or else the newest."""
+    own = pins_of(patch_set)
+    shipped = pins_of(load_patch_set(patch_set.target.name, ["shipped"], missing_ok=True))
+    same = [pin for pin in (*own, *shipped) if version and is_version(pin, version)]
+    if not same and not own:
+        name = patch_set.target.name
+        pin = f"patchkit pin {name}=={version or 'VERSION'}"
+        raise InputError(
+            f"{name} has no pin to compare the tree with",
+            f"Give --base a version or a folder, or run `{pin}`.",
+        )
+    return store.pinned(same[0] if same else own[-1])
+
+
+def _patch_to_write(
+    name: str, folder: Path, patch_set: PatchSet, roots: Sequence[str | Path]
+) -> Patch:
+    patch = next((patch for patch in patch_set.patches if patch.name == name), None)
+    if patch and not is_own(patch, roots):
+        raise InputError(
+            f"{name} is one of the shipped patches, which cannot be changed",
+            f"Choose another name, or copy {patch.folder} to {folder} first.",
+        )
+    return patch or Patch(name=name, summary=name.replace("-", " ").capitalize(), folder=folder)
+
+
+def _warnings(
+    draft: Draft, patch_set: PatchSet, unapplied: Sequence[Patch], base: Source
+) -> Iterator[str]:
+    """What will keep `apply` from giving the tree that was captured."""
+    own = [p for p in patch_set.patches if p.folder.parent == draft.patch.folder.parent]
+    below = [result.patch for result in draft.proof.patches]
+    borrowed = [p.name for p in below if p.name not in {draft.patch.name, *(p.name for p in own)}]
+    if borrowed:
+        yield (
+            f"the tree also has {', '.join(borrowed)}, from another folder of patches; to apply "
+            "both folders, name both, as in --patches patches --patches shipped"
+        )
+    if rivals := [p for p in unapplied if files_of(p.edits) & files_of(draft.patch.edits)]:
+        for result in plan_of(base, patch_set, [*below, *rivals]).patches:
+            yield from (edit.conflict.message for edit in result.edits if edit.conflict)

@@ -1,0 +1,76 @@
+"""Merging a file, or one scope of it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from patchkit.author.merge.blocks import merge_modules, merge_units
+from patchkit.author.merge.rows import Clash, Piece, is_clean, merge_rows, merged
+from patchkit.author.units import Unit
+from patchkit.syntax.document import Document
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.outline import CLAUSES
+from patchkit.syntax.scopes import Scope, scope_span
+
+
+class Version(Struct, frozen=True):
+    """A whole file, or one class or function in it."""
+
+    document: Document
+    scope: Scope | None = None
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return scope_span(self.document, self.scope) if self.scope else (0, len(self.document.text))
+
+    @property
+    def text(self) -> str:
+        return self.document.text[slice(*self.span)]
+
+
+def merge(base: Version, ours: Version, theirs: Version, is_code: bool) -> list[Piece]:
+    """By syntax, and where that finds a clash, by rows as git would. The result is well formed."""
+
+    def by_rows(touching_clashes: bool) -> list[Piece]:
+        return merge_rows(base.text, ours.text, theirs.text, theirs.span[0], touching_clashes)
+
+    if not is_code:
+        return by_rows(touching_clashes=False)
+    try:
+        pieces = _by_syntax(base, ours, theirs)
+    except UnreadableError:
+        return by_rows(touching_clashes=True)
+    has_twin = any(isinstance(piece, Clash) and piece.is_twin for piece in pieces)
+    for option in (pieces,) if has_twin else (pieces, by_rows(touching_clashes=True)):
+        if is_clean(option) and _is_well_formed(merged(theirs.document, option, None), theirs):
+            return option
+    return pieces if not is_clean(pieces) else [Clash(*theirs.span, ours.text)]
+
+
+def _by_syntax(base: Version, ours: Version, theirs: Version) -> list[Piece]:
+    found = list(_units(base, ours, theirs))
+    if len(found) == 3:
+        return list(merge_units(*found))
+    return merge_modules(base.document, ours.document, theirs.document)
+
+
+def _units(*versions: Version) -> Iterator[Unit]:
+    for version in versions:
+        if scope := version.scope:
+            yield Unit(version.document, scope.first, scope.body - 1, scope.stop)
+
+
+def _is_well_formed(document: Document, theirs: Version) -> bool:
+    known = {line.code for line in theirs.document.lines}
+    with suppress(UnreadableError):
+        openers: dict[int, str] = {}
+        for line in document.lines:
+            if line.code not in known:
+                tree_of(line)
+            if line.keyword in CLAUSES and openers.get(line.depth, "") in ("", "def", "class"):
+                return False
+            openers[line.depth], openers[line.depth + 1] = line.keyword, ""
+        return not any(line.keyword for line in document.lines[-1:])
+    return False

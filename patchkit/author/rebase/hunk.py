@@ -1,0 +1,81 @@
+"""What a patch does to one scope of the base, and merging that into the new release."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from msgspec import Struct
+
+from patchkit.author.merge.files import Version, merge
+from patchkit.author.merge.rows import Clash, Piece, is_clean, merged
+from patchkit.author.rebase.follow import Address
+from patchkit.edits.file import File
+from patchkit.source import is_python
+from patchkit.syntax.document import Document
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.scopes import find_scopes
+
+
+class Hunk(Struct, frozen=True):
+    base: File
+    ours: File
+    scope: str
+    address: Address | None  # in the new release; None if the scope is gone
+    is_text: bool  # whether its edits match by exact text
+
+    def carried(self, theirs: File) -> tuple[bytes, bytes] | None:
+        """Their file with our change and without it, or None if that takes a person."""
+        if self.address is None or not (self.base.exists and self.ours.exists):
+            return None
+        with suppress(UnreadableError):
+            for is_code in self._ways():
+                base, ours, now = self._versions(theirs.document)
+                if is_clean(pieces := merge(base, ours, now, is_code)):
+                    result = merged(theirs.document, pieces, None)
+                    back = merge(ours, base, self._versions(result)[2], is_code)
+                    return result.encode(), merged(result, back, None).encode()
+        return None
+
+    def pieces(self, theirs: Document) -> list[Piece]:
+        """At least one is a clash, so that a person sees the change even if it would merge."""
+        if not (self.base.exists and self.ours.exists and theirs.text):
+            return [Clash(0, len(theirs.text), self.ours.document.text)]
+        pieces = merge(*self._versions(theirs), self._ways()[-1])
+        if is_clean(pieces):
+            pieces = [Clash(*piece) for piece in pieces if not isinstance(piece, Clash)]
+        return pieces or [Clash(len(theirs.text), len(theirs.text), self._versions(theirs)[1].text)]
+
+    def _ways(self) -> tuple[bool, ...]:
+        """Whether to merge as code, for each way that is worth trying."""
+        if not is_python(self.base.path):
+            return (False,)
+        return (False, True) if self.is_text else (True,)
+
+    def _versions(self, theirs: Document) -> tuple[Version, Version, Version]:
+        """The innermost scope that each side defines just once, or else the whole files."""
+        base, ours = self.base.document, self.ours.document
+        old, new = self.scope, self.address.scope if self.address else ""
+        while old and new:
+            was, mine, now = (
+                find_scopes(base, old),
+                find_scopes(ours, old),
+                find_scopes(theirs, new),
+            )
+            if len(was) == len(mine) == len(now) == 1:
+                a, b = was[0], mine[0]
+                if (a.first, len(base.lines) - a.stop) == (b.first, len(ours.lines) - b.stop):
+                    return Version(base, *was), Version(ours, *mine), Version(theirs, *now)
+            old, new = old.rpartition(".")[0], new.rpartition(".")[0]
+        return Version(base), Version(ours), Version(theirs)
+
+
+def with_markers(
+    hunks: Sequence[Hunk], whole: Hunk, theirs: File, labels: tuple[str, str]
+) -> tuple[bytes, bytes]:
+    """Their file with markers, and with our side of each clash. `whole` is the hunks as one."""
+    pieces = [piece for hunk in hunks for piece in hunk.pieces(theirs.document)]
+    pieces.sort(key=lambda piece: (piece.start, piece.end))
+    if any(a.end > b.start or a.start == b.start for a, b in pairwise(pieces)) and len(hunks) > 1:
+        pieces = whole.pieces(theirs.document)
+    marked, ours = (merged(theirs.document, pieces, side).encode() for side in (labels, None))
+    return marked, ours

@@ -1,0 +1,193 @@
+"""Carrying one patch from the base to the new release."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.author.rebase.entries import Entry, Fate, after, rewritten
+from patchkit.author.rebase.follow import Address, Follower
+from patchkit.author.rebase.hunk import Hunk, with_markers
+from patchkit.author.revise import Files
+from patchkit.edits.file import File
+from patchkit.edits.outcome import Cause
+from patchkit.edits.workspace import Attempt, Workspace
+from patchkit.errors import RefusalError
+from patchkit.source import is_python
+from patchkit.spec.model import Add, Either, Patch, Replace, ReplaceText, Step
+from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.members import import_lines
+from patchkit.syntax.scopes import module_scope
+
+
+class Offer(Struct, frozen=True):
+    """A file for a person to resolve."""
+
+    path: str
+    marked: bytes
+    ours: bytes  # with the patch's side of every conflict
+    may_vanish: bool  # one side has no such file
+    indexes: tuple[int, ...]  # the edits that clash in it
+
+
+class Carrier:
+    """Lays the patch over `base`, and as much of it as can be carried over `new`."""
+
+    def __init__(self, patch: Patch, base: Workspace, new: Workspace, follower: Follower) -> None:
+        self.patch, self.entries = patch, list[Entry]()
+        self._base, self._new, self._follower = base, new, follower
+        self._base_at_start, self._new_at_start = base.copy(), new.copy()
+        self._clashes: dict[str, list[tuple[Entry, Hunk]]] = {}
+
+    def carry(self) -> None:
+        """Edits to one scope go together: if one needs merging, the anchors of the rest may lie."""
+        running, on_base = self._base.copy(), []
+        for edit in self.patch.edits:
+            on_base.append(running.attempt(edit))
+            running.keep(on_base[-1])
+        for address, group in groupby(range(len(on_base)), lambda i: _address(on_base[i].steps[0])):
+            self._carry_scope(address, {index: on_base[index] for index in group})
+
+    def offers(self, labels: tuple[str, str]) -> Iterator[Offer]:
+        for path, clashes in self._clashes.items():
+            entries, hunks = zip(*clashes, strict=True)
+            start, origin = self._base_at_start, hunks[0].base.path
+            ours = after([edit for entry in entries for edit in entry.old], start) or self._base
+            whole = Hunk(start.file(origin), ours.file(origin), "", None, False)
+            theirs = self._new.file(path)
+            texts = with_markers(hunks, whole, theirs, labels)
+            indexes = tuple(index for entry in entries for index in entry.indexes)
+            yield Offer(path, *texts, not (theirs.exists and whole.ours.exists), indexes)
+
+    def resolve(self, offers: Sequence[Offer], resolved: Files) -> None:
+        """Files that were not offered go with the last one that was: the code may be there now."""
+        for offer in offers:
+            later = {other.path for other in offers if other is not offer}
+            paths = resolved.keys() - later if offer is offers[-1] else {offer.path}
+            open_ = [
+                e
+                for e in self.entries
+                if e.fate is Fate.CONFLICT and e.indexes[0] not in offer.indexes
+            ]
+            entries = rewritten(
+                [entry for entry in self.entries if entry not in open_],
+                self._base_at_start,
+                self._new_at_start,
+                {path: resolved[path] for path in paths},
+                {offer.path: offer.ours},
+                (Fate.RESOLVED, Fate.DROPPED),
+            )
+            if entries is None:
+                message = (
+                    f"no edits of {self.patch.name} were found that give {offer.path} as resolved"
+                )
+                raise RefusalError(message, "Check the file for a syntax error.")
+            self.entries = entries
+            for entry in open_:
+                place = sum(other.indexes[0] < entry.indexes[0] for other in self.entries)
+                self.entries.insert(place, entry)
+        self._keep(self.entries, self._new_at_start)
+
+    def _carry_scope(self, old: Address, on_base: dict[int, Attempt]) -> None:
+        base = self._base.copy()
+        for attempt in on_base.values():
+            self._base.keep(attempt)
+        trial, entries, may_merge = self._new.copy(), [], True
+        for index, attempt in on_base.items():
+            entry, tried = self._try(index, attempt, trial)
+            entries.append(entry)
+            may_merge &= not _has_twin(tried) and {s.file for s in attempt.steps} == {old.file}
+        if any(entry.fate is Fate.CONFLICT for entry in entries):
+            steps = [step for attempt in on_base.values() for step in attempt.steps]
+            hunk = Hunk(
+                base.file(old.file),
+                self._base.file(old.file),
+                old.scope if all(step.scope == old.scope for step in steps) else "",
+                self._follower.follow(old),
+                all(isinstance(step, ReplaceText) for step in steps),
+            )
+            entries = (may_merge and self._merge(entries, hunk, base)) or self._clash(entries, hunk)
+        entries = [self._with_imports(entry, old.file) for entry in entries]
+        self._keep([entry for entry in entries if entry.fate is not Fate.CONFLICT], self._new)
+        self.entries += entries
+
+    def _try(self, index: int, on_base: Attempt, trial: Workspace) -> tuple[Entry, Attempt]:
+        """The edit as it is, or else at the new address of its code."""
+        edit = self.patch.edits[index]
+        entry, attempt = Entry(Fate.FITS, (index,), (edit,)), trial.attempt(edit)
+        if attempt.conflict and on_base.conflict:
+            place = f"{self.patch.spec_path}:{self.patch.line_of(index)}"
+            raise RefusalError(
+                f"{place} fits neither the new release nor the base: {on_base.conflict.message}",
+                "Give --base a release that the patch applies to.",
+            )
+        if (
+            attempt.conflict
+            and (steps := tuple(map(self._followed, on_base.steps))) != on_base.steps
+        ):
+            entry, attempt = (
+                replace(entry, fate=Fate.MOVED, steps=steps),
+                trial.attempt(Either((steps,))),
+            )
+        if attempt.conflict and not on_base.is_pending:
+            # Upstream had the change, and what it has made of that code since is its own.
+            return replace(entry, fate=Fate.UPSTREAM, steps=()), attempt
+        trial.keep(attempt)
+        if attempt.conflict or not attempt.is_pending:
+            entry = replace(entry, fate=Fate.CONFLICT if attempt.conflict else Fate.UPSTREAM)
+        return entry, attempt
+
+    def _followed(self, step: Step) -> Step:
+        address = self._follower.follow(_address(step))
+        return replace(step, file=address.file, scope=address.scope) if address else step
+
+    def _merge(self, entries: Sequence[Entry], hunk: Hunk, base: Workspace) -> list[Entry] | None:
+        path = hunk.address.file if hunk.address else hunk.base.path
+        if not (texts := hunk.carried(self._new.file(path))):
+            return None
+        fates = Fate.MERGED, Fate.UPSTREAM
+        return rewritten(entries, base, self._new, {path: texts[0]}, {path: texts[1]}, fates)
+
+    def _clash(self, entries: Sequence[Entry], hunk: Hunk) -> list[Entry]:
+        indexes = tuple(index for entry in entries for index in entry.indexes)
+        entry = Entry(Fate.CONFLICT, indexes, tuple(self.patch.edits[index] for index in indexes))
+        origin = hunk.base.path
+        path = hunk.address.file if hunk.address else self._follower.file(origin) or origin
+        self._clashes.setdefault(path, []).append((entry, hunk))
+        return [entry]
+
+    def _with_imports(self, entry: Entry, origin: str) -> Entry:
+        """Code that left its file needs the imports at its new place that it had at the old."""
+        if not entry.steps or not entry.writes or (path := entry.steps[0].file) == origin:
+            return entry
+        if self._follower.file(origin) not in (origin, None) or not is_python(path):
+            return entry
+        patched = after(self.patch.edits, self._base_at_start) or self._base
+        adds = _missing_imports(entry.steps, patched.file(origin), self._new.file(path))
+        return replace(entry, steps=(*entry.steps, *adds))
+
+    def _keep(self, entries: Sequence[Entry], start: Workspace) -> None:
+        if result := after([edit for entry in entries for edit in entry.new], start):
+            self._new.files.update(result.files)
+
+
+def _address(step: Step) -> Address:
+    return Address(step.file, step.scope)
+
+
+def _missing_imports(steps: Sequence[Step], old: File, new: File) -> Iterator[Add]:
+    written = (s.after if isinstance(s, Replace) else getattr(s, "code", "") for s in steps)
+    with suppress(UnreadableError):
+        missing = {word for code in written for word in words(code)} - set(words(new.document.text))
+        for names in import_lines(old.document, module_scope(old.document)).values():
+            for name in names:
+                if name.binds in missing and not name.module.startswith("."):
+                    yield Add(file=new.path, code=name.code)
+
+
+def _has_twin(attempt: Attempt) -> bool:
+    """Whether upstream has code of its own where we add ours. A merge would leave both."""
+    cause = attempt.conflict.cause if attempt.conflict else None
+    return cause is Cause.DUPLICATE or (cause is Cause.DIFFERS and isinstance(attempt.failed, Add))

@@ -1,0 +1,38 @@
+"""What `capture` has written."""
+
+from collections.abc import Sequence
+
+from patchkit.actions.capture import CaptureResult
+from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
+from patchkit.report.plan_json import Fields, finding_fields
+from patchkit.report.text import command_line, next_lines, prose, safe, warning_lines
+
+
+def capture_lines(result: CaptureResult, flags: Sequence[str]) -> list[str]:
+    base = " ".join(filter(None, (result.target, result.base_version)))
+    if result.draft is None:
+        return prose(f"Nothing to capture: the tree is the base, {base}, and its patches.")
+    verb = ("updated" if result.is_update else "wrote") if result.written else "would write"
+    lines = draft_lines(result.draft, verb)
+    lines += prose(f"Applied to {base}, it gives the tree's files byte for byte.")
+    if not result.written:
+        lines += ["", *map(safe, result.spec_text.split("\n"))]
+    lines += finding_warnings(result.findings)
+    lines += (line for warning in result.warnings for line in warning_lines(warning))
+    check = command_line("verify", "--target", result.target, *flags)
+    return lines + next_lines([check] if result.written and result.is_pinned else [])
+
+
+def capture_fields(result: CaptureResult) -> Fields:
+    return {
+        "ok": True,
+        "exit_code": 0,
+        "command": "capture",
+        "target": result.target,
+        "version": result.base_version,
+        "written": result.written,
+        "updated": result.is_update,
+        "patch": result.draft and draft_fields(result.draft),
+        "findings": list(map(finding_fields, result.findings)),
+        "warnings": result.warnings,
+    }

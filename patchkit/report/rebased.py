@@ -1,0 +1,150 @@
+"""What `rebase` has carried, and what it leaves to a person."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from patchkit.actions.rebase import RebasedPatch, RebaseResult, Verdict
+from patchkit.author.rebase.entries import Entry, Fate
+from patchkit.report.diff_text import diff_lines
+from patchkit.report.drafts import finding_warnings
+from patchkit.report.plan_json import Fields, finding_fields, plan_fields
+from patchkit.report.plan_text import refusal_lines
+from patchkit.report.text import (
+    bad,
+    command_line,
+    count,
+    faint,
+    good,
+    next_lines,
+    notable,
+    prose,
+    safe,
+    short_path,
+    strong,
+)
+from patchkit.spec.model import steps_of
+
+_STYLES: dict[str, Callable[[object], str]] = {
+    Verdict.UNCHANGED: good,
+    Verdict.REBASED: notable,
+    Verdict.ABSORBED: good,
+    Verdict.CONFLICT: bad,
+    Fate.MOVED: notable,
+    Fate.MERGED: notable,
+    Fate.RESOLVED: notable,
+    Fate.DROPPED: notable,
+}
+
+
+def rebase_lines(result: RebaseResult, flags: Sequence[str], dry_run: bool) -> list[str]:
+    base, new = result.base_version or "the base", result.version or "the new tree"
+    lines = [strong(f"{result.target}: from {base} to {new}")]
+    for patch in result.patches:
+        lines.append(f"  {_state(patch.verdict)}  {strong(patch.old.name)}")
+        lines += prose(_reason(patch), " " * 13)
+        if patch.verdict is not Verdict.ABSORBED:
+            lines += (_entry_line(patch, e) for e in patch.entries if e.fate is not Fate.FITS)
+    for patch in (patch for patch in result.patches if patch.spec_texts):
+        old, new_text = (text.encode() for text in patch.spec_texts or ())
+        lines += ["", *diff_lines(short_path(patch.old.spec_path).lstrip("/"), old, new_text)]
+    if result.plan:
+        lines += [*refusal_lines(result.plan), *finding_warnings(result.findings)]
+    lines += ["", *prose(_summary(result, dry_run))]
+    if not dry_run:
+        lines += (f"  {safe(short_path(path))}" for path in _unresolved(result))
+    return lines + next_lines([] if dry_run else _next(result, flags))
+
+
+def abort_lines(folder: Path) -> list[str]:
+    return prose(f"Removed {short_path(folder)}. The specs are as they were.")
+
+
+def abort_fields(folder: Path) -> Fields:
+    return {"ok": True, "exit_code": 0, "command": "rebase", "aborted": folder.absolute()}
+
+
+def rebase_fields(result: RebaseResult) -> Fields:
+    return {
+        "ok": result.ok,
+        "exit_code": 0 if result.ok else 1,
+        "command": "rebase",
+        "target": result.target,
+        "base_version": result.base_version,
+        "version": result.version,
+        "written": result.written,
+        "patches": [_patch_fields(patch) for patch in result.patches],
+        "unresolved": [path.absolute() for path in _unresolved(result)],
+        "refusal": plan_fields(result.plan) if result.plan and not result.ok else None,
+        "findings": list(map(finding_fields, result.findings)),
+    }
+
+
+def _patch_fields(patch: RebasedPatch) -> Fields:
+    return {
+        "name": patch.old.name,
+        "state": patch.verdict.value,
+        "reason": _reason(patch) or None,
+        "spec": patch.old.spec_path.absolute(),
+        "fixed_in": patch.new.fixed_in,
+        "edits": [
+            {"numbers": [i + 1 for i in e.indexes], "state": e.fate.value, "place": _place(e)}
+            for e in patch.entries
+        ],
+    }
+
+
+def _state(state: str) -> str:
+    return _STYLES.get(state, faint)(state) + " " * (9 - len(state))
+
+
+def _reason(patch: RebasedPatch) -> str:
+    if patch.verdict is not Verdict.ABSORBED:
+        return patch.reason
+    if patch.new.fixed_in != patch.old.fixed_in:
+        return f"nothing of it is left to apply, so it is fixed in {patch.new.fixed_in}"
+    return "nothing of it is left to apply; give it a `fixed-in` once that release is known"
+
+
+def _entry_line(patch: RebasedPatch, entry: Entry) -> str:
+    numbers = ", ".join(str(index + 1) for index in entry.indexes)
+    label = f"edit{'s' * (len(entry.indexes) > 1)} {numbers}"
+    return f"{' ' * 13}{faint(label.ljust(7))} {_state(entry.fate)} {safe(_place(entry))}"
+
+
+def _place(entry: Entry) -> str:
+    old, new = steps_of(entry.old[0])[-1], steps_of((entry.new or entry.old)[0])[-1]
+    here = old.scope or old.file
+    if (new.file, new.scope) == (old.file, old.scope) or entry.fate is Fate.RESOLVED:
+        return here
+    parts = [new.file] * (new.file != old.file) + [new.scope] * (new.scope != old.scope)
+    return f"{here}, now {' '.join(filter(None, parts)) or 'the module'}"
+
+
+def _unresolved(result: RebaseResult) -> Iterator[Path]:
+    for patch in result.patches:
+        yield from (result.work_tree / patch.old.name / offer.path for offer in patch.unresolved)
+
+
+def _summary(result: RebaseResult, dry_run: bool) -> str:
+    if files := len(list(_unresolved(result))):
+        start = f"Both sides changed the same code in {count(files, 'file')}."
+        return start if dry_run else f"{start} No spec has changed yet. Resolve the markers in:"
+    if not result.ok:
+        return "Each patch was carried, but together they are refused. No spec has changed."
+    if not (changed := sum(bool(patch.spec_texts) for patch in result.patches)):
+        return "Every patch fits as it is."
+    if dry_run:
+        return f"Would rewrite {count(changed, 'spec')}."
+    return (
+        f"Rewrote {count(changed, 'spec')}. A clean merge can still be wrong: review and probe it."
+    )
+
+
+def _next(result: RebaseResult, flags: Sequence[str]) -> list[str]:
+    common = ["--target", result.target, *flags]
+    if result.plan is None:
+        return [command_line("rebase", *common, flag) for flag in ("--continue", "--abort")]
+    if not result.ok or not result.to:
+        return []
+    pin = [] if result.is_pinned else [command_line("pin", f"{result.target}=={result.to}", *flags)]
+    return [command_line("gate", *common, "--to", result.to), *pin]
