@@ -52,6 +52,20 @@ def test_a_patch_that_fits_and_does_not_work_fails(project, after):
     assert "test_probe.py::test_keeps_cents" in out
 
 
+def test_tests_that_fail_alike_are_shown_once_and_the_rest_are_counted(project):
+    project.pin()
+    probe = """
+        import demo, pytest
+
+        @pytest.mark.parametrize("why", "aaaaaaabcdeffg")
+        def test_it(why): pytest.fail(why)
+    """
+    project.patch(probe=probe)
+    out = project.verify().expect(1).out
+    assert "test_it[a0], and 6 more alike\n  | Failed: a\n" in out
+    assert "| Failed: e\n  ... and 3 more tests\n" in out
+
+
 def test_a_crash_without_the_patch_is_not_the_expected_failure(project):
     project.pin()
     project.patch(probe="import demo.new\ndef test_it(): assert demo.new.VALUE")

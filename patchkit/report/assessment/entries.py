@@ -8,7 +8,7 @@ import click
 from msgspec import Struct
 
 from patchkit.actions.assessment import Fit, InstalledTree, PatchFit, ReleaseResult, ScopeChange
-from patchkit.checks.probes.model import Outcome, ProbeRun, Proof, Verdict
+from patchkit.checks.probes.model import CaseResult, Outcome, ProbeRun, Proof, Verdict
 from patchkit.plan.model import Problem
 from patchkit.report.plan_text import conflict_lines, finding_lines, problem_lines
 from patchkit.report.text import bad, count, faint, good, notable, prose, safe, short_path, strong
@@ -190,12 +190,14 @@ def _runs(proof: Proof) -> list[str]:
             # One line for each test function, however many parameters it has.
             failed = (test.name.partition("[")[0] for test in run.having(Outcome.FAILED))
             names = [name.partition("::")[2] for name in dict.fromkeys(failed)]
-            lines += (f"  {name}" for name in (*names[:_MOST_TESTS], *_more_tests(len(names))))
+            lines += (
+                f"  {name}" for name in (*names[:_MOST_TESTS], *_more(len(names[_MOST_TESTS:])))
+            )
     return lines
 
 
-def _more_tests(total: int) -> list[str]:
-    return [f"... and {count(total - _MOST_TESTS, 'more test')}"] * (total > _MOST_TESTS)
+def _more(tests: int) -> list[str]:
+    return [f"... and {count(tests, 'more test')}"] if tests else []
 
 
 def _proof_remarks(proof: Proof, file: Path) -> list[Remark]:
@@ -208,15 +210,25 @@ def _proof_remarks(proof: Proof, file: Path) -> list[Remark]:
     else:
         return []
     lines = [level.style(label) + strong(proof.name), *prose(proof.message, "  ")]
-    for test in proof.culprits[:_MOST_TESTS]:
-        lines += prose(test.name, _label(test.outcome))
-        lines += _listing([safe(line[:200]) for line in test.message.splitlines()[:3]])
-        if test.raised_at:
-            lines.append(_label("raised") + safe(test.raised_at))
-    lines += (faint(f"  {more}") for more in _more_tests(len(proof.culprits)))
+    lines += _culprit_lines(proof.culprits)
     for label, run in _labelled_runs(proof):
         lines.append(f"{_label('log')}{safe(run.log)} {faint(f'({label})')}")
     return [Remark(level, lines + prose(proof.hint, _label("hint")), file)]
+
+
+def _culprit_lines(tests: Sequence[CaseResult]) -> Iterator[str]:
+    """One fault often fails dozens of tests, and must not crowd out the next."""
+    alike: dict[tuple[str, str], list[CaseResult]] = {}
+    for test in tests:
+        alike.setdefault((test.message, test.raised_at), []).append(test)
+    groups = list(alike.values())
+    for first, *rest in groups[:_MOST_TESTS]:
+        others = f", and {len(rest)} more alike" if rest else ""
+        yield from prose(first.name + others, _label(first.outcome))
+        yield from _listing([safe(line[:200]) for line in first.message.splitlines()[:3]])
+        if first.raised_at:
+            yield _label("raised") + safe(first.raised_at)
+    yield from (faint(f"  {more}") for more in _more(sum(map(len, groups[_MOST_TESTS:]))))
 
 
 def _installed_entry(tree: InstalledTree) -> Entry:
