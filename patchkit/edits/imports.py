@@ -9,7 +9,7 @@ import sys
 from msgspec.structs import replace
 
 from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending, Present
-from patchkit.edits.placing import below, removal
+from patchkit.edits.placing import below, removal, repeated
 from patchkit.edits.sites import place_of_line
 from patchkit.spec.model import Add, Remove
 from patchkit.syntax.document import Document, Splice
@@ -61,16 +61,16 @@ def remove_import(step: Remove, name: Imported, document: Document, scope: Scope
         return Conflict(Cause.DIFFERS, message, "Quote it in `before` and `after`.", places)
     if not holders:
         return Present()
-    splices = []
-    for index, names in reversed(holders.items()):
-        if len(names) == 1:
-            splices.append(removal(document, index, index + 1))
-        else:
-            splices.append(_changed_item(document, index, names.index(name), name.item, ""))
-        document = document.spliced(splices[-1])
-    return Pending(
-        document, tuple(splices), (Add(file=step.file, scope=step.scope, code=name.code),)
-    )
+    copies = [index for index, names in holders.items() for other in names if other == name]
+    if len(copies) > 1:
+        return repeated(step, name.code, document, copies)
+    [(index, names)] = holders.items()
+    if len(names) == 1:
+        splice = removal(document, index, index + 1)
+    else:
+        splice = _changed_item(document, index, names.index(name), name.item, "")
+    undo = Add(file=step.file, scope=step.scope, code=name.code)
+    return Pending(document.spliced(splice), (splice,), (undo,))
 
 
 def _rivals(

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pending, Present
 from patchkit.edits.placing import below, only_scope, read_whole_statements
 from patchkit.edits.replace import duplicate, reversal
-from patchkit.edits.sites import place_of_line
+from patchkit.edits.sites import place_of_line, place_of_scope, where
+from patchkit.edits.within import blocks_of, missing_block, read_header
 from patchkit.spec.model import Insert
 from patchkit.syntax.document import Document
 from patchkit.syntax.fragment import Reading
@@ -20,14 +21,23 @@ from patchkit.syntax.scopes import Scope, find_scopes
 def validate(step: Insert) -> None:
     if not read_whole_statements(step.code).lines:
         raise BadStepError("there is no code to insert")
+    if step.within:
+        read_header(step.within)
 
 
 def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outcome:
-    if isinstance(scope := only_scope(step, document, scopes), Conflict):
+    if not (blocks := blocks_of(step, document, scopes)):
+        return missing_block(step, document, scopes)
+    if step.within and len(blocks) > 1:
+        message = f"the header that `within` quotes matches {len(blocks)} times"
+        places = tuple(place_of_scope(step, document, block) for block in blocks)
+        hint = "Quote a statement of the block in `before` and `after`."
+        return Conflict(Cause.AMBIGUOUS, message, hint, places)
+    if isinstance(scope := only_scope(step, document, blocks), Conflict):
         return scope
     fragment, depth = read_whole_statements(step.code), body_depth(document, scope)
     index = body_start(document, scope) if step.at == "start" else scope.stop
-    copies = _copies(step, document, scope)
+    copies = _copies(step, document, scopes)
     for copy in copies:
         edge = (copy.first in (scope.body, index)) if step.at == "start" else copy.stop == index
         if edge and document.lines[copy.first].depth == depth:
@@ -35,8 +45,10 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outco
     if len(copies) > step.copies:
         return duplicate(step, document, copies)
     last = document.lines[index - 1] if index > scope.body else None
-    if last and last.depth == depth and re.match(r"(return|raise)\b", last.code):
-        message = f"{step.scope} ends in `{last.code.split()[0]}`, so appended code would never run"
+    if last and last.depth == depth and re.match(r"(return|raise|break|continue)\b", last.code):
+        message = (
+            f"{where(step)} ends in `{last.code.split()[0]}`, so appended code would never run"
+        )
         hint = "Quote that statement in `before`, and put the new code above it in `after`."
         return Conflict(Cause.MISFIT, message, hint, (place_of_line(step, document, index - 1),))
     splice = below(document, scope, index, fragment.lines, fragment.end_gap)
@@ -47,9 +59,9 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outco
 def fitted(step: Insert, document: Document) -> Insert:
     """The step with the `copies` that the scope calls for."""
     scopes = find_scopes(document, step.scope)
-    return replace(step, copies=sum(len(_copies(step, document, scope)) for scope in scopes))
+    return replace(step, copies=len(_copies(step, document, scopes)))
 
 
-def _copies(step: Insert, document: Document, scope: Scope) -> list[Match]:
-    body = replace(scope, first=scope.body)
-    return find(document, [body], read_whole_statements(step.code), [Reading.LINES])
+def _copies(step: Insert, document: Document, scopes: Sequence[Scope]) -> list[Match]:
+    bodies = [replace(scope, first=scope.body) for scope in scopes]
+    return find(document, bodies, read_whole_statements(step.code), [Reading.LINES])

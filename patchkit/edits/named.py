@@ -16,7 +16,7 @@ from patchkit.edits.outcome import (
     Pending,
     Present,
 )
-from patchkit.edits.placing import below, only_scope, read_whole_statements, removal
+from patchkit.edits.placing import below, only_scope, read_whole_statements, removal, repeated
 from patchkit.edits.replace import reversal
 from patchkit.edits.sites import place_of_line, place_of_scope, where
 from patchkit.spec.model import Add, FileEdit, Remove, Step
@@ -219,7 +219,10 @@ def _remove_member(
 ) -> Outcome:
     own = lines[member.first : member.stop]
     others = _namesakes(lines, member, document, scope)
-    if same := [other for other in others if _is_same(own, other, document)]:
+    same = [other for other in others if _is_same(own, other, document)]
+    if len(same) > 1:
+        return repeated(step, member.name, document, [other.first for other in same])
+    if same:
         return _removed(step, same, document)
     if others:
         return _differs(step, own, others[0], document, f"`{member.name}` has changed")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from patchkit.edits.outcome import BadStepError, Cause, Conflict
-from patchkit.edits.sites import place_of_scope
+from patchkit.edits.sites import place_of_line, place_of_scope
 from patchkit.spec.model import FileEdit
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Fragment, read_statements
@@ -35,6 +35,16 @@ def only_scope(step: FileEdit, document: Document, scopes: Sequence[Scope]) -> S
         f"{step.scope} is defined {len(scopes)} times",
         f'Choose one by its decorator or its position: "{step.scope}@setter", "{step.scope}#1".',
         tuple(place_of_scope(step, document, scope) for scope in scopes),
+    )
+
+
+def repeated(step: FileEdit, name: str, document: Document, lines: Sequence[int]) -> Conflict:
+    """One of the copies may be upstream's own, so none is removed."""
+    return Conflict(
+        Cause.AMBIGUOUS,
+        f"`{name}` is there {len(lines)} times",
+        "Quote the one to remove, with a neighbour, in `before` and `after`.",
+        tuple(place_of_line(step, document, index) for index in lines),
     )
 
 

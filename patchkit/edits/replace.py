@@ -16,6 +16,7 @@ from patchkit.edits.sites import (
     sites_of,
     where,
 )
+from patchkit.edits.within import blocks_of, missing_block, outermost, read_header
 from patchkit.spec.model import FileEdit, Insert, Replace, Step
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Reading, read_fragment
@@ -31,13 +32,16 @@ from patchkit.syntax.splice_nodes import splice_nodes
 
 def validate(step: Replace) -> None:
     read_pair(step.before, step.after)
+    if step.within:
+        read_header(step.within)
 
 
 def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outcome:
     pair = read_pair(step.before, step.after)
-    sites = find_sites(pair, document, scopes)
-    if not sites:
-        return _missing(step, pair, document, scopes)
+    if not (blocks := outermost(blocks_of(step, document, scopes))):
+        return missing_block(step, document, scopes)
+    if not (sites := find_sites(pair, document, blocks)):
+        return _missing(step, pair, document, blocks)
     chosen = choose(step, step.match, sites, document)
     if not isinstance(chosen, list):
         return chosen
@@ -68,7 +72,7 @@ def find_sites(pair: Pair, document: Document, scopes: Sequence[Scope]) -> list[
 def fitted(step: Replace, document: Document, offset: int) -> Replace:
     """The step with the `match` and `copies` that make it pending at `offset`."""
     pair, scopes = read_pair(step.before, step.after), find_scopes(document, step.scope)
-    if not (sites := find_sites(pair, document, scopes)):
+    if not (sites := find_sites(pair, document, outermost(blocks_of(step, document, scopes)))):
         return step
     wanted = occurrence_at(sites, offset)
     match = sites[(wanted.index or 1) - 1 if wanted else 0].match
@@ -81,6 +85,7 @@ def mimics_result(step: Replace, document: Document) -> bool:
     A plain deletion is safe, because its neighbours have to touch.
     """
     pair, scopes = read_pair(step.before, step.after), find_scopes(document, step.scope)
+    scopes = outermost(blocks_of(step, document, scopes))
     if not (afters := find(document, scopes, pair.after, pair.readings)):
         return False
     for before in find(document, scopes, pair.before, pair.readings):
@@ -94,7 +99,7 @@ def mimics_result(step: Replace, document: Document) -> bool:
 def duplicate(step: FileEdit, document: Document, copies: Sequence[Match]) -> Conflict:
     return Conflict(
         Cause.DUPLICATE,
-        f"the inserted code already stands in {where(step)}, and would run twice",
+        f"the inserted code already stands in {step.scope or 'the module'}, and would run twice",
         f"If that is intended, set copies = {len(copies)}.",
         tuple(place_at(step, document, copy.start) for copy in copies),
     )

@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from msgspec import Struct
 
 from patchkit.edits.outcome import Cause, Conflict, Place, Present
-from patchkit.spec.model import FileEdit, Occurrence
+from patchkit.spec.model import FileEdit, Insert, Occurrence, Replace
 from patchkit.syntax.document import Document
 from patchkit.syntax.scopes import Scope
 
@@ -61,7 +61,9 @@ def place_of_scope(step: FileEdit, document: Document, scope: Scope) -> Place:
 
 
 def where(step: FileEdit) -> str:
-    return step.scope or "the module's own code"
+    scope = step.scope or "the module's own code"
+    is_narrowed = isinstance(step, Replace | Insert) and step.within
+    return f"the `within` block of {scope}" if is_narrowed else scope
 
 
 def choose(

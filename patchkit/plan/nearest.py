@@ -9,9 +9,10 @@ from textwrap import dedent
 
 from patchkit.edits.outcome import Candidate, Place
 from patchkit.edits.pair import read_pair
-from patchkit.spec.model import Replace, ReplaceText, Step
+from patchkit.edits.within import blocks_of, read_header
+from patchkit.spec.model import Insert, Replace, ReplaceText, Step
 from patchkit.syntax.document import Document
-from patchkit.syntax.fragment import Reading
+from patchkit.syntax.fragment import Fragment, Reading
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted
 from patchkit.syntax.lexer import balanced, words
@@ -35,13 +36,17 @@ def nearest_scope(scope: str, document: Document) -> str:
 
 
 def nearest_code(step: Step, document: Document) -> Candidate | None:
-    if isinstance(step, Replace):
-        options = _affordable(_code_options(step, document))
+    if isinstance(step, Replace | Insert) and _lacks_block(step, document):
+        anchor = step.within
+        options = _code_options(step.scope, read_header(anchor), (Reading.LINES,), document)
+    elif isinstance(step, Replace):
+        anchor, pair = step.before, read_pair(step.before, step.after)
+        options = _code_options(step.scope, pair.before, pair.readings, document)
     elif isinstance(step, ReplaceText):
-        options = _affordable(_text_options(step, document))
+        anchor, options = step.before, _text_options(step, document)
     else:
         return None
-    wanted = _tokens(step.before)
+    wanted = _tokens(anchor)
     counts = Counter(wanted)
 
     def overlap(option: _Option) -> float:
@@ -51,11 +56,16 @@ def nearest_code(step: Step, document: Document) -> Candidate | None:
     def likeness(option: _Option) -> float:
         return SequenceMatcher(None, wanted, _tokens(option[2]), autojunk=False).ratio()
 
-    best = max(nlargest(_SHORTLIST, options, key=overlap), key=likeness, default=None)
+    best = max(nlargest(_SHORTLIST, _affordable(options), key=overlap), key=likeness, default=None)
     if best is None or likeness(best) < _MIN_LIKENESS:
         return None
     place = Place(step.file, best[0], document.row_at(best[1]))
-    return Candidate(place, *(dedent(text).strip("\n") for text in (step.before, best[2])))
+    return Candidate(place, *(dedent(text).strip("\n") for text in (anchor, best[2])))
+
+
+def _lacks_block(step: Replace | Insert, document: Document) -> bool:
+    scopes = find_scopes(document, step.scope)
+    return bool(scopes) and not blocks_of(step, document, scopes)
 
 
 def _affordable(options: Iterable[_Option]) -> Iterator[_Option]:
@@ -70,20 +80,21 @@ def _tokens(text: str) -> list[str]:
     return _TOKEN.findall(re.sub(r"(?m)(^|\s)# .*$", "", text) or text)[:_MAX_TOKENS]
 
 
-def _code_options(step: Replace, document: Document) -> Iterator[_Option]:
-    pair, lines = read_pair(step.before, step.after), document.lines
-    scopes = [(step.scope, scope) for scope in find_scopes(document, step.scope)]
-    clues = set(words(step.before))
+def _code_options(
+    path: str, anchor: Fragment, readings: tuple[Reading, ...], document: Document
+) -> Iterator[_Option]:
+    scopes = [(path, scope) for scope in find_scopes(document, path)]
+    clues, lines = set(words(anchor.text)), document.lines
     for name, scope in scopes or all_scopes(document).items():
         for index, nested in own_lines(document, scope):
             offset = document.code_span(index)[0]
-            if Reading.LINES in pair.readings:
-                length = min(len(pair.before.lines), _MAX_LINES)
+            if Reading.LINES in readings:
+                length = min(len(anchor.lines), _MAX_LINES)
                 for size in {max(length - 1, 1), length, length + 1} if length > 1 else {1}:
                     yield name, offset, quoted(lines[index : min(index + size, scope.stop)])
             is_related = not clues or any(clue in lines[index].code for clue in clues)
-            if pair.readings != (Reading.LINES,) and is_related and not nested:
-                size = len(pair.before.nodes.get(Reading.ITEMS, ())) or 1
+            if readings != (Reading.LINES,) and is_related and not nested:
+                size = len(anchor.nodes.get(Reading.ITEMS, ())) or 1
                 for start, end in _parts(document, index, size):
                     row = document.text.rfind("\n", 0, offset + start) + 1
                     indent = found[0] if (found := _INDENT.match(document.text, row)) else ""

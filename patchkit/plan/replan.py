@@ -147,12 +147,10 @@ def lost_comments(file: PlannedFile, receipt: Receipt) -> Iterator[Problem]:
     steps = [step for _, edit, _ in _writers(receipt.patches, file.path) for step in steps_of(edit)]
     values = [value for step in steps for value in astuple(step)]
     ours = "\n".join(v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in values)
+    versions = file.current, file.patched, file.original, receipt.files[file.path].original
     with suppress(UnreadableError):
-        now, then = (
-            set(comments(Document.decode(d or b"").text)) for d in (file.current, file.patched)
-        )
-        was = set(comments(Document.decode(receipt.files[file.path].original or b"").text))
-        for comment in sorted(now - then - was):
+        now, *others = (set(comments(Document.decode(data or b"").text)) for data in versions)
+        for comment in sorted(now.difference(*others)):
             if comment not in ours:
                 message = (
                     f"changing {file.path} would lose a comment that was added by hand: {comment}"

@@ -134,7 +134,9 @@ class Stack:
         if isinstance(step, WholeFile):
             regions[:] = [_Region(-1, sys.maxsize, patch)]
         elif not _is_import(step):  # An import statement belongs to every patch that needs it.
-            regions.append(_Region(splice.start, splice.start + len(splice.text), patch))
+            end = splice.start + len(splice.text)
+            # A newline in front may end a row of upstream's that had none.
+            regions.append(_Region(end - len(splice.text.lstrip("\n")), end, patch))
 
 
 def _is_lost(standing: _Standing, workspace: Workspace) -> bool:

@@ -37,8 +37,9 @@ def load_patch_set(
     folders = [f for root in roots for f in _subfolders(root) if normalise_target(f.name) == name]
     if not folders and not missing_ok:
         searched = " or ".join(map(str, roots if patches else ["./patches", "the shipped patches"]))
+        known = {*list_targets(patches), *list_targets(patches or ["shipped"])}
         hint = (
-            suggestion(name, list_targets(patches))
+            suggestion(name, tuple(sorted(known)))
             or "Give --patches the folder above the target's."
         )
         raise InputError(f"there is no folder for {name} in {searched}", hint)

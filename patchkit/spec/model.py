@@ -34,6 +34,7 @@ class Replace(FileEdit, frozen=True, tag="replace"):
     after: str
     match: Occurrence | None = None
     copies: int = 0
+    within: str = ""  # the header of the blocks to look in
 
 
 class ReplaceText(FileEdit, frozen=True, tag="text"):
@@ -63,6 +64,7 @@ class Insert(FileEdit, frozen=True, tag="insert"):
     code: str
     at: Literal["start", "end"]
     copies: int = 0
+    within: str = ""  # the header of the block that takes them, in place of the scope
 
 
 class WholeFile(FileEdit, frozen=True, tag="file"):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
 
@@ -67,6 +67,9 @@ class EditTable(Struct, frozen=True, forbid_unknown_fields=True):
     scope: Annotated[
         str, _means("A dotted path of classes and functions. Leave it out for the module.")
     ] = ""
+    within: Annotated[
+        str, _means('The header of the block to look in, such as "if self.ready:".')
+    ] = ""
     before: Annotated[str, _means("The code to find, at any indentation.")] = ""
     after: Annotated[str, _means("The code that takes its place.")] = ""
     exact: Annotated[bool, _means("true matches exact text instead of syntax.")] = False
@@ -120,10 +123,22 @@ def _replace(table: EditTable, files: Files) -> Step:
             after=after,
             match=match,
             copies=table.copies,
+            within=table.within,
         )
-    if table.copies:
-        raise ValueError("`copies` does not go with exact text")
+    if table.copies or table.within:
+        raise ValueError(f"`{'copies' if table.copies else 'within'}` does not go with exact text")
     return ReplaceText(file=table.file, scope=table.scope, before=before, after=after, match=match)
+
+
+def _insert(table: EditTable, code: str, at: Literal["start", "end"]) -> Step:
+    return Insert(
+        file=table.file,
+        scope=table.scope,
+        code=code,
+        at=at,
+        copies=table.copies,
+        within=table.within,
+    )
 
 
 def _whole_file(table: EditTable, files: Files) -> Step:
@@ -141,25 +156,15 @@ class _Kind(NamedTuple):
 
 
 KINDS = (
-    _Kind(("before", "after"), ("exact", "match", "copies"), _replace),
+    _Kind(("before", "after"), ("exact", "match", "copies", "within"), _replace),
     _Kind(
         ("add",),
         ("below",),
         lambda t, _: Add(file=t.file, scope=t.scope, code=t.add, below=t.below),
     ),
     _Kind(("remove",), (), lambda t, _: Remove(file=t.file, scope=t.scope, code=t.remove)),
-    _Kind(
-        ("prepend",),
-        ("copies",),
-        lambda t, _: Insert(
-            file=t.file, scope=t.scope, code=t.prepend, at="start", copies=t.copies
-        ),
-    ),
-    _Kind(
-        ("append",),
-        ("copies",),
-        lambda t, _: Insert(file=t.file, scope=t.scope, code=t.append, at="end", copies=t.copies),
-    ),
+    _Kind(("prepend",), ("copies", "within"), lambda t, _: _insert(t, t.prepend, "start")),
+    _Kind(("append",), ("copies", "within"), lambda t, _: _insert(t, t.append, "end")),
     _Kind(("sha256",), ("delete",), _whole_file),
 )
 

@@ -40,6 +40,7 @@ _ITEM_TEMPLATES = (
     ("_[_, ", "\n]"),
     ("with (_, ", "\n): pass"),
 )
+_TOO_DEEP = f"a statement is nested more than {MAX_NESTING} levels deep"
 _CHAIN_MARK = re.compile(r"""[-+*/%|&^~@.<>(\[{'"]|\b(?:not|and|or|if|for|lambda|await)\b""")
 
 
@@ -59,7 +60,10 @@ def _parse(prefix: str, code: str, suffix: str, pick: _Pick, newer: bool) -> Nod
         picked = pick(module.body[0])
     except (AttributeError, IndexError):  # The code broke out of its template.
         return None
-    node = Converter(source, len(prefix)).convert(picked)
+    try:
+        node = Converter(source, len(prefix)).convert(picked)
+    except RecursionError:  # within an f-string, whose levels are not counted
+        raise LimitError(_TOO_DEEP) from None
     label = extra + ("*" if type(module.body[0]).__name__ == "TryStar" else "")
     return make_node(node.role, node.label + label, node.children, node.span) if label else node
 
@@ -75,7 +79,7 @@ def _parse_module(source: str) -> ast.Module | None:
     except (SyntaxError, ValueError):
         return None
     except (RecursionError, MemoryError):
-        raise LimitError(f"a statement is nested more than {MAX_NESTING} levels deep") from None
+        raise LimitError(_TOO_DEEP) from None
 
 
 @lru_cache(maxsize=2**14)

@@ -74,6 +74,8 @@ def scan(text: str, position: int = 0, previous: Line | None = None) -> Iterator
         code = text[start:end].rstrip(" \t\f\\\n")
         if not keyword and code.endswith(":") and re.match(r"match\b", code):
             keyword = "match"
+        if inline and keyword:
+            raise UnreadableError(f"`{keyword}` does not start its row", start)
         if not code:
             raise UnreadableError("a statement is missing", start)
         tail = _take(_TAIL, text, start + len(code))

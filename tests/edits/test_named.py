@@ -137,6 +137,8 @@ UNCHANGED = {
     "removed": (F, remove("g"), "present"),
     "removed import": ("import re\n", remove("import os"), "present"),
     "import left only to type checkers": (GUARDED, remove("from m import a"), "present"),
+    "an import that is there twice": ("import a\nb\nimport a\n", remove("import a"), "ambiguous"),
+    "a definition that is there twice": (G * 2, remove(G), "ambiguous"),
     "changed before removal": ("def g():\n    return 2\n", remove(G), "differs"),
 }
 

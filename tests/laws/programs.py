@@ -71,7 +71,7 @@ class Program:
         kinds = [self._operand, self._statement, self._insert, self._delete, self._wrap]
         kinds += [self._header, self._at_edge, self._add, self._remove]
         edits = []
-        for _ in range(20 * count):
+        for _ in range(100 * count):
             scope, top, block = self.random.choice(list(_blocks("", self.body, self.body)))
             index, kind = self.random.randrange(len(block)), self.random.choice(kinds)
             if block[index].name in self._unspent and (keys := kind(top, block, index)):
@@ -94,7 +94,8 @@ class Program:
             if depth < 2 and self.random.random() < 0.35:
                 first, *clauses = map(self._line, self.random.choice(HEADERS))
                 for line in (first, *clauses):
-                    line.body = self._block(depth + 1)
+                    # `ast.unparse` would turn an `if` that is alone under `else` into `elif`.
+                    line.body = [Line("pass")] * (line.code == "else:") + self._block(depth + 1)
                 first.clauses = clauses
                 block.append(first)
             else:
@@ -120,6 +121,7 @@ class Program:
             self._spend(*line.body, *line.clauses)
 
     def _is_free(self, *lines):
+        lines = [line for line in lines if line.code != "pass"]
         return all(x.name in self._unspent and self._is_free(*x.body) for x in lines) and all(
             self._is_free(*clause.body) and clause.name in self._unspent
             for line in lines

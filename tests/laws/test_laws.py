@@ -157,3 +157,28 @@ def test_after_a_kill_the_next_run_finishes_or_undoes_the_job(tmp_path, seed):
     command = choices.choice(["apply", "revert"])
     demo.run(command, *["--no-checks"] * (command == "apply")).expect(0)
     assert snapshot(demo.tree) == wanted[command]
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_the_result_depends_on_the_patches_and_not_on_the_tree_s_history(seed):
+    case, choices = Case(seed), random.Random(seed)
+    patches = [patch(f"p{index}", edit) for index, edit in enumerate(case.edits)]
+    # Statements that share a row count as the same code, so each gets its own.
+    base = installed = saved(ast.unparse(ast.parse(case.source)), seed)
+    tree = Tree(base)
+    for _ in range(6):
+        wanted = choices.sample(patches, choices.randint(1, len(patches)))
+        fresh = Tree(base)
+        fresh.apply(*wanted)
+        tree.apply(*wanted, prune=True)
+        assert syntax_of(tree.files[FILE]) == syntax_of(fresh.files[FILE])
+        event = choices.choice(["nothing", "format", "edit", "reinstall"])
+        if event == "format":
+            tree.files[FILE] = ast.unparse(ast.parse(tree.files[FILE])).encode()
+        elif event == "edit":
+            tree.edit("import os", "import os, mine")
+            base = base.replace(b"import os", b"import os, mine")
+        elif event == "reinstall":
+            tree.files[FILE] = base = installed
+    tree.revert(keep_edits=True)
+    assert syntax_of(tree.files[FILE]) == syntax_of(base)

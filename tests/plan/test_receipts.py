@@ -100,6 +100,14 @@ def test_a_comment_in_patched_code_is_not_lost():
         assert [problem.message[-6:] for problem in planned.problems] == ["# mine"]
 
 
+def test_a_comment_that_revert_would_bring_back_is_no_obstacle():
+    tree = patched(A)
+    tree.edit("b(1)", "b(1)  # mine")
+    tree.apply(A, patch("b", swap("b(1)", "")))
+    tree.revert()
+    assert tree.text == "a(1)\nb(1)  # mine\n"
+
+
 @pytest.mark.parametrize(("now", "state"), [("X = (1)\n", "applied"), ("X = 2\n", "conflict")])
 def test_a_new_file_may_be_formatted_but_not_changed(now, state):
     new = patch("p", files={FILE: "X = 1\n"})

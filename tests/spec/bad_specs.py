@@ -41,6 +41,7 @@ BAD_MEANINGS = [
     (f'needs = ["a b"]\n{SWAP}', "`needs` holds 'a b'"),
     (f'{SWAP}match = "3 of 2"', "no place 3 of 2"),
     (f"{SWAP}exact = true\ncopies = 1", "`copies` does not go with exact text"),
+    (f'{SWAP}exact = true\nwithin = "try:"', "`within` does not go with exact text"),
     (SWAP.replace("demo/", "C:/"), "must be a path inside the tree"),
     (SWAP.replace("demo/", "demo\\\\"), "must be a path inside the tree"),
     (SWAP.replace(".py", ".txt") + 'scope = "f"', "is not Python"),
