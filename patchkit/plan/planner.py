@@ -5,6 +5,7 @@ patch over them. A re-run, a changed spec and a pruned patch are then all the sa
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 from patchkit.errors import InputError
 from patchkit.plan.model import (
@@ -19,7 +20,7 @@ from patchkit.plan.model import (
 )
 from patchkit.plan.receipt import Receipt, RecordedPatch
 from patchkit.plan.selection import in_order, left_out
-from patchkit.plan.unwind import Unwound, live_receipt, unwind
+from patchkit.plan.unwind import Unwound, live_receipt, rewritten, unwind
 from patchkit.source import Source
 from patchkit.spec.model import Patch, PatchSet, steps_of
 from patchkit.spec.toml import suggestion
@@ -31,6 +32,7 @@ _ACCOUNTED_FOR = (
     PatchState.FIXED_UPSTREAM,
     PatchState.CONFLICT,  # a refusal already, with a better reason
 )
+_NOT_GIVEN = (PatchState.SKIPPED, "not among the given patches")
 
 
 def plan(
@@ -51,11 +53,9 @@ def plan(
 
     # A recorded patch that this run does not ask for stays as it is, unless it is pruned.
     recorded = {r.name: _as_patch(r) for r in (receipt.patches if receipt else ())}
-    unasked = {
-        n: p for n, p in recorded.items() if unwound.holds(n) and (n in excluded or n not in given)
-    }
-    left = dict.fromkeys(unasked, (PatchState.SKIPPED, "not among the given patches")) | excluded
-    dropped = [n for n in unasked if n not in given or excluded[n][0] is not PatchState.SKIPPED]
+    left = {name: _NOT_GIVEN for name in recorded if name not in given} | excluded
+    dropped = _dropped(receipt, unwound, left) if receipt else {}
+    unasked = {n: recorded[n] for n in left if n in dropped or unwound.holds(n)}
     kept = {n: p for n, p in unasked.items() if not (selection.prune and n in dropped)}
     # Ordered as a whole, as a patch may wait for another through one that is left out.
     everything = in_order((unasked | given | kept).values())
@@ -75,7 +75,7 @@ def plan(
             if name in kept:
                 state, reason = PatchState.APPLIED, f"applied earlier; {reason}"
             elif name in unasked:
-                state = PatchState.PRUNED
+                state, reason = PatchState.PRUNED, reason + dropped[name]
             patch = given.get(name) or unasked[name]
             results[name] = PatchResult(patch=patch, state=state, reason=reason)
         listed[name] = results[name]
@@ -94,6 +94,20 @@ def plan(
         files=tuple(files),
         receipt=receipt,
     )
+
+
+def _dropped(
+    receipt: Receipt, unwound: Unwound, left: Mapping[str, tuple[PatchState, str]]
+) -> dict[str, str]:
+    """The patches in the tree that this release no longer gets, each with a remark on pruning."""
+    gone = {n for n, why in left.items() if why is _NOT_GIVEN or why[0] is not PatchState.SKIPPED}
+    names = [patch.name for patch in receipt.patches if patch.name in gone]
+    tangled = set(chain(*rewritten(receipt, unwound).values())) if names else set()
+    return {
+        name: "; code of it that was changed since stays" if name in tangled else ""
+        for name in names
+        if name in tangled or unwound.holds(name)
+    }
 
 
 def _as_patch(record: RecordedPatch) -> Patch:

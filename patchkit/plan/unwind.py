@@ -47,6 +47,24 @@ def unwind(receipt: Receipt | None, source: Source) -> Unwound:
     return Unwound(current, original, frozenset(drifted), frozenset(in_tree), untouched)
 
 
+def rewritten(receipt: Receipt, unwound: Unwound) -> dict[str, list[str]]:
+    """By file, the patches whose code is neither as it was written nor back as it was before."""
+    if not unwound.drifted:
+        return {}
+    from patchkit.edits.workspace import Workspace
+    from patchkit.plan.stack import flaw_of
+
+    workspace, found = Workspace(MemorySource(unwound.original)), dict[str, list[str]]()
+    for name, record in ((p.name, e) for p in receipt.patches for e in p.edits if e.undo):
+        attempt = None if flaw_of(record.edit) else workspace.attempt(record.edit)
+        if attempt and attempt.is_pending:
+            workspace.keep(attempt)
+        elif (name, record.edit) not in unwound.in_tree:
+            for path in unwound.drifted.intersection(step.file for step in record.undo):
+                found.setdefault(path, []).append(name)
+    return found
+
+
 def _undo(record: RecordedEdit, path: str, files: dict[str, bytes | None]) -> bool:
     """Take out of the file what it still has of the edit, and say whether that was all of it."""
     from patchkit.edits.whole_file import is_present

@@ -143,6 +143,16 @@ def test_a_patch_that_is_no_longer_asked_for_goes_only_with_prune(others):
     assert tree.text == "a(1)\nb(2)\n"
 
 
+def test_a_patch_whose_code_was_changed_by_hand_is_forgotten_only_with_prune():
+    tree = patched(A, B)
+    tree.edit("a(2)", "a(7)")
+    assert tree.plan(A, B, skip=("a",)).ok
+    assert "--prune" in tree.plan(B).problems[0].hint
+    forgotten = tree.apply(B, prune=True).patches[0]
+    assert (forgotten.state, forgotten.reason[-5:]) == ("pruned", "stays")
+    assert tree.text == "a(7)\nb(2)\n"
+
+
 def test_a_patch_that_another_requires_cannot_be_pruned():
     needy = patch("b", swap("b(1)", "b(2)"), requires=["a"])
     [problem] = patched(A, needy).plan(needy, prune=True).problems
