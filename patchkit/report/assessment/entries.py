@@ -1,20 +1,19 @@
 """What there is to say about a release, worded once for every format."""
 
 from collections.abc import Iterator, Sequence
-from enum import IntEnum
 from pathlib import Path
 
 import click
 from msgspec import Struct
 
 from patchkit.actions.assessment import Fit, InstalledTree, PatchFit, ReleaseResult, ScopeChange
-from patchkit.checks.probes.model import CaseResult, Outcome, ProbeRun, Proof, Verdict
+from patchkit.checks.probes.model import Proof, Verdict
 from patchkit.plan.model import Problem
+from patchkit.report.assessment.proofs import proof_remarks, run_lines
+from patchkit.report.assessment.remark import Level, Remark, field, listing
 from patchkit.report.plan_text import conflict_lines, finding_lines, problem_lines
-from patchkit.report.text import bad, count, faint, good, notable, prose, safe, short_path, strong
+from patchkit.report.text import bad, count, notable, prose, safe, short_path, strong
 
-_MOST_TESTS = 5
-_MOST_LINES = 200  # of a diff
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _WORDS: dict[str, str] = {
     Fit.SCOPE_CHANGED: "applies, scope changed",
@@ -25,30 +24,6 @@ _WORDS: dict[str, str] = {
     Verdict.FAILS: "probe fails",
     Verdict.PROVES_NOTHING: "unproven",
 }
-
-
-class Level(IntEnum):
-    LEFT_OUT = 0
-    GOOD = 1
-    NOTICE = 2  # worth a look, but no reason to fail
-    UNKNOWN = 3  # exit 3
-    BAD = 4  # exit 1
-
-    def style(self, text: str) -> str:
-        return (faint, good, notable, bad, bad)[self](text)
-
-
-class Remark(Struct, frozen=True):
-    """One thing that a person should read, and the place in the patches that it is about."""
-
-    level: Level
-    lines: Sequence[str]  # styled for a terminal; the first is a title
-    file: Path | None = None
-    line: int = 1
-
-    @property
-    def text(self) -> str:
-        return click.unstyle("\n".join(self.lines))
 
 
 class Entry(Struct, frozen=True):
@@ -108,8 +83,8 @@ def _patch_entry(patch: PatchFit, release: ReleaseResult) -> Entry:
     remarks = list(_edit_remarks(patch, release))
     if patch.proof:
         words.append(_words(patch.proof.verdict))
-        evidence += _runs(patch.proof)
-        remarks += _proof_remarks(patch.proof, spec.spec_path)
+        evidence += run_lines(patch.proof)
+        remarks += proof_remarks(patch.proof, spec.spec_path)
     if len({edit.fit for edit in patch.edits}) > 1:
         evidence += _edits_by_fit(patch)
     if line := release.fixed_in_line(patch):
@@ -159,76 +134,14 @@ def _change_lines(change: ScopeChange, release: ReleaseResult) -> list[str]:
     diff = [
         click.style(safe(line), fg=_DIFF_COLOURS.get(line[0])) for line in change.diff.split("\n")
     ]
-    return [*prose(f"Since {release.base}, upstream changed {where}:", "  "), *_listing(diff)]
-
-
-def _listing(lines: Sequence[str]) -> list[str]:
-    """The bar keeps a CI runner from taking a line of someone's code as a command."""
-    more = len(lines) - _MOST_LINES
-    rest = [faint(f"... and {count(more, 'more line')}, which --json has")] * (more > 0)
-    return [f"  {faint('|')} {line}" for line in (*lines[:_MOST_LINES], *rest)]
+    return [*prose(f"Since {release.base}, upstream changed {where}:", "  "), *listing(diff)]
 
 
 def _contract_entry(proof: Proof) -> Entry:
     status = {Verdict.FAILS: "broken", Verdict.HOLDS: "holds"}.get(proof.verdict, "could not run")
-    remarks = _proof_remarks(proof, proof.path)
+    remarks = proof_remarks(proof, proof.path)
     level = max((remark.level for remark in remarks), default=Level.GOOD)
-    return Entry(proof.name, status, level, _runs(proof), remarks)
-
-
-def _labelled_runs(proof: Proof) -> list[tuple[str, ProbeRun]]:
-    labels = ("before", "after") if proof.before and proof.after else ("untouched", "patched")
-    runs = zip(labels, (proof.before, proof.after), strict=True)
-    return [(label, run) for label, run in runs if run]
-
-
-def _runs(proof: Proof) -> list[str]:
-    lines = []
-    for label, run in _labelled_runs(proof):
-        lines.append(f"{label}: {run.tally or 'no result'}")
-        if label == "before" and proof.verdict == Verdict.PROVEN:
-            # One line for each test function, however many parameters it has.
-            failed = (test.name.partition("[")[0] for test in run.having(Outcome.FAILED))
-            names = [name.partition("::")[2] for name in dict.fromkeys(failed)]
-            lines += (
-                f"  {name}" for name in (*names[:_MOST_TESTS], *_more(len(names[_MOST_TESTS:])))
-            )
-    return lines
-
-
-def _more(tests: int) -> list[str]:
-    return [f"... and {count(tests, 'more test')}"] if tests else []
-
-
-def _proof_remarks(proof: Proof, file: Path) -> list[Remark]:
-    if proof.verdict == Verdict.NO_PROBE:
-        level, label = Level.NOTICE, "no probe: "
-    elif proof.verdict == Verdict.COULD_NOT_RUN:
-        level, label = Level.UNKNOWN, "could not run: "
-    elif proof.verdict.exit_code:
-        level, label = Level.BAD, "failed: "
-    else:
-        return []
-    lines = [level.style(label) + strong(proof.name), *prose(proof.message, "  ")]
-    lines += _culprit_lines(proof.culprits)
-    for label, run in _labelled_runs(proof):
-        lines.append(f"{_label('log')}{safe(run.log)} {faint(f'({label})')}")
-    return [Remark(level, lines + prose(proof.hint, _label("hint")), file)]
-
-
-def _culprit_lines(tests: Sequence[CaseResult]) -> Iterator[str]:
-    """One fault often fails dozens of tests, and must not crowd out the next."""
-    alike: dict[tuple[str, str], list[CaseResult]] = {}
-    for test in tests:
-        alike.setdefault((test.message, test.raised_at), []).append(test)
-    groups = list(alike.values())
-    for first, *rest in groups[:_MOST_TESTS]:
-        others = f", and {len(rest)} more alike" if rest else ""
-        yield from prose(first.name + others, _label(first.outcome))
-        yield from _listing([safe(line[:200]) for line in first.message.splitlines()[:3]])
-        if first.raised_at:
-            yield _label("raised") + safe(first.raised_at)
-    yield from (faint(f"  {more}") for more in _more(sum(map(len, groups[_MOST_TESTS:]))))
+    return Entry(proof.name, status, level, run_lines(proof), remarks)
 
 
 def _installed_entry(tree: InstalledTree) -> Entry:
@@ -239,16 +152,12 @@ def _installed_entry(tree: InstalledTree) -> Entry:
     lines += (f"  {each.kind:<9}  {safe(each.path)}" for each in tree.differences)
     unpatched = all(each.kind == "unpatched" for each in tree.differences)
     hint = "Run `patchkit apply` on it." if unpatched else "Reinstall the package, and patch it."
-    remark = Remark(Level.BAD, lines + prose(hint, _label("hint")))
+    remark = Remark(Level.BAD, lines + prose(hint, field("hint")))
     return Entry("the tree", "differs", Level.BAD, evidence, [remark])
 
 
 def _failure_entry(failure: Problem) -> Entry:
     lines = [bad("could not run: ") + strong("probes and contracts")]
-    lines += [*prose(failure.message, "  "), *prose(failure.hint, _label("hint"))]
+    lines += [*prose(failure.message, "  "), *prose(failure.hint, field("hint"))]
     remark = Remark(Level.UNKNOWN, lines)
     return Entry("probes and contracts", "could not run", Level.UNKNOWN, (), [remark])
-
-
-def _label(text: str) -> str:
-    return f"  {faint(text.ljust(8))}  "

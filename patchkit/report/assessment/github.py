@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from patchkit.actions.assessment import Assessment
-from patchkit.report.assessment.entries import Level, Remark, entries_of, title_of
+from patchkit.report.assessment.entries import entries_of, title_of
 from patchkit.report.assessment.markdown import markdown_blocks
+from patchkit.report.assessment.remark import Level, Remark
 from patchkit.report.text import safe
 
 # GitHub drops whatever is past these, without a word or with the whole summary.

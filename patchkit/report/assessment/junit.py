@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from patchkit.actions.assessment import Assessment
-from patchkit.report.assessment.entries import Entry, Level, entries_of, notes_of, title_of
+from patchkit.report.assessment.entries import Entry, entries_of, notes_of, title_of
+from patchkit.report.assessment.remark import Level
 from patchkit.report.text import safe
 
 _TAGS = {Level.BAD: "failure", Level.UNKNOWN: "error", Level.LEFT_OUT: "skipped"}

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
 from patchkit.checks.probes.model import Verdict
-from patchkit.report.assessment.entries import Level, entries_of, notes_of, title_of
+from patchkit.report.assessment.entries import entries_of, notes_of, title_of
+from patchkit.report.assessment.remark import Level
 
 Cell = tuple[str, Level]
 _BLANK = ("-", Level.LEFT_OUT)

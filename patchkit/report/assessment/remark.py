@@ -1,0 +1,47 @@
+"""A passage of a report, and how much it matters."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from pathlib import Path
+
+import click
+from msgspec import Struct
+
+from patchkit.report.text import bad, count, faint, good, notable
+
+_MOST_LINES = 200
+
+
+class Level(IntEnum):
+    LEFT_OUT = 0
+    GOOD = 1
+    NOTICE = 2  # worth a look, but no reason to fail
+    UNKNOWN = 3  # exit 3
+    BAD = 4  # exit 1
+
+    def style(self, text: str) -> str:
+        return (faint, good, notable, bad, bad)[self](text)
+
+
+class Remark(Struct, frozen=True):
+    """One thing that a person should read, and the place in the patches that it is about."""
+
+    level: Level
+    lines: Sequence[str]  # styled for a terminal; the first is a title
+    file: Path | None = None
+    line: int = 1
+
+    @property
+    def text(self) -> str:
+        return click.unstyle("\n".join(self.lines))
+
+
+def field(text: str) -> str:
+    return f"  {faint(text.ljust(8))}  "
+
+
+def listing(lines: Sequence[str]) -> list[str]:
+    """The bar keeps a CI runner from taking a line of someone's code as a command."""
+    more = len(lines) - _MOST_LINES
+    rest = [faint(f"... and {count(more, 'more line')}, which --json has")] * (more > 0)
+    return [f"  {faint('|')} {line}" for line in (*lines[:_MOST_LINES], *rest)]
