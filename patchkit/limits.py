@@ -1,4 +1,4 @@
-"""Input past these sizes is refused. Each is far above anything in a real wheel."""
+"""Input past these sizes is refused. docs/limits.md states each."""
 
 MAX_TEXT_BYTES = 64 * 2**20
 """A file that patchkit reads whole: source to edit, a diff. Also all of one files/ folder."""
@@ -15,7 +15,7 @@ MAX_WORD_LENGTH = 1000
 MAX_NESTING = 400
 """Levels of syntax within one statement."""
 
-MAX_STATEMENT_LENGTH = 2**18
+MAX_STATEMENT_LENGTH = 2**20
 """Characters of one statement that an edit has to look into, or of one fragment."""
 
 MAX_NEWER_LENGTH = 20_000

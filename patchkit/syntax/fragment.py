@@ -59,6 +59,8 @@ def read_fragment(text: str, newer: bool = False) -> Fragment:
         text += "\n"
     if not masked(text).strip():
         return Fragment(text, (), text, {Reading.LINES: (), Reading.ITEMS: ()}, frozenset())
+    if masked(text).rstrip().endswith("\\"):
+        raise UnreadableError("it ends in a backslash")
     list(scan(f"({text})"))
     nodes: dict[Reading, tuple[Node, ...]] = {}
     lines = _outline(text)

@@ -3,11 +3,34 @@
 import glob
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import Annotated
 
+from msgspec import Meta, Struct
+
+from patchkit.source import sha256
 from patchkit.tree.folder import Tree
 from patchkit.tree.interpreter import OWN, is_long_work
 from patchkit.tree.locate import interpreter_of
 from patchkit.tree.portable import build_bytecode
+
+_CachedName = Annotated[str, Meta(pattern=r"\A(__pycache__/)?[^/\0]+\.pyc\Z")]
+_BY_TIME = bytes(4)  # the flags of a .pyc that goes by its source's time (PEP 552)
+
+
+class SavedBytecode(Struct, frozen=True, omit_defaults=True):
+    """A module's bytecode as the installer left it, which compiling again would not give."""
+
+    source_sha256: str
+    files: dict[_CachedName, bytes]  # by their path from the module's folder
+    source_time: Annotated[int, Meta(ge=0, lt=2**32)] | None = None  # where a file goes by it
+
+
+def save_bytecode(module: Path, source: bytes) -> SavedBytecode | None:
+    cached = sorted(_cached(module)) if module.suffix == ".py" else ()
+    files = {file.relative_to(module.parent).as_posix(): file.read_bytes() for file in cached}
+    by_time = any(data[4:8] == _BY_TIME for data in files.values())
+    time = int(module.stat().st_mtime) % 2**32 if by_time else None
+    return SavedBytecode(sha256(source), files, time) if files else None
 
 
 def source_of(bytecode: str) -> str:
@@ -17,12 +40,17 @@ def source_of(bytecode: str) -> str:
     return str(folder / f"{path.name.partition('.')[0]}.py")
 
 
-def bytecode_changes(tree: Tree, files: Mapping[str, bytes | None]) -> dict[Path, bytes | None]:
-    """Remove every .pyc of these modules, and rebuild the plain one where the tree keeps such."""
+def bytecode_changes(
+    tree: Tree, files: Mapping[str, bytes | None], saved: Mapping[str, SavedBytecode]
+) -> dict[Path, bytes | None]:
+    """Remove every .pyc of these modules. Then put back those that were saved, or else rebuild
+    the plain one where the tree keeps such."""
     modules = {path: data for path, data in files.items() if path.endswith(".py")}
     changes: dict[Path, bytes | None] = {
         cached: None for path in modules for cached in _cached(tree.on_disk(path))
     }
+    for path, bytecode in saved.items():
+        changes |= {tree.on_disk(path).parent / name: data for name, data in bytecode.files.items()}
     marker = tree.location if tree.single_module else tree.location / "__init__.py"
     if not modules or not (changes or any(_cached(marker))):
         return changes
@@ -32,7 +60,7 @@ def bytecode_changes(tree: Tree, files: Mapping[str, bytes | None]) -> dict[Path
         file = tree.on_disk(path)
         # A module that is new to the tree follows the package's example.
         example = file if file.exists() else marker
-        if data is not None and _plain(example, python.cache_tag).exists():
+        if data is not None and path not in saved and _plain(example, python.cache_tag).exists():
             jobs[_plain(file, python.cache_tag)] = (path, data)
     spread = is_long_work(data for _, data in jobs.values())
     built = python.map(build_bytecode, list(jobs.values()), spread=spread)

@@ -17,6 +17,7 @@ class Content(Struct, frozen=True):
     data: bytes
     mode: int | None = None  # by default that of the file that it replaces, or else its folder's
     link: str | None = None  # a symbolic link that leads to the same data, to put in its place
+    time: int | None = None  # of its last change, where that is not to be now
 
 
 def scratch(file: Path, role: str) -> Path:
@@ -38,8 +39,10 @@ def stage(staged: Path, content: Content, file: Path) -> None:
         stream.flush()
         os.fsync(stream.fileno())
     _imitate(staged, model, usual_mode if content.mode is None else content.mode)
-    # Bytecode that we cannot see, in another user's cache, goes by whole seconds and the size.
-    if replaces and int(model.st_mtime) >= int(time.time()) - 1:
+    if content.time is not None:
+        os.utime(staged, (content.time, content.time))
+    elif replaces and int(model.st_mtime) >= int(time.time()) - 1:
+        # Bytecode that we cannot see, in another user's cache, goes by whole seconds and the size.
         later = max(int(model.st_mtime) + 1, time.time())
         os.utime(staged, (later, later))
 

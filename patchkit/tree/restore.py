@@ -1,4 +1,4 @@
-"""What `revert` needs beyond the files' bytes. It is stored in the receipt, and is mostly empty."""
+"""What `revert` needs beyond the files' bytes. It is stored in the receipt."""
 
 import stat
 from collections.abc import Mapping
@@ -10,9 +10,13 @@ from msgspec import Meta, Struct
 
 from patchkit.errors import InputError
 from patchkit.plan.receipt import Receipt, encode_receipt
+from patchkit.source import sha256
+from patchkit.tree.bytecode import SavedBytecode, save_bytecode
 from patchkit.tree.files import Content
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.record import Row
+
+Files = Mapping[str, bytes | None]
 
 _Link = Annotated[str, Meta(pattern=r"^[^\0]+$")]
 
@@ -22,14 +26,20 @@ class Restore(Struct, frozen=True, omit_defaults=True):
     modes: dict[str, int] = {}  # of deleted files
     links: dict[str, _Link] = {}  # symbolic links that a file has replaced
     empty_folders: tuple[str, ...] = ()  # that existed before a new file went into them
+    bytecode: dict[str, SavedBytecode] = {}  # of the original modules
+
+    def bytecode_of(self, path: str, data: bytes | None) -> SavedBytecode | None:
+        saved = self.bytecode.get(path)
+        return saved if saved and data is not None and saved.source_sha256 == sha256(data) else None
 
     def content(self, tree: Tree, path: str, data: bytes) -> Content:
-        """How to write `data`: as the link or with the mode that this path once had."""
+        """How to write `data`: as the link, or with the mode and time, that this path once had."""
         file, link = tree.on_disk(path), self.links.get(path)
         if link is not None and read_file(file.parent / link) != data:
             link = None
         mode = None if file.exists() or path not in self.modes else self.modes[path] & 0o7777
-        return Content(data, mode, link)
+        saved = self.bytecode_of(path, data)
+        return Content(data, mode, link, saved.source_time if saved else None)
 
 
 class _Envelope(Struct):
@@ -53,7 +63,7 @@ def encode_with(receipt: Receipt, restore: Restore) -> bytes:
 
 
 def to_restore(
-    tree: Tree, patched: Mapping[str, bytes | None], earlier: Restore, rows: list[Row]
+    tree: Tree, originals: Files, patched: Files, earlier: Restore, rows: list[Row]
 ) -> Restore:
     """What writing `patched`, and the writes before it, leave to be restored."""
     modes = {path: mode for path, mode in earlier.modes.items() if path in patched}
@@ -68,7 +78,20 @@ def to_restore(
             modes[path] = stat.S_IMODE(file.stat().st_mode)
         if data is not None and (folder := _empty_parent(file)):
             empty_folders.add(folder.relative_to(tree.root).as_posix())
-    return Restore(tuple(rows), modes, links, tuple(sorted(empty_folders)))
+    bytecode = {
+        path: saved
+        for path, original in originals.items()
+        if original is not None and (saved := _original_bytecode(tree, path, original, earlier))
+    }
+    return Restore(tuple(rows), modes, links, tuple(sorted(empty_folders)), bytecode)
+
+
+def _original_bytecode(
+    tree: Tree, path: str, original: bytes, earlier: Restore
+) -> SavedBytecode | None:
+    if tree.read(path) == original:
+        return save_bytecode(tree.on_disk(path), original)
+    return earlier.bytecode_of(path, original)
 
 
 def _empty_parent(file: Path) -> Path | None:

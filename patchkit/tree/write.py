@@ -12,9 +12,7 @@ from patchkit.tree.files import Content
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.layout import is_target_file
 from patchkit.tree.record import record_with, recorded_paths, rows_lost, with_rows
-from patchkit.tree.restore import Restore, encode_with, read_restore, to_restore
-
-Files = Mapping[str, bytes | None]
+from patchkit.tree.restore import Files, Restore, encode_with, read_restore, to_restore
 
 
 def write_plan(tree: Tree, plan: Plan) -> None:
@@ -31,10 +29,11 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     record = read_file(record_file) if record_file else None
     base = _unpatched_record(tree, record or b"", recorded, earlier)
     lost = rows_lost(base, record_with(base, patched), originals)
-    restore = to_restore(tree, patched, earlier, lost)
+    restore = to_restore(tree, originals, patched, earlier, lost)
     receipt = encode_with(plan.receipt, restore) if plan.receipt else None
 
-    changes = _contents(bytecode_changes(tree, files))
+    saved = {path: kept for path in files if (kept := earlier.bytecode_of(path, files[path]))}
+    changes = _contents(bytecode_changes(tree, files, saved))
     for path, data in files.items():
         changes[tree.on_disk(path)] = None if data is None else earlier.content(tree, path, data)
     if record_file and record is not None:

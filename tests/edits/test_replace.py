@@ -236,6 +236,7 @@ BAD = [
     (swap("f()", "'g"), "`after` cannot be read"),
     (swap("f()", "a b"), "`after` cannot be read"),
     (swap("f()", "if a: if b: f()"), "does not start its row"),
+    (swap("f()", "g() \\\n"), "ends in a backslash"),
     (swap("if a:", "b()"), "header"),
     (swap("return 1", "*, a"), "different kinds"),
     (swap("a", "b", scope="C..f"), "dotted path"),

@@ -1,6 +1,7 @@
 """Whatever a tree's bookkeeping holds, a command gives a verdict or names the file at fault."""
 
 import json
+import py_compile
 import random
 import shutil
 
@@ -47,6 +48,7 @@ def demo(tmp_path):
     (demo.tree / "demo/empty").mkdir()
     (demo.tree / "demo/util.py").rename(demo.tree / "demo/real.py")
     (demo.tree / "demo/util.py").symlink_to("real.py")
+    py_compile.compile(demo.tree / "demo/client.py")
     gone = {"file": "demo/old/legacy.py", "delete": True}
     gone["sha256"] = sha256(FILES[gone["file"]].encode())
     demo.patch("all", TIMEOUT, LIMIT, gone, files={"demo/empty/new.py": ""})
@@ -80,7 +82,7 @@ def survives(demo, file, contents):
 
 def test_odd_values_in_what_revert_restores(demo):
     receipt = json.loads(demo.read(RECEIPT))
-    assert receipt["restore"].keys() == {"rows", "modes", "links", "empty_folders"}
+    assert receipt["restore"].keys() == {"rows", "modes", "links", "empty_folders", "bytecode"}
     odd = ({**receipt, "restore": part} for part in variations(receipt["restore"]))
     survives(demo, demo.tree / RECEIPT, (json.dumps(each).encode() for each in odd))
 

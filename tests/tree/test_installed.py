@@ -118,6 +118,36 @@ def test_old_bytecode_never_runs(env, wheel, mode):
     assert env.limit() == 1
 
 
+@pytest.mark.parametrize("was_stale", [False, True])
+def test_the_installers_bytecode_comes_back_as_valid_as_it_was(env, wheel, was_stale):
+    env.install(wheel, "uv", "--link-mode", "copy")
+    source = env.site / "demo/util.py"
+    source.write_text("LIMIT = 7\n")  # of the same size, and tells which of the two runs
+    os.utime(source, (1000, 1000))
+    py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    source.write_text(FILES["demo/util.py"])
+    os.utime(source, (1000 + was_stale,) * 2)
+    original, limit = snapshot(env.site), env.limit()
+    assert limit == (1 if was_stale else 7)
+
+    for value in (2, 3):
+        write_patch(env.patches, "limit", {**LIMIT, "after": f"LIMIT = {value}"})
+        env.run("apply").expect(0)
+        assert env.limit() == value
+    env.run("revert").expect(0)
+    assert (snapshot(env.site), env.limit()) == (original, limit)
+
+
+def test_a_file_that_keeps_an_edit_does_not_get_the_old_bytecode_back(env, wheel):
+    env.install(wheel, "uv", "--link-mode", "copy")
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    compileall.compile_dir(env.site, quiet=2, invalidation_mode=unchecked)
+    env.run("apply").expect(0)
+    (env.site / "demo/util.py").write_text("LIMIT = 2\nLIMIT += 10\n")
+    env.run("revert", "--keep-edits").expect(0)
+    assert env.limit() == 11
+
+
 def test_bytecode_under_a_cache_prefix_never_runs(env, wheel, tmp_path):
     env.install(wheel)
     prefixed = {**os.environ, "PYTHONPYCACHEPREFIX": str(tmp_path / "prefix")}
@@ -147,7 +177,8 @@ def test_the_same_inputs_give_the_same_bytes_anywhere(env, wheel, tmp_path):
 def test_record_agrees_revert_is_exact_and_uninstalling_leaves_nothing(env, wheel, installer):
     add_patch_of_every_kind(env)
     env.install(wheel, installer)
-    names, original = set(snapshot(env.site)), snapshot(env.site, bytecode=False)
+    original = snapshot(env.site)
+    assert any(name.endswith(".pyc") for name in original) == (installer == "pip")
 
     env.run("apply").expect(0)
     assert_record_agrees(env.site)
@@ -155,8 +186,7 @@ def test_record_agrees_revert_is_exact_and_uninstalling_leaves_nothing(env, whee
     assert os.access(env.site / "demo/tool.py", os.X_OK)
 
     env.run("revert").expect(0)
-    assert snapshot(env.site, bytecode=False) == original
-    assert set(snapshot(env.site)) == names
+    assert snapshot(env.site) == original
 
     env.run("apply").expect(0)
     env.tool(installer, "uninstall", "demo", *(["--yes"] if installer == "pip" else []))
