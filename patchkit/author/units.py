@@ -102,7 +102,8 @@ def pair_units(old: Sequence[Unit], new: Sequence[Unit], renames: float = 0.7) -
             return alike + _ALIKE
         return alike if alike >= _ALIKE else 0
 
-    return similar_pairs(_identities(old), _identities(new), score)
+    was, now = _identities(old, new)
+    return similar_pairs(was, now, score)
 
 
 def variables(tree: Node) -> Iterator[Node]:
@@ -119,14 +120,18 @@ def variables_on_changed_rows(old: Line, new: Line) -> list[Node]:
     return [node for node in variables(tree_of(old)) if any(node.start in rows for rows in changed)]
 
 
-def _identities(side: Sequence[Unit]) -> list[str]:
-    names = Counter(unit.line.name for unit in side)
-    return [
-        unit.line.keyword + " " + unit.line.name
-        if unit.line.name and names[unit.line.name] == 1
-        else "".join(unit.code.split())
-        for unit in side
+def _identities(old: Sequence[Unit], new: Sequence[Unit]) -> Iterator[list[str]]:
+    """A definition is known by its name, a statement by its code, and twins by all their text."""
+    keys = [
+        [
+            f"{u.line.keyword} {u.line.name}" if u.line.name else "".join(u.code.split())
+            for u in side
+        ]
+        for side in (old, new)
     ]
+    twins = {key for side in keys for key, count in Counter(side).items() if count > 1}
+    for side, own in zip((old, new), keys, strict=True):
+        yield [u.text if key in twins else key for u, key in zip(side, own, strict=True)]
 
 
 def _family(line: Line) -> str:

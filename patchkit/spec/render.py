@@ -44,6 +44,7 @@ def _shared(steps: Sequence[Step]) -> _Keys:
 def _keys(step: Step) -> _Keys:
     """None stands for a key that is left out."""
     keys: dict[str, str | int | None] = {"file": step.file, "scope": step.scope or None}
+    keys["within"] = getattr(step, "within", "") or None
     match step:
         case Replace() | ReplaceText():
             keys["exact"] = (isinstance(step, ReplaceText) and is_python(step.file)) or None

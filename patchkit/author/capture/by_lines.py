@@ -3,20 +3,24 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from patchkit.author.capture.shift import (
     WEAK,
     Proposal,
     Shift,
     as_written,
     dedented,
+    header_text,
     is_weak,
     row_end,
     row_start,
     size,
 )
 from patchkit.spec.model import Insert, Replace
-from patchkit.syntax.members import body_depth, body_start
+from patchkit.syntax.members import body_start
 from patchkit.syntax.outline import CLAUSES, Line
+from patchkit.syntax.scopes import scope_at
 
 _REACH = 4  # how many statements above, and below, may be quoted to tell a change from its twins
 
@@ -29,21 +33,26 @@ def propose(shift: Shift) -> Iterator[Proposal]:
 
 
 def _insertions(shift: Shift) -> Iterator[Proposal]:
-    """Code at either end of a function needs no anchor."""
+    """Code at either end of a function needs no anchor, and of a block only its header."""
     at, old, new = shift.change.first, shift.old, shift.new
     if shift.old_lines or not shift.new_lines or not at:
         return
     head = new.lines[at]
-    for path, scope in shift.scopes(at - 1):
-        if scope.is_module or body_depth(old, scope) != head.depth or head.keyword in CLAUSES:
-            continue
-        stop = new.starts[shift.new_lines.stop]
-        end = max(stop, row_end(new.text, len(new.text) - shift.same_end))
-        (code,) = as_written(dedented([new.text[new.starts[at] : end]], head.indent))
-        if at == body_start(old, scope):
-            yield Proposal(0, (Insert(file=shift.path, scope=path, code=code, at="start"),))
-        elif at == scope.stop:
-            yield Proposal(0, (Insert(file=shift.path, scope=path, code=code, at="end"),))
+    if not head.depth or head.keyword in CLAUSES or head.inline:
+        return
+    header = next(i for i in range(at - 1, -1, -1) if old.lines[i].depth < head.depth)
+    block, line = scope_at(old, header), old.lines[header]
+    end = max(new.starts[shift.new_lines.stop], row_end(new.text, len(new.text) - shift.same_end))
+    (code,) = as_written(dedented([new.text[new.starts[at] : end]], head.indent))
+    within = "" if line.name else header_text(line)
+    step = Insert(
+        file=shift.path, scope=shift.scopes(header)[0][0], code=code, at="start", within=within
+    )
+    cost = size(within) + WEAK * is_weak(within, 1) if within else 0
+    if at == body_start(old, block):
+        yield Proposal(cost, (step,))
+    elif at == block.stop:  # Its header is further from it than the statement above.
+        yield Proposal(cost + WEAK * bool(within), (replace(step, at="end"),))
 
 
 def _starts(shift: Shift) -> Iterator[int]:

@@ -1,16 +1,17 @@
 """Choosing, for each change to one file, the cheapest proposal that proves right."""
 
 import heapq
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.author.capture import by_lines, by_name, by_nodes, by_text
 from patchkit.author.capture.changes import Change, code_changes, text_changes
-from patchkit.author.capture.shift import COUNTED, Proposal, Shift
+from patchkit.author.capture.shift import COUNTED, NARROWED, Proposal, Shift
 from patchkit.edits import insert, text
 from patchkit.edits import replace as by_syntax
 from patchkit.edits.file import File
@@ -19,12 +20,11 @@ from patchkit.edits.outcome import BadStepError, Pending, Present
 from patchkit.source import is_python, sha256
 from patchkit.spec.model import Insert, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
-from patchkit.syntax.lexer import UnreadableError, strings_and_comments
-from patchkit.syntax.members import is_docstring
+from patchkit.syntax.lexer import UnreadableError, masked
 from patchkit.syntax.scopes import meaning
 
 _MAX_JOINED = 8  # changes that may share an edit, where each alone has no anchor
-_LONG_STRING = 12  # rows, past which a string is not quoted whole to change a part of it
+_STRING = re.compile(r'"+(?:\s+"+)*')  # in masked code, with the literals that continue it
 
 
 class Fallback(Struct, frozen=True):
@@ -117,12 +117,12 @@ class _Capture:
         self, changes: Sequence[Change], propose: Callable[[Shift], Iterable[Proposal]]
     ) -> tuple[int, tuple[Step, ...]] | None:
         """Steps for the first change, or for as few of the first as it takes, and how many."""
-        for count, last in enumerate(changes[:_MAX_JOINED], 1):
+        for joined, last in enumerate(changes[:_MAX_JOINED], 1):
             shift = Shift.of(self._path, self._current, self._final, changes[0].through(last))
             with suppress(UnreadableError):
                 if steps := self._cheapest(shift, propose(shift)):
                     self._current = shift.new
-                    return count, steps
+                    return joined, steps
         return None
 
     @staticmethod
@@ -132,13 +132,17 @@ class _Capture:
         return chain(by_name.propose(shift), by_nodes.propose(shift), by_lines.propose(shift))
 
     def _cheapest(self, shift: Shift, proposals: Iterable[Proposal]) -> tuple[Step, ...] | None:
-        queue = [(p.cost, order, False, p) for order, p in enumerate(proposals)]
+        order = count()
+        queue = [(p.cost, next(order), False, p) for p in proposals]
         heapq.heapify(queue)
         while queue:
-            cost, order, is_fitted, proposal = heapq.heappop(queue)
+            _, _, is_fitted, proposal = heapq.heappop(queue)
             steps = proposal.steps if is_fitted else _fitted(proposal, shift.old)
             if steps and not is_fitted and getattr(steps[0], "match", None):
-                heapq.heappush(queue, (cost + COUNTED, order, True, replace(proposal, steps=steps)))
+                counted = replace(proposal, steps=steps)
+                heapq.heappush(queue, (proposal.cost + COUNTED, next(order), True, counted))
+                for narrowed in _narrowed(proposal, shift):
+                    heapq.heappush(queue, (narrowed.cost, next(order), False, narrowed))
             elif steps and self._proves(steps, shift):
                 return steps
         return None
@@ -170,20 +174,31 @@ def _fitted(proposal: Proposal, document: Document) -> tuple[Step, ...]:
     return proposal.steps
 
 
+def _narrowed(proposal: Proposal, shift: Shift) -> Iterator[Proposal]:
+    """What tells twins apart is usually the branch that each is in."""
+    if isinstance(step := proposal.steps[0], Replace) and not step.within:
+        for header in shift.headers(shift.old.line_at(proposal.offset)):
+            steps = (replace(step, within=header),)
+            yield replace(proposal, cost=proposal.cost + NARROWED, steps=steps)
+
+
 def _is_prose(shift: Shift) -> bool:
-    """Whether the change is only to layout, comments, a tall docstring or a long string."""
+    """Whether the change is only to layout, comments, or a string of several rows."""
     old = shift.old.lines[shift.old_lines.start : shift.old_lines.stop]
     new = shift.new.lines[shift.new_lines.start : shift.new_lines.stop]
     if len(old) == len(new) and meaning(old) == meaning(new):
         return True
     if len(old) != 1 or len(new) != 1:
         return False
-    if is_docstring(old[0]) and is_docstring(new[0]):
-        return "\n" in old[0].code
-    return _outside_long_strings(old[0].code) == _outside_long_strings(new[0].code)
+    return _outside_tall_strings(old[0].code) == _outside_tall_strings(new[0].code)
 
 
-def _outside_long_strings(code: str) -> list[str]:
-    spans = [span for span in strings_and_comments(code) if code.count("\n", *span) >= _LONG_STRING]
+def _outside_tall_strings(code: str) -> list[str]:
+    """The code between strings of several rows. To the syntax, each of those is a single leaf."""
+    spans = [
+        found.span()
+        for found in _STRING.finditer(masked(code))
+        if "\n" in code[slice(*found.span())]
+    ]
     edges = [0, *chain.from_iterable(spans), len(code)]
     return [code[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]

@@ -1,6 +1,6 @@
 """One change as the proposers see it: the file just before it, and just after."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from keyword import iskeyword
@@ -13,11 +13,13 @@ from patchkit.spec.model import Step
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.layout import shifted_rows
 from patchkit.syntax.lexer import masked, without_comments, words
+from patchkit.syntax.outline import Line
 from patchkit.syntax.runs import common_start
 from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, find_scopes
 
 # A proposal's cost is the characters that its anchor quotes, plus these.
 WEAK = 70  # the anchor says so little that other code could come to match it
+NARROWED = 10  # it needs `within`
 COUNTED = 160  # it needs `match`
 
 
@@ -69,6 +71,21 @@ class Shift:
                 found = [(paths[scope], scope) for _, scope in found]
             self._scopes[index] = found
         return self._scopes[index]
+
+    def headers(self, index: int) -> Iterator[str]:
+        """Of the blocks within its scope that hold a line of the old file, innermost first."""
+        lines = self.old.lines
+        depth = lines[index].depth
+        for above in range(index - 1, -1, -1):
+            if (line := lines[above]).depth < depth:
+                depth = 0 if line.name else line.depth
+                yield from () if line.name else [header_text(line)]
+            if not depth:
+                return
+
+
+def header_text(line: Line) -> str:
+    return as_written(dedented([line.indent + line.code], line.indent))[0]
 
 
 def size(code: str) -> int:

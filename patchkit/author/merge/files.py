@@ -11,8 +11,8 @@ from patchkit.author.units import Unit
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.outline import CLAUSES
-from patchkit.syntax.scopes import Scope, scope_span
+from patchkit.syntax.outline import CLAUSES, Line
+from patchkit.syntax.scopes import Scope, module_scope, own_lines, scope_span
 
 
 class Version(Struct, frozen=True):
@@ -28,6 +28,13 @@ class Version(Struct, frozen=True):
     @property
     def text(self) -> str:
         return self.document.text[slice(*self.span)]
+
+    @property
+    def own_lines(self) -> list[Line]:
+        """Its body, without what it defines."""
+        scope = self.scope or module_scope(self.document)
+        indexes = (index for index, _ in own_lines(self.document, scope) if index >= scope.body)
+        return [self.document.lines[index] for index in indexes]
 
 
 def merge(base: Version, ours: Version, theirs: Version, is_code: bool) -> list[Piece]:

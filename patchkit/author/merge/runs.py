@@ -70,8 +70,16 @@ class _Reconciler(Generic[T]):
             yield from [move] if move else []
         for i, j in self._to_ours.items():
             if i in self._to_theirs and i not in settled and base[i] != self._ours[j]:
-                k = self._to_theirs[i]
-                yield Move(Action.DESCEND, range(i, i + 1), range(j, j + 1), range(k, k + 1))
+                k, name = self._to_theirs[i], self._rules.name
+                others = (item for index, item in enumerate(self._theirs) if index != k)
+                new_name = name(self._ours[j])
+                is_taken = new_name not in (None, name(base[i])) and new_name in map(name, others)
+                yield Move(
+                    Action.TWIN if is_taken else Action.DESCEND,
+                    range(i, i + 1),
+                    range(j, j + 1),
+                    range(k, k + 1),
+                )
 
     def _hunks(self, pairs: dict[int, int], side: Sequence[T]) -> list[_Hunk]:
         return list(gaps_between(list(pairs.items()), range(len(self._base)), range(len(side))))
@@ -114,7 +122,17 @@ class _Reconciler(Generic[T]):
         if not base and any(self._holds(theirs, ours) for theirs in beside):
             return None
         growth = sum(len(k) - len(b) for b, k in their_hunks if b.stop <= base.start)
-        return self._put(base, ours, range(base.start + growth, base.stop + growth))
+        theirs = range(base.start + growth, base.stop + growth)
+        is_adrift = (
+            not base and self._base and not self._to_theirs.keys() & {base.start - 1, base.start}
+        )
+        if (
+            is_adrift
+            and self._rules.twins_clash
+            and None in (self._rules.name(self._ours[j]) for j in ours)
+        ):
+            return Move(Action.CLASH, base, ours, theirs)  # Nothing that it stood by is left.
+        return self._put(base, ours, theirs)
 
     def _put(self, base: range, ours: range, theirs: range) -> Move | None:
         name, same, kept = self._rules.name, self._rules.same, set(self._to_theirs.values())

@@ -20,7 +20,8 @@ from patchkit.syntax.scopes import Scope, all_scopes, find_scopes, scope_span
 T = TypeVar("T")
 
 _MOVED = 0.5  # how alike a file, or a definition that kept its name, must be
-_RENAMED = 0.8  # and one that did not
+_RENAMED = 0.6  # one whose callers now call it by a new name
+_RENAMED_UNUSED = 0.88  # and one that has a new name and no callers to show it
 _LEAD = 0.1  # how far ahead of the next most alike
 
 
@@ -51,6 +52,22 @@ class Follower:
             return self._definition(old, parent)
         return None
 
+    def helpers(self, caller: Address) -> list[Address]:
+        """The new functions of its file that a function of the new release uses."""
+        with suppress(UnreadableError):
+            document = self._document(True, caller.file)
+            spans = [scope_span(document, scope) for scope in find_scopes(document, caller.scope)]
+            used = {word for start, end in spans for word in words(document.text[start:end])}
+            owner = caller.scope.rpartition(".")[0]
+            return [
+                address
+                for address, _, scope in self._new_in(caller.file)
+                if document.lines[scope.body - 1].name in used
+                and address.scope.rpartition(".")[0] in ("", owner, caller.scope)
+                and address != caller
+            ]
+        return []
+
     def file(self, path: str) -> str | None:
         if path not in self._files:
             exists = self._new.read(path) is not None
@@ -64,7 +81,7 @@ class Follower:
         self._new.prefetch(paths)
         scores = [(likeness(wanted, _rows(self._new.read(p))), p) for p in paths if wanted]
         namesakes = [(score, p) for score, p in scores if basename(p) == basename(path)]
-        return _clear_best(scores, _MOVED) or _clear_best(namesakes, _RENAMED)
+        return _clear_best(scores, _MOVED) or _clear_best(namesakes, _RENAMED_UNUSED)
 
     def _definition(self, old: Address, parent: Address | None) -> Address | None:
         """A class or function that is no longer under its name in what became of its parent."""
@@ -78,7 +95,7 @@ class Follower:
             alike = likeness(wanted, found) if line.keyword == head.keyword else 0
             if line.name == head.name and self._may_have_moved(address, parent):
                 moved.append((alike, address))
-            elif alike >= _MOVED and parent and self._may_be_renamed(head.name, address, parent):
+            elif alike >= _RENAMED and parent and self._is_renamed(old, address, parent, alike):
                 # A new function is often a copy of an old one that is still there.
                 rivals = (s for s in all_scopes(document).values() if s != scopes[0])
                 peers = (s for s in rivals if document.lines[s.first].depth == head.depth)
@@ -94,13 +111,15 @@ class Follower:
         for path, data in self._python_files.items():
             is_home = parent is not None and path == parent.file
             if is_home or (defines.search(data) and data != self._base.read(path)):
-                with suppress(UnreadableError):
-                    origin = next((old for old, new in self._files.items() if new == path), path)
-                    known = all_scopes(self._document(False, origin))
-                    document = self._document(True, path)
-                    for address, scope in all_scopes(document).items():
-                        if address and address not in known:
-                            yield Address(path, address), document, scope
+                yield from self._new_in(path)
+
+    def _new_in(self, path: str) -> Iterator[tuple[Address, Document, Scope]]:
+        with suppress(UnreadableError):
+            origin = next((old for old, new in self._files.items() if new == path), path)
+            known, document = all_scopes(self._document(False, origin)), self._document(True, path)
+            for address, scope in all_scopes(document).items():
+                if address and address not in known:
+                    yield Address(path, address), document, scope
 
     def _may_have_moved(self, address: Address, parent: Address | None) -> bool:
         """While its class lives on, a method can only have gone to a base class or a module."""
@@ -111,14 +130,24 @@ class Follower:
         headers = (document.lines[s.body - 1].code for s in find_scopes(document, parent.scope))
         return any(owner.rpartition(".")[2] in words(header) for header in headers)
 
-    def _may_be_renamed(self, name: str, address: Address, parent: Address) -> bool:
-        """It has the same parent, in which nothing uses the old name any more."""
-        if Address(address.file, address.scope.rpartition(".")[0]) != parent:
+    def _is_renamed(self, old: Address, new: Address, parent: Address, alike: float) -> bool:
+        """Whether `new` has taken over the part that `old` played in their parent."""
+        (owner, _, name), (outer, _, new_name) = (a.scope.rpartition(".") for a in (old, new))
+        if Address(new.file, outer) != parent or self._uses(True, parent, name):
             return False
-        document = self._document(True, parent.file)
-        use = re.compile(rf"(?:(?<![\w.])|\bself\.|\bcls\.){name}\b")
-        spans = (scope_span(document, scope) for scope in find_scopes(document, parent.scope))
-        return not any(use.search(masked(document.text[start:end])) for start, end in spans)
+        was_used = self._uses(False, Address(old.file, owner), name) > 1
+        if was_used != (self._uses(True, parent, new_name) > 1):
+            return False
+        # With no caller to vouch for it, it could be the helper of a function that was deleted.
+        was_hidden = new_name.startswith("_") and not name.startswith("_")
+        return was_used or (alike >= _RENAMED_UNUSED and not was_hidden)
+
+    def _uses(self, is_new: bool, address: Address, name: str) -> int:
+        """How often the scope mentions something of its own by this name, defining it included."""
+        document = self._document(is_new, address.file)
+        use = re.compile(rf"(?:(?<![\w.])|\bself\.|\bcls\.){_plain(name)}\b")
+        spans = (scope_span(document, scope) for scope in find_scopes(document, address.scope))
+        return sum(len(use.findall(masked(document.text[start:end]))) for start, end in spans)
 
     @cached_property
     def _python_files(self) -> dict[str, bytes]:

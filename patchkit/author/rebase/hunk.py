@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from patchkit.author.align import equal_pairs, gaps_between, likeness, terms
 from patchkit.author.merge.files import Version, merge
 from patchkit.author.merge.rows import Clash, Piece, is_clean, merged
 from patchkit.author.rebase.follow import Address
@@ -14,6 +15,8 @@ from patchkit.source import is_python
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.scopes import find_scopes
+
+_ALIKE = 0.75
 
 
 class Hunk(Struct, frozen=True):
@@ -44,6 +47,20 @@ class Hunk(Struct, frozen=True):
         if is_clean(pieces):
             pieces = [Clash(*piece) for piece in pieces if not isinstance(piece, Clash)]
         return pieces or [Clash(len(theirs.text), len(theirs.text), self._versions(theirs)[1].text)]
+
+    def has_left(self, theirs: File) -> bool:
+        """Whether their function has nothing like the lines that we change, or insert between."""
+        with suppress(UnreadableError):
+            versions = self._versions(theirs.document) if is_python(theirs.path) else ()
+            if versions and all(version.scope for version in versions):
+                base, ours, now = ([line.code for line in v.own_lines] for v in versions)
+                gaps = gaps_between(equal_pairs(base, ours), range(len(base)), range(len(ours)))
+                touched = (i for old, _ in gaps for i in old or (old.start - 1, old.start))
+                wanted = [terms(base[i]) for i in touched if 0 <= i < len(base)]
+                left = [terms(code) for code in now]
+                telling = [line for line in wanted if line.total() >= 2]
+                return bool(telling) and all(likeness(a, b) < _ALIKE for a in telling for b in left)
+        return False
 
     def _ways(self) -> tuple[bool, ...]:
         """Whether to merge as code, for each way that is worth trying."""

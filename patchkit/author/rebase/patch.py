@@ -1,6 +1,6 @@
 """Carrying one patch from the base to the new release."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -94,26 +94,43 @@ class Carrier:
         base = self._base.copy()
         for attempt in on_base.values():
             self._base.keep(attempt)
-        trial, entries, may_merge = self._new.copy(), [], True
-        for index, attempt in on_base.items():
-            entry, tried = self._try(index, attempt, trial)
-            entries.append(entry)
-            may_merge &= not _has_twin(tried) and {s.file for s in attempt.steps} == {old.file}
-        if any(entry.fate is Fate.CONFLICT for entry in entries):
-            steps = [step for attempt in on_base.values() for step in attempt.steps]
-            hunk = Hunk(
-                base.file(old.file),
-                self._base.file(old.file),
-                old.scope if all(step.scope == old.scope for step in steps) else "",
-                self._follower.follow(old),
-                all(isinstance(step, ReplaceText) for step in steps),
-            )
-            entries = (may_merge and self._merge(entries, hunk, base)) or self._clash(entries, hunk)
-        entries = [self._with_imports(entry, old.file) for entry in entries]
+        steps = [step for attempt in on_base.values() for step in attempt.steps]
+        hunk = Hunk(
+            base.file(old.file),
+            self._base.file(old.file),
+            old.scope if all(step.scope == old.scope for step in steps) else "",
+            self._follower.follow(old),
+            all(isinstance(step, ReplaceText) for step in steps),
+        )
+        entries = self._carried(on_base, hunk, base)
+        if entries is None and hunk.address and hunk.has_left(self._new.file(hunk.address.file)):
+            # Upstream may have moved that part of the function into one that it calls.
+            helpers = (replace(hunk, address=a) for a in self._follower.helpers(hunk.address))
+            found = [done for other in helpers if (done := self._carried(on_base, other, base))]
+            entries = found[0] if len(found) == 1 else None
+        entries = [self._with_imports(e, old.file) for e in entries or self._clash(on_base, hunk)]
         self._keep([entry for entry in entries if entry.fate is not Fate.CONFLICT], self._new)
         self.entries += entries
 
-    def _try(self, index: int, on_base: Attempt, trial: Workspace) -> tuple[Entry, Attempt]:
+    def _carried(
+        self, on_base: dict[int, Attempt], hunk: Hunk, base: Workspace
+    ) -> list[Entry] | None:
+        trial = self._new.copy()
+        tries = [self._try(index, attempt, hunk, trial) for index, attempt in on_base.items()]
+        entries = [entry for entry, _ in tries]
+        if all(entry.fate is not Fate.CONFLICT for entry in entries):
+            return entries
+        files = {step.file for attempt in on_base.values() for step in attempt.steps}
+        if hunk.address is None or len(files) > 1 or any(_has_twin(tried) for _, tried in tries):
+            return None
+        if not (texts := hunk.carried(self._new.file(path := hunk.address.file))):
+            return None
+        fates = Fate.MERGED, Fate.UPSTREAM
+        return rewritten(entries, base, self._new, {path: texts[0]}, {path: texts[1]}, fates)
+
+    def _try(
+        self, index: int, on_base: Attempt, hunk: Hunk, trial: Workspace
+    ) -> tuple[Entry, Attempt]:
         """The edit as it is, or else at the new address of its code."""
         edit = self.patch.edits[index]
         entry, attempt = Entry(Fate.FITS, (index,), (edit,)), trial.attempt(edit)
@@ -123,14 +140,10 @@ class Carrier:
                 f"{place} fits neither the new release nor the base: {on_base.conflict.message}",
                 "Give --base a release that the patch applies to.",
             )
-        if (
-            attempt.conflict
-            and (steps := tuple(map(self._followed, on_base.steps))) != on_base.steps
-        ):
-            entry, attempt = (
-                replace(entry, fate=Fate.MOVED, steps=steps),
-                trial.attempt(Either((steps,))),
-            )
+        steps = tuple(self._followed(step, hunk) for step in on_base.steps if attempt.conflict)
+        if steps and steps != on_base.steps:
+            entry = replace(entry, fate=Fate.MOVED, steps=steps)
+            attempt = trial.attempt(Either((steps,)))
         if attempt.conflict and not on_base.is_pending:
             # Upstream had the change, and what it has made of that code since is its own.
             return replace(entry, fate=Fate.UPSTREAM, steps=()), attempt
@@ -139,20 +152,13 @@ class Carrier:
             entry = replace(entry, fate=Fate.CONFLICT if attempt.conflict else Fate.UPSTREAM)
         return entry, attempt
 
-    def _followed(self, step: Step) -> Step:
-        address = self._follower.follow(_address(step))
+    def _followed(self, step: Step, hunk: Hunk) -> Step:
+        is_hunks = _address(step) == Address(hunk.base.path, hunk.scope)
+        address = hunk.address if is_hunks else self._follower.follow(_address(step))
         return replace(step, file=address.file, scope=address.scope) if address else step
 
-    def _merge(self, entries: Sequence[Entry], hunk: Hunk, base: Workspace) -> list[Entry] | None:
-        path = hunk.address.file if hunk.address else hunk.base.path
-        if not (texts := hunk.carried(self._new.file(path))):
-            return None
-        fates = Fate.MERGED, Fate.UPSTREAM
-        return rewritten(entries, base, self._new, {path: texts[0]}, {path: texts[1]}, fates)
-
-    def _clash(self, entries: Sequence[Entry], hunk: Hunk) -> list[Entry]:
-        indexes = tuple(index for entry in entries for index in entry.indexes)
-        entry = Entry(Fate.CONFLICT, indexes, tuple(self.patch.edits[index] for index in indexes))
+    def _clash(self, indexes: Collection[int], hunk: Hunk) -> list[Entry]:
+        entry = Entry(Fate.CONFLICT, tuple(indexes), tuple(self.patch.edits[i] for i in indexes))
         origin = hunk.base.path
         path = hunk.address.file if hunk.address else self._follower.file(origin) or origin
         self._clashes.setdefault(path, []).append((entry, hunk))
