@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
 .PHONY: all setup vendor test test-probes verify lint format image lock clean help
-.PHONY: bench bench-apply bench-gate drift laws
+.PHONY: bench bench-apply bench-capture bench-gate drift laws
 
 all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them statically
 	$(BIN)/patchkit verify --target vllm --tree vendor --no-probes
@@ -48,10 +48,13 @@ format: $(READY)  ## Format the code, and fix what ruff can
 image:  ## Build a patched serving image; see docs/docker.md
 	docker/build $(ARGS)
 
-bench: bench-apply bench-gate  ## Measure speed, as ratios to other tools in the same run
+bench: bench-apply bench-capture bench-gate  ## Measure speed, as ratios to other tools in the same run
 
 bench-apply: $(READY)  ## Only the speed of apply and status
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-capture: $(READY)  ## Only the capture of all that changed between two releases
+	$(BIN)/python -m benchmarks.capture_release $(ARGS)
 
 bench-gate: $(READY)  ## Only the gate with a cold cache; downloads a vLLM wheel in each round
 	$(BIN)/python -m benchmarks.gate_transfer $(ARGS)
@@ -71,4 +74,4 @@ clean:  ## Remove environments and build products; vendor/ may hold your edits, 
 	rm -rf .venv .venv-* build dist .hypothesis .*_cache
 
 help:  ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

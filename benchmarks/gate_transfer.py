@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import statistics
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.goals import machine
 from patchkit.actions.export import export
 
 TARGET = "vllm"
@@ -77,8 +77,7 @@ def main(version: str, rounds: int) -> None:
                 report = with_patchkit(watch, version, Path(folder))
                 size = by_hand(watch, report["releases"][0]["origin"], diff, Path(folder))
 
-    machine = f"{platform.machine()}, {os.cpu_count()} cores"
-    click.echo(f"{TARGET} {version}, Python {platform.python_version()}, {machine}")
+    click.echo(f"{TARGET} {version}, {machine()}")
     click.echo(f"\nWith empty caches; median of {rounds}")
     for name in (GATE, *BY_HAND):
         click.echo(f"  {name:<28}{watch.median(name):7.2f} s")

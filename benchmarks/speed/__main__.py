@@ -1,8 +1,6 @@
-"""`make bench`: each speed goal, with the figures behind it. Exits 1 if a goal is missed."""
+"""`make bench-apply`: each speed goal, with the figures behind it. Exits 1 if a goal is missed."""
 
 import ast
-import os
-import platform
 import sys
 import tempfile
 import timeit
@@ -12,19 +10,13 @@ from pathlib import Path
 
 import click
 
+from benchmarks.goals import Goal, finish, machine
 from benchmarks.speed import generated
 from benchmarks.speed.job import TARGET, Job
 from benchmarks.speed.timing import Contender, peak_megabytes, race
 from patchkit.actions.vendor import vendor
 
 LONG_FILE = "vllm/v1/worker/gpu_model_runner.py"
-
-
-@dataclass(frozen=True)
-class Goal:
-    what: str
-    measured: float
-    limit: float
 
 
 @dataclass(frozen=True)
@@ -119,14 +111,9 @@ def main(parts: tuple[str, ...], rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder, "site-packages"), Path(folder), rounds)
         pin = vendor(TARGET, bench.tree, patches=["shipped"], pristine=True).pin
-        machine = f"{platform.machine()}, {os.cpu_count()} cores"
-        click.echo(f"{TARGET} {pin.version}, Python {platform.python_version()}, {machine}")
+        click.echo(f"{TARGET} {pin.version}, {machine()}")
         goals = [goal for part in parts or PARTS for goal in PARTS[part](bench)]
-    click.echo(f"\n{'Goals':<54}{'measured':>9}{'at most':>9}")
-    for goal in goals:
-        verdict = "" if goal.measured <= goal.limit else "  MISSED"
-        click.echo(f"  {goal.what:<52}{goal.measured:9.2f}{goal.limit:9g}{verdict}")
-    sys.exit(any(goal.measured > goal.limit for goal in goals))
+    finish(goals)
 
 
 if __name__ == "__main__":
