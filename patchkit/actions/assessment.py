@@ -11,6 +11,7 @@ from patchkit.checks.probes.model import Proof, Verdict
 from patchkit.checks.static import Finding
 from patchkit.plan.model import EditResult, PatchResult, Plan, Problem
 from patchkit.plan.selection import known_version
+from patchkit.spec.load import SHIPPED
 from patchkit.wheels.store import Traffic
 
 
@@ -115,6 +116,9 @@ class ReleaseResult(Struct, frozen=True, kw_only=True):
         version = known_version(self.plan.version)
         # That a pin has the change says nothing of the builds before it, so `verify` is silent.
         retirable = self.is_upgrade and patch.absorbed and patch.fit != Fit.FIXED_UPSTREAM
+        # A shipped patch that is in the code already asks nothing of its user.
+        if patch.fit == Fit.UPSTREAM and patch.result.patch.spec_path.is_relative_to(SHIPPED):
+            return None
         # A bound below the pin would take the patch off the pin too.
         if not retirable or not version or version < (known_version(self.base) or version):
             return None

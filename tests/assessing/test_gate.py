@@ -124,6 +124,16 @@ def test_a_patch_that_now_only_does_harm_fails_and_can_be_retired(project):
     assert 'in place of the one in patches/demo/cents/patch.toml:\n    fixed-in = "2.0"' in out
 
 
+def test_nobody_is_told_to_edit_a_shipped_spec(project, monkeypatch):
+    for module in ("spec.load", "actions.assessment", "report.assessment.entries"):
+        monkeypatch.setattr(f"patchkit.{module}.SHIPPED", project.patches)
+    project.release("2.0", FIXED)
+    project.release("3.0", FIXED_ANOTHER_WAY)
+    assert "fixed-in" not in project.gate("2.0", "--patches=shipped").expect(0).out
+    out = project.gate("3.0", "--patches=shipped").expect(1).out
+    assert 'Set `fixed-in = "3.0"` in your own copy of patches/demo/cents/patch.toml.' in out
+
+
 def test_no_bound_is_suggested_that_would_take_a_patch_off_the_pin(project):
     project.release("0.9", FIXED)
     out = project.gate("0.9", "--no-probes").expect(0).out

@@ -13,6 +13,7 @@ from patchkit.report.assessment.proofs import proof_remarks, run_lines
 from patchkit.report.assessment.remark import Level, Remark, field, listing
 from patchkit.report.plan_text import conflict_lines, finding_lines, problem_lines
 from patchkit.report.text import bad, count, notable, prose, safe, short_path, strong
+from patchkit.spec.load import SHIPPED
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _WORDS: dict[str, str] = {
@@ -55,6 +56,11 @@ def entries_of(release: ReleaseResult) -> list[Entry]:
     if release.failure:
         entries.append(_failure_entry(release.failure))
     return entries
+
+
+def spec_to_edit(path: Path) -> str:
+    """An edit inside patchkit's own package would be lost with the next install."""
+    return "your own copy of " * path.is_relative_to(SHIPPED) + safe(short_path(path))
 
 
 def _problems(release: ReleaseResult) -> Sequence[Problem]:
@@ -102,7 +108,7 @@ def _absorbed_remark(patch: PatchFit, line: str) -> Remark:
     lines = [
         notable("absorbed: ") + strong(spec.name),
         *prose(proof.message if proof else "Upstream has every edit.", "  "),
-        *prose(f"Put this line {where} {safe(short_path(spec.spec_path))}:", "  "),
+        *prose(f"Put this line {where} {spec_to_edit(spec.spec_path)}:", "  "),
         f"    {strong(line)}",
     ]
     return Remark(Level.NOTICE, lines, spec.spec_path)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from patchkit.actions.assessment import Assessment, ReleaseResult
-from patchkit.report.assessment.entries import entries_of, title_of
+from patchkit.report.assessment.entries import entries_of, spec_to_edit, title_of
 from patchkit.report.assessment.overview import (
     Table,
     conclusion,
@@ -18,7 +18,6 @@ from patchkit.report.text import (
     next_lines,
     notable,
     prose,
-    safe,
     short_path,
     strong,
 )
@@ -90,7 +89,7 @@ def _retirement_lines(assessment: Assessment) -> Iterator[str]:
             elif not patch.absorbed:
                 lines.pop(patch.result.patch.spec_path, None)
     for spec, line in lines.items():
-        yield from prose(f"Set `{line}` in {safe(short_path(spec))}.", "  ")
+        yield from prose(f"Set `{line}` in {spec_to_edit(spec)}.", "  ")
 
 
 def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
