@@ -3,8 +3,12 @@
 import textwrap
 from difflib import unified_diff
 
+from msgspec.structs import replace
+
 from patchkit.actions.assessment import EditFit, Fit, PatchFit, ScopeChange
-from patchkit.edits.outcome import Cause, Conflict
+from patchkit.edits.file import File
+from patchkit.edits.kinds import evaluate
+from patchkit.edits.outcome import Cause, Conflict, Pending
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan
 from patchkit.source import Source, is_python
 from patchkit.spec.model import Insert, Replace, ReplaceText
@@ -29,7 +33,8 @@ def fits_of(plan: Plan, source: Source, base: Source | None) -> tuple[PatchFit, 
     def edit_fit(edit: EditResult) -> EditFit:
         changed = tuple(filter(None, map(changes.get, _watched_scopes(edit))))
         if edit.conflict:
-            return EditFit(edit, _conflict_fit(edit.conflict), changed)
+            conflict = _without_false_move(edit, edit.conflict, base) if base else edit.conflict
+            return EditFit(replace(edit, conflict=conflict), _conflict_fit(conflict), changed)
         if edit.state == EditState.PRESENT:
             return EditFit(edit, Fit.UPSTREAM)
         return EditFit(edit, Fit.SCOPE_CHANGED if changed else Fit.APPLIES, changed)
@@ -49,6 +54,20 @@ def _patch_fit(result: PatchResult, edits: tuple[EditFit, ...]) -> PatchFit:
     else:
         fit = Fit.SCOPE_CHANGED if Fit.SCOPE_CHANGED in fits else Fit.APPLIES
     return PatchFit(result, fit, edits)
+
+
+def _without_false_move(edit: EditResult, conflict: Conflict, base: Source) -> Conflict:
+    """Code that stood in both places on the pin has not moved from one to the other."""
+    if (place := conflict.moved_to) is None:
+        return conflict
+    file = File(place.file, base.read(place.file))
+    anchored = [step for step in edit.steps if isinstance(step, Replace)]
+    there = [replace(step, file=place.file, scope=place.scope) for step in anchored]
+    if not any(isinstance(evaluate(s, file), Pending) for s in there if s not in anchored):
+        return conflict
+    twin = f"{place.scope} in {place.file}" if place.scope else place.file
+    hint = f"The same code in {twin} is another copy: {base.version} had both."
+    return replace(conflict, moved_to=None, hint=hint)
 
 
 def _conflict_fit(conflict: Conflict) -> Fit:

@@ -72,6 +72,8 @@ def _expanded(to: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterato
         last = None if ends["last"] in ("", "latest") else Version(ends["last"])
     except InvalidVersion:
         raise InputError(f"{to!r} is not a range", "Give one such as 0.25.0..0.30.0.") from None
+    if last is not None and last < first:
+        raise InputError(f"the range {to} runs backwards", f"Give {last}..{first}.")
     versions = store.versions(name)
     inside = [v for v in versions if first <= Version(v) and (last is None or Version(v) <= last)]
     if not inside:

@@ -68,6 +68,15 @@ def test_moved_code_is_followed_in_the_report_only(project):
     assert "demo/money.py:3 in total" in project.gate("2.0", "--no-probes").expect(1).out
 
 
+def test_a_twin_that_the_pin_had_too_is_not_where_the_code_moved(project):
+    twin = "\n\ndef tip(amount):\n    return round(amount)\n"
+    project.pin("1.5", BUGGY + twin)
+    project.release("2.0", FIXED_ANOTHER_WAY + twin)
+    [edit] = patches_in(project.gate("2.0", "--no-probes", "--json").expect(1))["cents"]["edits"]
+    assert (edit["fit"], edit["conflict"]["moved_to"]) == ("gone", None)
+    assert "tip in demo/core.py is another copy: 1.5 had both" in edit["conflict"]["hint"]
+
+
 def test_partly_upstream_names_the_edits(project):
     project.patch(edits=CENTS + STRIP)
     project.release("2.0", FIXED)
@@ -317,6 +326,7 @@ def test_a_range_prints_a_table_with_the_first_release_that_breaks_or_absorbs(pr
     [
         (["7.0"], "no wheel of demo 7.0"),
         (["5.0..6.0"], "no release in 5.0..6.0"),
+        (["2.0..1.0"], "Give 1.0..2.0."),
         (["1.0..soon"], "is not a range"),
         (["nonsense"], "is not a version"),
         (["1.0", "--to", "2.0", "--assume-version", "1.0"], "exactly one"),
