@@ -2,6 +2,7 @@
 
 An anchor holds every variable on the rows that change, since those are what its author was
 looking at. A smaller one would go on matching after upstream had changed the meaning of the row.
+It gives that up only where it would have to quote other rows too.
 """
 
 import re
@@ -33,11 +34,15 @@ def propose(shift: Shift) -> Iterator[Proposal]:
         return
     was, now = (side.lines[shift.change.first] for side in (shift.old, shift.new))
     old, new, code = tree_of(was), tree_of(now), was.code
-    needed = [node.span for node in variables_on_changed_rows(was, now)]
+    variables = variables_on_changed_rows(was, now)
+    needed = [node.span for node in variables]
+    # One letter can come to stand for anything.
+    terse = [node.span for node in variables if len(node.label) == 1]
     for path in paths_to_change(old, new):
         a, b = old.at(path), new.at(path)
         if a.role is b.role is Role.EXPRESSION:
-            if _covers(a.span, needed):
+            is_in_tall = "\n" in code[slice(*old.at(path[:-1]).span)]
+            if _covers(a.span, terse if is_in_tall else needed):
                 yield from _proposal(shift, a.span, b.span, wanted=3)
         elif a.role is b.role is Role.LIST:
             # On one row, the whole call says more than some of its arguments, and is hardly longer.

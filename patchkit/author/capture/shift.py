@@ -1,5 +1,6 @@
 """One change as the proposers see it: the file just before it, and just after."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,8 @@ from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, find_sco
 WEAK = 70  # the anchor says so little that other code could come to match it
 NARROWED = 10  # it needs `within`
 COUNTED = 160  # it needs `match`
+
+_NAMED_ITEM = re.compile(r"\w+=(?!=)")
 
 
 class Proposal(Struct, frozen=True):
@@ -94,6 +97,10 @@ def size(code: str) -> int:
 
 def is_weak(code: str, wanted: int) -> bool:
     """Whether the code has fewer than `wanted` names and strings, and none that is telling."""
+    bare = masked(code).strip().removesuffix(",")
+    if bare.isidentifier() or _NAMED_ITEM.match(bare):
+        # A variable is likely to be used again. A keyword says where it belongs.
+        return bare.isidentifier()
     names = [word for word in words(code) if not iskeyword(word) and word != "self"]
     strings = masked(code).count('"') > 0
     return len(names) + strings < wanted and terms(without_comments(code)).total() < 3

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from patchkit.author.align import equal_pairs, gaps_between, likeness, terms
+from patchkit.author.align import equal_pairs, gaps_between, terms
 from patchkit.author.merge.files import Version, merge
 from patchkit.author.merge.rows import Clash, Piece, is_clean, merged
 from patchkit.author.rebase.follow import Address
@@ -49,17 +49,21 @@ class Hunk(Struct, frozen=True):
         return pieces or [Clash(len(theirs.text), len(theirs.text), self._versions(theirs)[1].text)]
 
     def has_left(self, theirs: File) -> bool:
-        """Whether their function has nothing like the lines that we change, or insert between."""
+        """Whether their function has nothing like the rows that we change, or insert between."""
         with suppress(UnreadableError):
             versions = self._versions(theirs.document) if is_python(theirs.path) else ()
             if versions and all(version.scope for version in versions):
-                base, ours, now = ([line.code for line in v.own_lines] for v in versions)
+                base, ours = (
+                    [row for line in version.own_lines for row in line.code.split("\n")]
+                    for version in versions[:2]
+                )
                 gaps = gaps_between(equal_pairs(base, ours), range(len(base)), range(len(ours)))
                 touched = (i for old, _ in gaps for i in old or (old.start - 1, old.start))
-                wanted = [terms(base[i]) for i in touched if 0 <= i < len(base)]
-                left = [terms(code) for code in now]
-                telling = [line for line in wanted if line.total() >= 2]
-                return bool(telling) and all(likeness(a, b) < _ALIKE for a in telling for b in left)
+                rows = [terms(base[i]) for i in touched if 0 <= i < len(base)]
+                left = [terms(line.code) for line in versions[2].own_lines]
+                telling = [row for row in rows if row.total() >= 2]
+                held = ((row & line).total() / row.total() for row in telling for line in left)
+                return bool(telling) and max(held, default=0) < _ALIKE
         return False
 
     def _ways(self) -> tuple[bool, ...]:
