@@ -20,7 +20,7 @@ class Pair(Struct, frozen=True):
         return alignment(self.before.keys(reading), self.after.keys(reading))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def read_pair(before: str, after: str) -> Pair:
     for newer in (False, True):
         old, new = _read("before", before, newer), _read("after", after, newer)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchkit.edits.file import File
 from patchkit.edits.kinds import validate
 from patchkit.edits.outcome import BadStepError, Cause, Conflict, Place
 from patchkit.edits.workspace import Attempt, Workspace
@@ -14,6 +15,8 @@ from patchkit.plan.diagnose import Diagnoser
 from patchkit.source import Source
 from patchkit.spec.model import Add, Edit, Patch, Remove, Replace, Step, WholeFile, steps_of
 from patchkit.syntax.document import Splice
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.scopes import surroundings
 
 
 class _Region(Struct, frozen=True):
@@ -54,7 +57,7 @@ class Stack:
         self.workspace = Workspace(source)
         self._diagnoser = Diagnoser(source)
         self._regions: dict[str, list[_Region]] = {}
-        self._standing: list[_Standing] = []
+        self._standing: dict[str, list[_Standing]] = {}  # by file
         self._history: list[tuple[str, Workspace]] = []  # each patch, and what it started from
 
     def push(self, patch: Patch, required: Collection[str]) -> list[Attempt]:
@@ -79,7 +82,8 @@ class Stack:
                 for step, splice in attempt.splices:
                     self._claim(step, splice, patch.name)
                 marked = attempt.is_pending and not any(map(_is_import, attempt.steps))
-                self._standing.append(_Standing(patch.name, edit, marked))
+                for path in {step.file for step in steps_of(edit)}:
+                    self._standing.setdefault(path, []).append(_Standing(patch.name, edit, marked))
             attempts.append(attempt)
         return attempts
 
@@ -99,8 +103,11 @@ class Stack:
 
         Deleted code, an import and a change that upstream has already are not text of a patch.
         """
-        for other in (other for other in self._standing if other.patch not in allowed):
-            if any(step.file in attempt.files for step in steps_of(other.edit)):
+        for path, new in attempt.files.items():
+            old = self.workspace.file(path)
+            for other in self._standing.get(path, ()):
+                if other.patch in allowed or _looks_alike(other.edit, old, new):
+                    continue
                 result = self.workspace.copy()
                 result.keep(attempt)
                 if _is_lost(other, result) and not _is_lost(other, self.workspace):
@@ -137,6 +144,18 @@ class Stack:
             end = splice.start + len(splice.text)
             # A newline in front may end a row of upstream's that had none.
             regions.append(_Region(end - len(splice.text.lstrip("\n")), end, patch))
+
+
+def _looks_alike(edit: Edit, old: File, new: File) -> bool:
+    """Whether the edit's scopes are the same in both. Most are, and trying each again is slow."""
+    scopes = {step.scope for step in steps_of(edit) if step.file == old.path}
+    try:
+        return "" not in scopes and all(
+            surroundings(old.document, scope) == surroundings(new.document, scope)
+            for scope in scopes
+        )
+    except UnreadableError:
+        return False
 
 
 def _is_lost(standing: _Standing, workspace: Workspace) -> bool:

@@ -5,10 +5,11 @@ import re
 import tokenize
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.syntax.lexer import LimitError, Span, UnreadableError
@@ -16,6 +17,9 @@ from patchkit.syntax.outline import Line, scan
 from patchkit.syntax.runs import common_ends
 
 _NEWLINE = re.compile(r"\r\n?|\n")
+
+Key = TypeVar("Key", bound=Hashable)
+Found = TypeVar("Found")
 
 
 class Splice(NamedTuple):
@@ -61,6 +65,11 @@ class Document:
     def starts(self) -> list[int]:
         """Where each line's lead starts, and last, where the last line ends."""
         return list(accumulate((len(line.text) for line in self.lines), initial=0))
+
+    @cached_property
+    def memo(self) -> dict[Hashable, Any]:
+        """What `remembered` functions have found in this text."""
+        return {}
 
     def code_span(self, index: int) -> Span:
         line = self.lines[index]
@@ -116,3 +125,16 @@ class Document:
         except UnreadableError:
             return  # A later edit may mend the text. If none does, `lines` raises on use.
         result.__dict__.update(lines=lines, starts=starts)
+
+
+def remembered(function: Callable[[Document, Key], Found]) -> Callable[[Document, Key], Found]:
+    """Keep each result with its document. A global cache would keep every version of a file."""
+
+    @wraps(function)
+    def recall(document: Document, key: Key) -> Found:
+        if (function, key) not in document.memo:
+            document.memo[function, key] = function(document, key)
+        found: Found = document.memo[function, key]
+        return found
+
+    return recall

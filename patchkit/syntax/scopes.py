@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from patchkit.syntax.document import Document
+from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import Span, UnreadableError, masked
 from patchkit.syntax.outline import CLAUSES, Line
@@ -79,6 +79,7 @@ def own_lines(document: Document, scope: Scope) -> Iterator[tuple[int, bool]]:
         index = block_end(lines, index) if line.name else index + 1
 
 
+@remembered
 def scope_at(document: Document, header: int) -> Scope:
     first = header
     while first and document.lines[first - 1].keyword == "@":
@@ -86,7 +87,8 @@ def scope_at(document: Document, header: int) -> Scope:
     return Scope(first, header + 1, block_end(document.lines, header))
 
 
-def _headers(document: Document, scope: Scope) -> list[int]:
+@remembered
+def _headers(document: Document, scope: Scope) -> Sequence[int]:
     own = own_lines(document, scope)
     return [index for index, nested in own if nested and document.lines[index].name]
 
@@ -115,6 +117,11 @@ def find_scopes(document: Document, path: str) -> list[Scope]:
         if parts["position"]:
             scopes = scopes[int(parts["position"]) - 1 :][:1]
     return scopes
+
+
+def surroundings(document: Document, path: str) -> list[Sequence[Line]]:
+    """All that an edit in this scope can see: its lines, and the one on either side."""
+    return [document.lines[max(s.first - 1, 0) : s.stop + 1] for s in find_scopes(document, path)]
 
 
 def enclosing_scopes(document: Document, index: int) -> list[tuple[str, Scope]]:

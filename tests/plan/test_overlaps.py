@@ -28,6 +28,11 @@ RIVALS = {
     "upstream's form of a change is changed": (UPSTREAM, A),
     "upstream's form of a change is reversed": (UPSTREAM, in_f("a(1)", "a(0)")),
     "upstream's import is removed": ({"add": "import os"}, {"remove": "import os"}),
+    "the scope is renamed": (UPSTREAM, swap("def f():", "def g():")),
+    "the scope is changed from outside": (
+        UPSTREAM,
+        swap("def f():\n    a(1)\n    b(1)\n    c(1)", "def f():\n    b(1)\n    c(1)"),
+    ),
     "the file is deleted": (UPSTREAM, {"sha256": sha256(SOURCE.encode()), "delete": True}),
 }
 
