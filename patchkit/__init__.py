@@ -16,39 +16,67 @@ if TYPE_CHECKING:
     from patchkit.actions.apply import apply, status
     from patchkit.actions.assessment import Assessment
     from patchkit.actions.candidate import ProbeSettings
+    from patchkit.actions.capture import CaptureResult, capture
+    from patchkit.actions.export import export
     from patchkit.actions.gate import gate
+    from patchkit.actions.import_ import ImportResult, import_diffs
+    from patchkit.actions.pin import pin
+    from patchkit.actions.rebase import RebaseResult, abort_rebase, continue_rebase, rebase
     from patchkit.actions.revert import revert
     from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
+    from patchkit.actions.vendor import vendor
     from patchkit.actions.verify import verify
 
 __all__ = [
     "Assessment",
+    "CaptureResult",
+    "ImportResult",
     "InputError",
     "Outcome",
     "PatchkitError",
     "ProbeSettings",
+    "RebaseResult",
     "RefusalError",
     "SurroundingsError",
     "TreeRefusalError",
     "TreeResult",
+    "abort_rebase",
     "apply",
+    "capture",
+    "continue_rebase",
+    "export",
     "gate",
+    "import_diffs",
+    "pin",
+    "rebase",
     "revert",
     "status",
+    "vendor",
     "verify",
 ]
 
 _ACTION_MODULES = {
     "apply": "apply",
     "status": "apply",
-    "revert": "revert",
-    "verify": "verify",
-    "gate": "gate",
     "Assessment": "assessment",
     "ProbeSettings": "candidate",
+    "capture": "capture",
+    "CaptureResult": "capture",
+    "export": "export",
+    "gate": "gate",
+    "import_diffs": "import_",
+    "ImportResult": "import_",
+    "pin": "pin",
+    "rebase": "rebase",
+    "continue_rebase": "rebase",
+    "abort_rebase": "rebase",
+    "RebaseResult": "rebase",
+    "revert": "revert",
     "Outcome": "tree_result",
     "TreeRefusalError": "tree_result",
     "TreeResult": "tree_result",
+    "vendor": "vendor",
+    "verify": "verify",
 }
 
 if not TYPE_CHECKING:  # type checkers would let any name through

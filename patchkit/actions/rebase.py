@@ -222,7 +222,9 @@ class _Run:
 
     def _settle(self, result: RebasedPatch, carrier: Carrier, offers: list[Offer]) -> RebasedPatch:
         patch = carrier.patch
-        if (offers or any(e.steps is not None for e in carrier.entries)) and not self._owns(patch):
+        if offers or any(entry.steps is not None for entry in carrier.entries):
+            result = replace(result, verdict=Verdict.REBASED)
+        if result.verdict is Verdict.REBASED and not self._owns(patch):
             raise RefusalError(
                 f"{patch.name} does not fit as it is, and is one of the shipped patches",
                 f"Upgrade patchkit, or copy {patch.folder} among your own patches.",

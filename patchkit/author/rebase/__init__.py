@@ -2,5 +2,6 @@
 
 `patch` carries a patch, one scope at a time. `follow` finds where a scope's code went, and
 `hunk` merges the change into it. `entries` says which steps replace which edits, `forms` keeps
-what older pins still need, and `work` holds the files that a person has to resolve.
+what older pins still need. `work` holds the files that a person has to resolve, and `resolution`
+reads them back.
 """

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from patchkit.author.rebase.entries import Entry, Fate, after, rewritten
 from patchkit.author.rebase.follow import Address, Follower
 from patchkit.author.rebase.hunk import Hunk, with_markers
+from patchkit.author.rebase.resolution import as_resolved
 from patchkit.author.revise import Files
 from patchkit.edits.file import File
 from patchkit.edits.outcome import Cause
@@ -75,7 +76,7 @@ class Carrier:
                 [entry for entry in self.entries if entry not in open_],
                 self._base_at_start,
                 self._new_at_start,
-                {path: resolved[path] for path in paths},
+                {path: as_resolved(resolved[path], self._new.file(path)) for path in paths},
                 {offer.path: offer.ours},
                 (Fate.RESOLVED, Fate.DROPPED),
             )
@@ -83,7 +84,9 @@ class Carrier:
                 message = (
                     f"no edits of {self.patch.name} were found that give {offer.path} as resolved"
                 )
-                raise RefusalError(message, "Check the file for a syntax error.")
+                raise RefusalError(
+                    message, "Resolve it in another way, or --abort and edit the spec."
+                )
             self.entries = entries
             for entry in open_:
                 place = sum(other.indexes[0] < entry.indexes[0] for other in self.entries)

@@ -1,7 +1,7 @@
 """The work tree of a rebase that waits for a person: `ROOT/_rebase/TARGET/PATCH/PATH`."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -50,12 +50,13 @@ class WorkTree:
         return state.job
 
     def is_untouched(self) -> bool:
-        files = _files(self.folder)
+        files = _files(self.folder, self._offered)
         return {name: sha256(data) for name, data in files.items()} == self._offered
 
     def resolutions(self, patch: str, offers: Sequence[Offer]) -> tuple[Files, list[Offer]]:
         """The patch's files as a person left them, and the offers that are still open."""
-        files: dict[str, bytes | None] = dict(_files(self.folder / patch))
+        offered = [offer.path for offer in offers]
+        files: dict[str, bytes | None] = dict(_files(self.folder / patch, offered))
         unresolved = []
         for offer in offers:
             was, data = self._offered.get(f"{patch}/{offer.path}"), files.get(offer.path)
@@ -68,11 +69,7 @@ class WorkTree:
                 files[offer.path] = None
             elif not was or data is None or _has_markers(data, offer.ours):
                 unresolved.append(offer)
-        # An editor leaves its backup beside a file, and that is no part of the resolution.
-        beside = tuple(offer.path + mark for offer in offers for mark in (".", "~"))
-        return {
-            path: data for path, data in files.items() if not path.startswith(beside)
-        }, unresolved
+        return files, unresolved
 
     def offer(self, job: Job, offers: Mapping[str, Sequence[Offer]]) -> None:
         """A file that is there already is the person's, and stays as it is."""
@@ -97,12 +94,17 @@ class WorkTree:
                 shutil.rmtree(self.folder.parent)
 
 
-def _files(folder: Path) -> dict[str, bytes]:
+def _files(folder: Path, offered: Collection[str]) -> dict[str, bytes]:
+    """The offered files, and any that a person has added. What an editor leaves is neither."""
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    backups = tuple(name + mark for name in offered for mark in (".", "~"))
+
+    def is_litter(name: str) -> bool:
+        is_hidden = any(part.startswith((".", "#", "__pycache__")) for part in name.split("/"))
+        return name not in offered and (is_hidden or name.startswith(backups))
+
     return {
-        name: path.read_bytes()
-        for name, path in paths.items()
-        if path.is_file() and not path.name.startswith((".", "#")) and "__pycache__" not in name
+        n: path.read_bytes() for n, path in paths.items() if path.is_file() and not is_litter(n)
     }
 
 

@@ -1,0 +1,165 @@
+"""`patchkit capture`, from the command line."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import patchkit as api
+from tests.support.trees import snapshot
+
+CORE = """\
+def wait(queue):
+    answer = queue.get()
+    return answer
+
+
+def close(queue):
+    queue.flush_pending()
+"""
+FILES = {"core.py": CORE, "util.py": "LIMIT = 1\n", "data.txt": "one two\n", "lib.so": b"\0a"}
+TIMEOUT = "core.py", "get()", "get(timeout=30)"
+FORCE = "core.py", "pending()", "pending(force=True)"
+
+
+@pytest.fixture(autouse=True)
+def vendored(project):
+    project.release("1.0", FILES, pin=True)
+    project.vendor("--pristine")
+
+
+def package():
+    files = snapshot("work/demo", bytecode=False)
+    return {path: entry for path, entry in files.items() if "patchkit" not in path}
+
+
+def assert_is_reproduced(project):
+    edited = package()
+    project.vendor()
+    assert package() == edited
+
+
+def test_edited_new_and_deleted_files_come_back(project):
+    project.edit(*TIMEOUT)
+    project.edit("data.txt", "two", "three")
+    project.write("extra/new.py", "NEW = 1\n")
+    Path("work/demo/util.py").unlink()
+    report = project.capture("all", "--summary", "Change it all", "--json").json["patch"]
+    assert (report["edits"], report["fallbacks"]) == (4, [])
+    assert project.spec("all")["summary"] == "Change it all"
+    assert Path("patches/demo/all/files/demo/extra/new.py").read_text() == "NEW = 1\n"
+    assert_is_reproduced(project)
+
+
+def test_nothing_is_written_for_a_dry_run_or_for_litter(project):
+    before = snapshot("patches")
+    for litter in ("core.py~", "core.py.orig", ".core.py.swp", "__pycache__/core.cpython-311.pyc"):
+        project.write(litter, b"\0")
+    assert "Nothing to capture" in project.capture("timeout").out
+    project.edit(*TIMEOUT)
+    assert "get(timeout=30)" in project.capture("timeout", "--dry-run").out
+    assert snapshot("patches") == before
+
+
+def test_a_changed_binary_is_refused_unless_excluded(project):
+    project.edit(*TIMEOUT)
+    project.write("lib.so", b"\0b")
+    assert "demo/lib.so" in project.capture("timeout", code=1).text
+    assert not project.spec_path("timeout").exists()
+    project.capture("timeout", "--exclude", "*.so")
+
+
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_a_patched_tree_gives_only_its_new_changes(project, has_receipt):
+    project.edit(*TIMEOUT)
+    project.capture("timeout")
+    if has_receipt:
+        project.vendor()
+    project.edit(*FORCE)
+    project.capture("force")
+    spec = project.spec("force")
+    assert [edit["scope"] for edit in spec["edit"]] == ["close"]
+    assert "requires" not in spec
+    assert_is_reproduced(project)
+
+
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_a_change_to_another_patchs_code_requires_it(project, has_receipt):
+    project.edit(*TIMEOUT)
+    project.capture("timeout")
+    if has_receipt:
+        project.vendor()
+    project.edit("core.py", "=30", "=30, block=True")
+    project.capture("block")
+    assert project.spec("block")["requires"] == ["timeout"]
+    assert_is_reproduced(project)
+
+
+def test_an_update_keeps_summary_bounds_and_comments(project):
+    project.edit(*TIMEOUT)
+    project.edit("util.py", "1", "2")
+    project.write("new.py", "NEW = 1\n")
+    project.capture("mine", "--summary", "Mine")
+    spec = project.spec_path("mine")
+    text = spec.read_text().replace('"Mine"', '"Mine"  # why\nsince = "1.0"')
+    spec.write_text(text.replace("[[edit]]", "# Workers hang.\n[[edit]]", 1))
+    (probe := spec.with_name("test_probe.py")).write_text("def test(): ...\n")
+
+    project.vendor()
+    project.edit("core.py", "=30", "=60")
+    project.edit(*FORCE)
+    project.edit("util.py", "2", "1")
+    Path("work/demo/new.py").unlink()
+    assert project.capture("mine", "--json").json["updated"]
+
+    text = spec.read_text()
+    assert text.startswith('summary = "Mine"  # why\nsince = "1.0"\n')
+    assert '# Workers hang.\n[[edit]]\nfile = "demo/core.py"\nscope = "wait"' in text
+    assert ("=30" in text, "util.py" in text, probe.exists()) == (False, False, True)
+    assert_is_reproduced(project)
+
+
+def test_an_update_leaves_out_the_patches_that_require_it(project):
+    project.edit(*TIMEOUT)
+    project.capture("timeout")
+    project.edit("core.py", "=30", "=30, block=True")
+    project.capture("block")
+    project.vendor()
+    project.edit(*FORCE)
+    project.capture("timeout")
+    assert "block" not in project.spec_path("timeout").read_text()
+    assert_is_reproduced(project)
+
+
+def test_only_backports_one_file_of_a_newer_release(project):
+    project.release("2.0", {**FILES, "util.py": "LIMIT = 2\n", "core.py": "", "lib.so": b"\0b"})
+    shutil.unpack_archive(next(project.index.folder.glob("*2.0*")), "new", "zip")
+    project.run("capture", "limit", "--tree", "new", "--base", "1.0", "--only", "util.py")
+    assert project.patched("1.0", "util.py") == "LIMIT = 2\n"
+    assert project.read("core.py") == CORE
+
+
+def test_failed_checks_only_warn(project):
+    project.edit("core.py", "get()", "get(missing)")
+    assert "missing" in project.capture("broken", "--json").json["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["../out"], "cannot be the name"),
+        (["contracts"], "not for a patch"),
+        (["fine", "--only", "nowhere.py"], "names no file"),
+    ],
+)
+def test_bad_usage_writes_nothing(project, words, cause):
+    project.edit(*TIMEOUT)
+    before = snapshot(".")
+    assert cause in project.capture(*words, code=2).text
+    assert snapshot(".") == before
+
+
+def test_the_python_api(project):
+    project.edit(*TIMEOUT)
+    assert api.capture("timeout", "demo", tree="work").written
+    assert_is_reproduced(project)

@@ -1,0 +1,197 @@
+"""The edits that `capture` chooses for one file."""
+
+import tomllib
+from textwrap import dedent
+
+import pytest
+
+from patchkit.author.capture.file import capture_file
+from patchkit.edits.workspace import Workspace
+from patchkit.source import MemorySource
+from patchkit.spec.render import render_edit
+
+BASE = '''\
+"""A module."""
+
+import os
+from typing import Any
+
+
+class Client:
+    retries: int = 3
+
+    def wait(self, name):
+        """Wait for an answer.
+
+        It may never come.
+        """
+        # Block here.
+        answer = self.queue.get()
+        if answer.is_late:
+            self.log(name, answer)
+        else:
+            self.log(name, answer)
+        return submit(
+            answer,
+            priority=1,
+            owner=self.owner,
+            deadline=None,
+            label=name,
+        )
+
+    def close(self):
+        self.flush_queue()
+        self.socket.close()
+        self.release_owner()
+'''
+WAIT, CLOSE = {"scope": "Client.wait"}, {"scope": "Client.close"}
+
+
+def captured(old, new, path="m.py"):
+    """The tables that are written, once their steps have been seen to give `new`."""
+    old, new = (text.encode() if isinstance(text, str) else text for text in (old, new))
+    result, workspace = capture_file(path, old, new), Workspace(MemorySource({path: old}))
+    for step in result.steps:
+        workspace.keep(workspace.attempt(step))
+    assert workspace.file(path).data == new
+    tables = [tomllib.loads(render_edit(step))["edit"][0] for step in result.steps]
+    return [{k: v for k, v in table.items() if k != "file"} for table in tables], result.fallback
+
+
+CHANGES = {
+    "an argument": (
+        "queue.get()",
+        "queue.get(timeout=30)",
+        {
+            **WAIT,
+            "before": "answer = self.queue.get()",
+            "after": "answer = self.queue.get(timeout=30)",
+        },
+    ),
+    "one row of a tall call": (
+        "deadline=None",
+        "deadline=30",
+        {**WAIT, "before": "deadline=None,", "after": "deadline=30,"},
+    ),
+    "one of two twins": (
+        "late:\n            self.log(",
+        "late:\n            self.warn(",
+        {
+            **WAIT,
+            "within": "if answer.is_late:",
+            "before": "self.log(name, answer)",
+            "after": "self.warn(name, answer)",
+        },
+    ),
+    "an import": ("import os\n", "import os\nimport sys\n", {"add": "import sys"}),
+    "an imported name": ("import Any", "import Any, Self", {"add": "from typing import Self"}),
+    "an import removed": ("import os\n", "", {"remove": "import os"}),
+    "a field": (
+        "= 3\n",
+        "= 3\n    timeout: int = 30\n",
+        {"scope": "Client", "below": "retries", "add": "timeout: int = 30"},
+    ),
+    "a method": (
+        "    def close(",
+        "    def poll(self):\n        pass\n\n    def close(",
+        {"scope": "Client", "below": "wait", "add": "def poll(self):\n    pass\n"},
+    ),
+    "a first statement": (
+        "close(self):\n",
+        "close(self):\n        self.closed = True\n",
+        {**CLOSE, "prepend": "self.closed = True"},
+    ),
+    "a last statement": (
+        "release_owner()\n",
+        "release_owner()\n        self.closed = True\n",
+        {**CLOSE, "append": "self.closed = True"},
+    ),
+    "a deletion": (
+        "        self.socket.close()\n",
+        "",
+        {
+            **CLOSE,
+            "before": "self.flush_queue()\nself.socket.close()\nself.release_owner()\n",
+            "after": "self.flush_queue()\nself.release_owner()\n",
+        },
+    ),
+    "a comment": (
+        "Block here",
+        "Sleep here",
+        {**WAIT, "exact": True, "before": "# Block here.", "after": "# Sleep here."},
+    ),
+    "a row of a docstring": (
+        "never come",
+        "come late",
+        {**WAIT, "exact": True, "before": "It may never come.", "after": "It may come late."},
+    ),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "table"), CHANGES.values(), ids=CHANGES)
+def test_one_change_is_one_small_edit(old, new, table):
+    assert BASE.count(old) == 1
+    assert captured(BASE, BASE.replace(old, new)) == ([table], None)
+
+
+def test_all_changes_at_once_stay_apart():
+    edited = BASE
+    for name in ("an argument", "one row of a tall call", "an import", "a field", "a method"):
+        edited = edited.replace(*CHANGES[name][:2])
+    tables, fallback = captured(BASE, edited)
+    assert (len(tables), fallback) == (5, None)
+
+
+SAVED = {
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "a BOM": lambda text: text.encode("utf-8-sig"),
+    "no last newline": lambda text: text.rstrip("\n").encode(),
+}
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+@pytest.mark.parametrize("name", ["an argument", "a last statement", "a method", "a comment"])
+def test_a_file_as_people_save_it_gets_the_same_edits(save, name):
+    edited = BASE.replace(*CHANGES[name][:2])
+    assert captured(save(BASE), save(edited)) == captured(BASE, edited)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", "x = 1\n"),
+        ("x = 1\n", ""),
+        ("x = 1\n", "x = 1"),
+        ("if a: b(); c()\n", "if a: b(); d()\n"),
+        ("a()\nb()\nc()\n", "a()\nif ready:\n    b()\nc()\n"),
+        ("a()\nif ready:\n    b()\nc()\n", "a()\nb()\nc()\n"),
+        ("f()\n" * 9, "f()\n" * 4 + "g()\n" + "f()\n" * 4),
+        ("def a(): pass\ndef b(): pass\n", "def b(): pass\ndef a(): pass\n"),
+        ("x = 'é'\n", "x = '''a\\\\\n\"\"\"'''\n"),
+        ("def f():\n\treturn 1\n", "def f():\n\tg()\n\treturn 2\n"),
+    ],
+)
+def test_awkward_changes_are_exact(old, new):
+    assert captured(old, new)[0]
+
+
+def test_other_text_is_edited_by_its_rows():
+    old = dedent("""\
+        {
+          "block size": 16,
+          "warps": 4
+        }
+    """)
+    tables, fallback = captured(old, old.replace("16", "32"), "config.json")
+    assert (tables, fallback) == (
+        [{"before": '"block size": 16,', "after": '"block size": 32,'}],
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "reason"),
+    [(BASE.replace("\n", "\r\n"), "line ends"), (BASE + "oops(\n", "cannot be read as Python")],
+)
+def test_falling_back_is_reported(new, reason):
+    assert reason in captured(BASE, new)[1].reason

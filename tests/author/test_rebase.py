@@ -1,0 +1,242 @@
+"""`patchkit rebase`, from the command line."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import patchkit as api
+from tests.support.trees import snapshot
+
+CORE = """\
+import time
+
+
+class Client:
+    def wait(self, name):
+        started = time.monotonic()
+        answer = self.queue.get(block=True)
+        self.record_latency(name, started)
+        return answer
+
+    def ask(self, name):
+        self.send_question(name)
+        return self.wait(name)
+"""
+FILES = {"core.py": CORE, "util.py": "LIMIT = 1\n"}
+TIMEOUT = "get(block=True", "get(block=True, timeout=30"
+THEIR_TIMEOUT = "get(block=True", "get(block=True, timeout=5"
+WORK = Path("patches/_rebase/demo")
+
+
+def changed(text, *changes):
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+@pytest.fixture(autouse=True)
+def with_a_patch(project):
+    project.release("1.0", FILES, pin=True)
+    project.vendor("--pristine")
+    project.edit("core.py", *TIMEOUT)
+    project.capture("timeout")
+    spec = project.spec_path("timeout")
+    spec.write_text(spec.read_text().replace("[[edit]]", "# Workers hang.\n[[edit]]"))
+
+
+def upgrade(project, *changes, code=0, **files):
+    """Release 2.0 with these changes to core.py, or these files, and rebase onto it."""
+    given = {f"{name}.py": text for name, text in files.items()}
+    everything = {**FILES, "core.py": changed(CORE, *changes), **given}
+    project.release("2.0", {path: text for path, text in everything.items() if text is not None})
+    return project.run("rebase", "--to", "2.0", "--json", code=code).json
+
+
+def states(report):
+    return {p["name"]: [p["state"], *(e["state"] for e in p["edits"])] for p in report["patches"]}
+
+
+def resolve(file, text):
+    markers = re.compile(r"<{7} .*?>{7} [^\n]*\n", re.DOTALL)
+    assert len(markers.findall(file.read_text())) == 1
+    file.write_text(markers.sub(lambda _: text, file.read_text()))
+
+
+def specs():
+    return snapshot("patches/demo")
+
+
+def test_a_patch_that_fits_is_left_alone(project):
+    before = specs()
+    report = upgrade(project, ("import time", "import os, time"))
+    assert (states(report), specs()) == ({"timeout": ["unchanged", "fits"]}, before)
+
+
+CARRIED = {
+    "the argument beside ours": ([("get(block", "get(priority=1, block")], "merged"),
+    "a renamed method": ([("wait(", "receive(")], "moved"),
+    "a renamed class": ([("Client", "Caller")], "moved"),
+    "both": ([("wait(", "receive("), ("get(block", "get(priority=1, block")], "merged"),
+    "a new helper": (
+        [
+            ("answer = self.queue.get(block=True)", "answer = self._next()"),
+            (
+                "    def ask",
+                "    def _next(self):\n        answer = self.queue.get(block=True)\n"
+                "        return answer\n\n    def ask",
+            ),
+        ],
+        "moved",
+    ),
+}
+
+
+@pytest.mark.parametrize(("changes", "fate"), CARRIED.values(), ids=CARRIED)
+def test_a_carried_patch_fits_the_new_release_and_the_old_pin(project, changes, fate):
+    assert states(upgrade(project, *changes)) == {"timeout": ["rebased", fate]}
+    assert "# Workers hang.\n[[edit]]" in project.spec_path("timeout").read_text()
+    assert len(project.spec("timeout")["edit"][0]["either"]) == 2
+    ours = "block=True)", "block=True, timeout=30)"
+    assert project.patched("2.0", "core.py") == changed(CORE, *changes, ours)
+    assert project.patched("1.0", "core.py") == changed(CORE, ours)
+
+
+def test_without_a_pin_the_old_form_goes(project):
+    Path("patches/patchkit.lock").unlink()
+    project.release("2.0", {"core.py": changed(CORE, ("Client", "Caller"))})
+    shown = project.run("rebase", "--to", "2.0", "--base", "1.0").out
+    assert '-scope = "Client.wait"\n+scope = "Caller.wait"' in shown
+    assert project.spec("timeout")["edit"][0]["scope"] == "Caller.wait"
+
+
+def test_a_moved_file_is_followed(project):
+    assert states(upgrade(project, core=None, client=CORE)) == {"timeout": ["rebased", "moved"]}
+    assert project.patched("2.0", "client.py") == changed(CORE, TIMEOUT)
+
+
+def test_a_class_in_another_file_is_followed(project):
+    upgrade(project, core="from demo.client import Client\n", client=CORE)
+    assert project.patched("2.0", "client.py") == changed(CORE, TIMEOUT)
+
+
+def test_two_candidates_are_not_chosen_between(project):
+    report = upgrade(project, core=None, one=CORE, two=CORE, code=1)
+    assert states(report) == {"timeout": ["conflict", "conflict"]}
+
+
+def test_a_copy_in_a_new_helper_is_not_taken_for_code_that_changed_in_place(project):
+    helper = "    def _next(self):\n        answer = self.queue.get(block=True)\n\n    def ask"
+    in_place = "answer = self.queue.get(block=True)", "self._next(self.queue.get(block=answer))"
+    upgrade(project, in_place, ("    def ask", helper), code=1)
+
+
+def test_an_absorbed_patch_gets_its_fixed_in(project):
+    assert states(upgrade(project, TIMEOUT)) == {"timeout": ["absorbed", "upstream"]}
+    assert project.spec("timeout")["fixed-in"] == "2.0"
+    assert project.patched("1.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_a_dry_run_writes_nothing(project):
+    project.release("2.0", {"core.py": changed(CORE, ("Client", "Caller"))})
+    project.release("3.0", {"core.py": changed(CORE, THEIR_TIMEOUT)})
+    before = snapshot("patches")
+    assert "Caller.wait" in project.run("rebase", "--to", "2.0", "--dry-run").out
+    project.run("rebase", "--to", "latest", "--dry-run", code=1)
+    assert snapshot("patches") == before
+
+
+def test_a_conflict_is_resolved_in_the_work_tree(project):
+    project.edit("util.py", "1", "2")
+    project.capture("limit")
+    before = specs()
+    report = upgrade(project, THEIR_TIMEOUT, util=None, limits="LIMIT = 1\n", code=1)
+    assert states(report) == {"limit": ["rebased", "moved"], "timeout": ["conflict", "conflict"]}
+    [file] = map(Path, report["unresolved"])
+    assert "<<<<<<< timeout\n" in file.read_text()
+    project.run("rebase", "--continue", code=1)
+    assert specs() == before
+
+    resolve(file, "        answer = self.queue.get(block=True, timeout=60)\n")
+    assert "--continue" in project.run("rebase", "--to", "2.0", code=2).text
+    project.run("rebase", "--continue")
+    assert not WORK.parent.exists()
+    assert "timeout=60" in project.patched("2.0", "core.py")
+    assert project.read("limits.py") == "LIMIT = 2\n"
+    assert "timeout=30" in project.patched("1.0", "core.py")
+
+
+def test_taking_upstreams_side_retires_the_patch(project):
+    [file] = upgrade(project, THEIR_TIMEOUT, code=1)["unresolved"]
+    Path(file).write_text(changed(CORE, THEIR_TIMEOUT))
+    project.run("rebase", "--continue")
+    assert project.spec("timeout")["fixed-in"] == "2.0"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [lambda t: t.replace("\n", "\r\n").encode(), lambda t: t.encode("utf-8-sig")],
+    ids=["CRLF", "a BOM"],
+)
+def test_a_resolution_as_an_editor_saves_it(project, save):
+    [file] = map(Path, upgrade(project, THEIR_TIMEOUT, code=1)["unresolved"])
+    file.write_bytes(save(changed(CORE, TIMEOUT)))
+    file.with_name("core.py~").write_text("a backup")
+    project.run("rebase", "--continue")
+    assert not project.spec_path("timeout").with_name("files").exists()
+    assert project.patched("2.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_a_resolution_that_is_not_python_is_refused_and_kept(project):
+    before = specs()
+    [file] = map(Path, upgrade(project, THEIR_TIMEOUT, code=1)["unresolved"])
+    resolve(file, "        answer = self.queue.get(\n")
+    assert "core.py" in project.run("rebase", "--continue", code=1).text
+    assert (specs(), file.exists()) == (before, True)
+
+
+def test_a_deleted_function_is_a_conflict_that_can_be_moved_by_hand(project):
+    rest = "def fetch(queue):\n    return queue.pop()\n"
+    [file] = map(Path, upgrade(project, core=rest, code=1)["unresolved"])
+    file.write_text(rest.replace("pop()", "pop(timeout=30)"))
+    project.run("rebase", "--continue")
+    assert "pop(timeout=30)" in project.patched("2.0", "core.py")
+    assert project.patched("1.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_a_dependant_waits_and_is_carried_after_the_resolution(project):
+    project.edit("core.py", "timeout=30", "timeout=30, strict=True")
+    project.capture("strict")
+    report = upgrade(project, ("get(block=True)", "pop(block=True)"), code=1)
+    assert states(report)["strict"] == ["waiting"]
+    resolve(
+        WORK / "timeout/demo/core.py", "        answer = self.queue.pop(block=True, timeout=30)\n"
+    )
+    project.run("rebase", "--continue", code=1)
+    line = "        answer = self.queue.pop(block=True, timeout=30, strict=True)\n"
+    resolve(WORK / "strict/demo/core.py", line)
+    project.run("rebase", "--continue")
+    assert line in project.patched("2.0", "core.py")
+
+
+def test_abort_leaves_the_specs_as_they_were(project):
+    before = snapshot("patches")
+    upgrade(project, THEIR_TIMEOUT, code=1)
+    project.run("status", "--tree", "work")  # The work tree is not taken for a patch.
+    project.run("rebase", "--abort")
+    assert snapshot("patches") == before
+    assert "no rebase is under way" in project.run("rebase", "--continue", code=2).text
+
+
+def test_a_base_that_the_patch_does_not_fit_is_named(project):
+    project.release("0.5", {"core.py": ""})
+    project.release("2.0", {"core.py": changed(CORE, THEIR_TIMEOUT)})
+    assert "--base" in project.run("rebase", "--to", "2.0", "--base", "0.5", code=1).text
+
+
+def test_the_python_api(project):
+    project.release("2.0", {"core.py": changed(CORE, THEIR_TIMEOUT)})
+    assert not api.rebase("demo", to="2.0").ok
+    (WORK / "timeout/demo/core.py").write_text(changed(CORE, TIMEOUT))
+    assert api.continue_rebase("demo").written
