@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from patchkit.actions.export import export
     from patchkit.actions.gate import gate
     from patchkit.actions.import_ import ImportResult, import_diffs
-    from patchkit.actions.pin import pin
+    from patchkit.actions.pin import drop_pin, pin
     from patchkit.actions.rebase import RebaseResult, abort_rebase, continue_rebase, rebase
     from patchkit.actions.revert import revert
     from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
@@ -44,6 +44,7 @@ __all__ = [
     "apply",
     "capture",
     "continue_rebase",
+    "drop_pin",
     "export",
     "gate",
     "import_diffs",
@@ -67,6 +68,7 @@ _ACTION_MODULES = {
     "import_diffs": "import_",
     "ImportResult": "import_",
     "pin": "pin",
+    "drop_pin": "pin",
     "rebase": "rebase",
     "continue_rebase": "rebase",
     "abort_rebase": "rebase",

@@ -1,6 +1,8 @@
 """`patchkit capture`, from the command line."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -163,3 +165,12 @@ def test_the_python_api(project):
     project.edit(*TIMEOUT)
     assert api.capture("timeout", "demo", tree="work").written
     assert_is_reproduced(project)
+
+
+def test_a_script_run_on_a_pristine_copy(project):
+    """The way that docs/import.md gives for scripts."""
+    script = "import demo.core as c, pathlib as p; f = p.Path(c.__file__)\n"
+    script += "f.write_text(f.read_text().replace('get()', 'get(timeout=30)'))"
+    subprocess.run([sys.executable, "-c", script], env={"PYTHONPATH": "work"}, check=True)
+    project.capture("timeout")
+    assert "timeout=30" in project.patched("1.0", "core.py")

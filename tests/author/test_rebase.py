@@ -240,3 +240,30 @@ def test_the_python_api(project):
     assert not api.rebase("demo", to="2.0").ok
     (WORK / "timeout/demo/core.py").write_text(changed(CORE, TIMEOUT))
     assert api.continue_rebase("demo").written
+
+
+def test_code_that_went_to_another_file_can_be_resolved_there(project):
+    fetch = "def fetch(queue):\n    return queue.pop()\n"
+    [file] = map(Path, upgrade(project, core="import os\n", fetching=fetch, code=1)["unresolved"])
+    file.write_text("import os\n")
+    file.with_name("fetching.py").write_text(fetch.replace("pop()", "pop(timeout=30)"))
+    project.run("rebase", "--continue")
+    assert "pop(timeout=30)" in project.patched("2.0", "fetching.py")
+    assert project.patched("1.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_emptying_a_file_that_upstream_deleted_drops_the_edit(project):
+    [file] = map(Path, upgrade(project, core=None, code=1)["unresolved"])
+    file.write_text("\n")
+    report = project.run("rebase", "--continue", "--json").json
+    assert states(report) == {"timeout": ["absorbed", "dropped"]}
+
+
+def test_forms_that_no_pin_needs_go_when_the_edit_is_next_rewritten(project):
+    upgrade(project, ("Client", "Caller"))
+    project.patched("2.0", "core.py")
+    api.drop_pin("demo==1.0")
+    project.release("3.0", {"core.py": changed(CORE, ("Client", "Asker"))})
+    project.run("rebase", "--to", "3.0")
+    forms = project.spec("timeout")["edit"][0]["either"]
+    assert [form["scope"] for form in forms] == ["Caller.wait", "Asker.wait"]
