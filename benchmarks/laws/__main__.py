@@ -1,5 +1,6 @@
 """Check laws 1 to 4 and 6 on random edits to the pinned wheels. Exits 1 if one is broken."""
 
+import gc
 import sys
 import time
 import traceback
@@ -70,7 +71,8 @@ def main(seed: int, sample: int | None, only: str) -> None:
     if not (chosen := cases(only, sample, seed)):
         raise click.UsageError(f"no file is named like {only}; try 'vllm-0.24.0/vllm/envs.py'")
     started, totals, failures = time.perf_counter(), Counter[str](), 0
-    with ProcessPoolExecutor() as pool:
+    # As the command line does: frequent collection only slows parsing.
+    with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
         results = pool.map(partial(run, seed), chosen, chunksize=4)
         with click.progressbar(results, len(chosen), file=sys.stderr) as bar:
             for counts, failure in bar:

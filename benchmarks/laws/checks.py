@@ -124,10 +124,14 @@ def _ignores_layout(trial: Trial, old: bytes, formatter: str) -> None:
         is_same = _states(seen) == _states(trial.plan(new, earlier)) and not seen.changes
         require(is_same, 4, f"{by} once patched, the states differ", seen)
 
-    if units := indentation(relaid):
-        require(indentation(result) <= units, 3, f"{by}, new code is indented otherwise")
     olds, kept = statements(old), statements(result)
     changed = Counter(olds) - Counter(statements(new))
-    for was, text in zip(olds, statements(relaid), strict=True):
-        is_edited = was in changed or was.partition(b"\n")[0] in trial.spec  # It may have moved.
-        require(is_edited or text in kept, 3, f"{by}, an untouched statement changes: {text}")
+    untouched = [
+        text
+        for was, text in zip(olds, statements(relaid), strict=True)
+        if was not in changed and was.partition(b"\n")[0] not in trial.spec  # or it was moved
+    ]
+    for text in untouched:
+        require(text in kept, 3, f"{by}, an untouched statement changes: {text}")
+    if any(b":\n" in text for text in untouched):  # A block has stayed to show the indentation.
+        require(indentation(result) <= indentation(relaid), 3, f"{by}, the indentation differs")

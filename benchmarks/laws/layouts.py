@@ -23,8 +23,17 @@ def _ruff(*options: str) -> Callable[[bytes], bytes]:
     return run
 
 
+def _unparsed(data: bytes) -> bytes:
+    """`ast.unparse` would also turn `else:` and `if` into `elif`, which is more than layout."""
+    module = parse(data)
+    for node in ast.walk(module):
+        if isinstance(node, ast.If) and node.orelse and node.orelse[0].col_offset > node.col_offset:
+            node.orelse.append(ast.Expr(ast.Name("# else")))
+    return ast.unparse(module).encode() + b"\n"
+
+
 FORMATTERS: dict[str, Callable[[bytes], bytes]] = {
-    "ast.unparse": lambda data: ast.unparse(parse(data)).encode() + b"\n",
+    "ast.unparse": _unparsed,
     "ruff, narrow": _ruff("--line-length=30"),
     "ruff, wide with tabs": _ruff(
         "--line-length=300",
@@ -53,6 +62,9 @@ def syntax(data: bytes, *, sort_imports: bool = False) -> list[object]:
             waiting += node
         elif isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
             flat.append(node.value.value.split())
+        elif isinstance(node, ast.Delete):  # Formatters wrap its names in parentheses.
+            flat.append(ast.Delete)
+            waiting.append([x for part in node.targets for x in getattr(part, "elts", [part])])
         elif isinstance(node, ast.AST):
             flat.append(type(node))
             waiting += [getattr(node, field) for field in node._fields if field != "kind"]

@@ -69,7 +69,10 @@ def remove_import(step: Remove, name: Imported, document: Document, scope: Scope
         splice = removal(document, index, index + 1)
     else:
         splice = _changed_item(document, index, names.index(name), name.item, "")
-    undo = Add(file=step.file, scope=step.scope, code=name.code)
+    # Back in its old place, it cannot come between lines that an earlier edit quotes.
+    above = import_lines(document, scope).get(index - 1) if len(names) == 1 else None
+    place = above[-1].code if above else None
+    undo = Add(file=step.file, scope=step.scope, code=name.code, below=place)
     return Pending(document.spliced(splice), (splice,), (undo,))
 
 

@@ -51,16 +51,23 @@ def nearest_code(step: Step, document: Document) -> Candidate | None:
 
     def overlap(option: _Option) -> float:
         tokens = _tokens(option[2])
-        return (counts & Counter(tokens)).total() / (len(tokens) + len(wanted) or 1)
+        return _score((counts & Counter(tokens)).total(), len(wanted), len(tokens))
 
     def likeness(option: _Option) -> float:
-        return SequenceMatcher(None, wanted, _tokens(option[2]), autojunk=False).ratio()
+        tokens = _tokens(option[2])
+        blocks = SequenceMatcher(None, wanted, tokens, autojunk=False).get_matching_blocks()
+        return _score(sum(block.size for block in blocks), len(wanted), len(tokens))
 
     best = max(nlargest(_SHORTLIST, _affordable(options), key=overlap), key=likeness, default=None)
     if best is None or likeness(best) < _MIN_LIKENESS:
         return None
     place = Place(step.file, best[0], document.row_at(best[1]))
     return Candidate(place, *(dedent(text).strip("\n") for text in (anchor, best[2])))
+
+
+def _score(shared: int, wanted: int, found: int) -> float:
+    """From 0 to 1. Code that has grown is nearer than a mere piece of the anchor."""
+    return 3 * shared / (2 * wanted + found or 1)
 
 
 def _lacks_block(step: Replace | Insert, document: Document) -> bool:

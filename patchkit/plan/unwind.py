@@ -1,10 +1,11 @@
 """Getting back the files that a tree had before its recorded patches."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchkit.plan.receipt import Receipt, RecordedEdit
 from patchkit.source import MemorySource, Source, sha256
-from patchkit.spec.model import Edit, WholeFile
+from patchkit.spec.model import Add, Edit, WholeFile
 
 
 class Unwound(Struct, frozen=True):
@@ -80,7 +81,11 @@ def _undo(record: RecordedEdit, path: str, files: dict[str, bytes | None]) -> bo
         return is_there
     is_whole = True
     for step in steps:
-        if flaw_of(step) or (attempt := workspace.attempt(step)).conflict:
+        if flaw_of(step):
+            return False
+        if (attempt := workspace.attempt(step)).conflict and isinstance(step, Add):
+            attempt = workspace.attempt(replace(step, below=None))  # Its neighbour may be gone.
+        if attempt.conflict:
             return False
         workspace.keep(attempt)
         is_whole &= attempt.is_pending

@@ -140,6 +140,9 @@ class Converter:
             yield from (("func", node.func), ("items", [*node.args, *node.keywords]))
         elif isinstance(node, ast.ClassDef):
             yield from (("name", node.name), ("items", [*node.bases, *node.keywords]))
+        elif isinstance(node, ast.Delete):  # Formatters wrap `del a, b` in parentheses.
+            [first, *rest] = node.targets
+            yield "items", first.elts if isinstance(first, ast.Tuple) and not rest else node.targets
         else:
             skipped = _IGNORED if isinstance(node, ast.expr) else _IGNORED | _BLOCKS
             yield from ((f, value) for f, value in ast.iter_fields(node) if f not in skipped)

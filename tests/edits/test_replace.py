@@ -15,6 +15,9 @@ RESULTS = {
         swap('f("a", 1)', 'f("a", 2)'),
         "x = f(\n    'a',  # why\n    (2),\n)\n",
     ),
+    "del in parentheses": ("del (a, b)\n", swap("del a, b", "del a, c"), "del (a, c)\n"),
+    "del without them": ("del a, b\n", swap("del (a, b)", "del a"), "del a\n"),
+    "one name of del": ("del a, b\n", swap("b", "c"), "del a, c\n"),
     "joined strings": ("f('a' 'b', 0x10)\n", swap('f("ab", 16)', "g()"), "g()\n"),
     "not in strings or comments": (
         "s = 'f(1)'  # f(1)\nf(1)\n",

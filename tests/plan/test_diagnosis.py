@@ -61,6 +61,12 @@ def test_the_nearest_code_is_shown(edit, found, line):
     assert nearest.place == Place(FILE, "Client.wait", line)
 
 
+def test_a_statement_that_has_grown_is_nearer_than_a_piece_of_it():
+    grown = "max_size: int = Field(default=20, ge=-1)"
+    edit = swap("max_size: int = 20", "max_size: int = 40")
+    assert conflict_in(f"check(max_size)\n{grown}\n", edit).nearest.found == grown
+
+
 def test_unrelated_code_is_not_offered():
     assert conflict_in("class Client:\n    def wait(_):\n        pass\n").nearest is None
 

@@ -163,3 +163,23 @@ def test_a_recorded_patch_may_outlive_the_spec_of_a_requirement_that_upstream_ha
     tree = patched(A, ON_A, source="a(2)\nb(1)\n")
     [problem] = tree.plan(B).problems
     assert problem.message.startswith("c was applied earlier")
+
+
+IMPORTS = "import re\nimport sys\n\nimport numpy\n"
+
+
+def test_a_removed_import_is_not_put_back_inside_an_earlier_edit():
+    wedge = swap("import re\nimport sys", "import re\nimport torch\nimport sys")
+    change = patch("p", wedge, {"remove": "import numpy"})
+    tree = patched(change, source=IMPORTS)
+    tree.files[FILE] += b"# mine\n"
+    assert states(tree.plan(change)) == {"p": "applied"}
+    tree.revert(keep_edits=True)
+    assert tree.text.split() == (IMPORTS + "# mine").split()
+
+
+def test_a_removed_import_is_put_back_though_its_neighbour_is_gone():
+    tree = patched(patch("p", {"remove": "import sys"}), source=IMPORTS)
+    tree.edit("import re", "import os")
+    tree.revert(keep_edits=True)
+    assert tree.text == IMPORTS.replace("import re", "import os")
