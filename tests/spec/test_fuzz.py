@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from patchkit.errors import InputError
+from patchkit.source import is_safe_path
 from patchkit.spec.load import load_patch, load_patch_set
 from tests.laws.programs import Program
-from tests.support.planning import FILE, Tree, patch
+from tests.support.planning import FILE, Tree, patch, swap
 from tests.support.trees import write_files
 
 FROZEN = Path(__file__).parents[1] / "fixtures/format-1"
@@ -49,6 +50,43 @@ def test_specs(tmp_path):
             outcomes.add(tree.plan(load_patch(tmp_path)).ok)
         except InputError as error:
             assert error.message.startswith(f"{tmp_path / 'patch.toml'}"), seed
+            outcomes.add("error")
+    assert outcomes == {True, False, "error"}
+
+
+def test_settings_of_a_target(tmp_path):
+    text, outcomes = (FROZEN / "patches/demo/target.toml").read_text(), set()
+    for seed in SEEDS:
+        write_files(tmp_path, {"demo/target.toml": damaged(text, random.Random(seed)).encode()})
+        try:
+            target = load_patch_set("demo", [tmp_path]).target
+        except InputError as error:
+            assert error.message.startswith(f"{tmp_path / 'demo/target.toml'}"), seed
+            outcomes.add("error")
+        else:
+            assert all(map(is_safe_path, [target.import_name, *target.version_files])), seed
+            outcomes.add("read")
+    assert outcomes == {"read", "error"}
+
+
+def test_fragments_that_are_only_noise():
+    """No sound code is near these, so they reach the parser's corners that damage does not."""
+    outcomes = set()
+    for seed in range(4 * len(SEEDS)):
+        choices = random.Random(seed)
+        before, after = (
+            "".join(choices.choices([*NOISE, *"ab" * 15], k=choices.randint(1, 5))) for _ in "12"
+        )
+        edit = choices.choice(
+            [swap(before, after), swap("a", after), swap("a", "b", within=before)]
+            + [{key: after} for key in ("add", "remove", "append")]
+        )
+        try:
+            outcomes.add(
+                Tree(f"x = f(a, {before})\n" if seed % 2 else "a\n").plan(patch("p", edit)).ok
+            )
+        except InputError as error:
+            assert re.match(r"(patch\.toml:\d+|p): \S", error.message), seed
             outcomes.add("error")
     assert outcomes == {True, False, "error"}
 
