@@ -3,6 +3,7 @@
 import textwrap
 from difflib import unified_diff
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.assessment import EditFit, Fit, PatchFit, ScopeChange
@@ -12,7 +13,9 @@ from patchkit.edits.outcome import Cause, Conflict, Pending
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan
 from patchkit.source import Source, is_python
 from patchkit.spec.model import Insert, Replace, ReplaceText
-from patchkit.syntax.scopes import scope_meaning, scope_text
+from patchkit.syntax.document import Document
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.scopes import find_scopes, meaning, own_lines
 
 _BY_STATE = {
     PatchState.PRESENT: Fit.UPSTREAM,
@@ -20,6 +23,11 @@ _BY_STATE = {
     PatchState.TOO_EARLY: Fit.TOO_EARLY,
     PatchState.SKIPPED: Fit.SKIPPED,
 }
+
+
+class _Code(Struct, frozen=True):
+    text: str
+    meaning: str  # the same whatever the layout and comments
 
 
 def fits_of(plan: Plan, source: Source, base: Source | None) -> tuple[PatchFit, ...]:
@@ -90,15 +98,32 @@ def _change(file: str, scope: str, base: Source, source: Source) -> ScopeChange 
     if old is None or new is None or old == new:
         return None
     if is_python(file):
-        texts = [scope_text(old, scope), scope_text(new, scope)]
-        if None in texts or texts[0] == texts[1]:
+        was, now = _surrounding_code(old, scope), _surrounding_code(new, scope)
+        if was is None or now is None or was.meaning == now.meaning:
             return None
-        if scope_meaning(old, scope) == scope_meaning(new, scope):
-            return None
+        texts = [was.text, now.text]
     else:
         texts = [old.decode(errors="replace"), new.decode(errors="replace")]
-    before, after = (textwrap.dedent(text or "").splitlines() for text in texts)
+    before, after = (textwrap.dedent(text).splitlines() for text in texts)
     lines = list(unified_diff(before, after, lineterm=""))[2:]
     # Line numbers would count from the scope's start, and mislead.
     hunks = ["@@" if line.startswith("@@") else line.rstrip() or " " for line in lines]
     return ScopeChange(file, scope, "\n".join(hunks)) if hunks else None
+
+
+def _surrounding_code(data: bytes, path: str) -> _Code | None:
+    """A function with its closures, or a class or module without the insides of what it defines."""
+    try:
+        document = Document.decode(data)
+        lines, indices = document.lines, list[int]()
+        for scope in find_scopes(document, path):
+            if scope.is_module or lines[scope.body - 1].keyword == "class":
+                indices += (index for index, _ in own_lines(document, scope))
+            else:
+                indices += range(scope.first, scope.stop)
+        if not indices:
+            return None
+        text = "".join(document.text[document.starts[i] : document.starts[i + 1]] for i in indices)
+        return _Code(text[len(lines[indices[0]].lead) :], meaning([lines[i] for i in indices]))
+    except UnreadableError:
+        return None

@@ -101,6 +101,20 @@ def test_an_early_return_above_the_anchor_is_shown_and_caught(project):
     assert "| +    if amount < 9:\n  | +        return 1" in out
 
 
+@pytest.mark.parametrize("head", ["class Limits:", "def limits():"])
+def test_the_insides_of_a_closure_count_as_scope_and_those_of_a_method_do_not(project, head):
+    core = f"{head}\n    most = 1\n    least = 0\n\n    def check(x):\n        return x < 5\n"
+    scope = head.split()[1].rstrip("():")
+    edit = f'file = "demo/core.py"\nscope = "{scope}"\nbefore = "most = 1"\nafter = "most = 2"'
+    project.pin("1.5", core)
+    project.patch(edits=f"[[edit]]\n{edit}")
+    project.release("2.0", core.replace("5", "6"))
+    project.release("3.0", core.replace("5", "6").replace("0", "-1"))
+    inside, both = (project.gate(to, "--no-probes").expect(0).out for to in ("2.0", "3.0"))
+    assert ("scope changed" in inside) == ("x < 6" in both) == head.startswith("def")
+    assert "| -    least = 0\n  | +    least = -1" in both
+
+
 def test_a_change_to_a_file_that_is_not_python_is_shown(project):
     project.pin("1.5", files={"demo/limits.cfg": "a = 1\nb = 1\n"})
     project.patch(edits='[[edit]]\nfile = "demo/limits.cfg"\nbefore = "b = 1"\nafter = "b = 2"')

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from patchkit.report.text import bad, count, faint, good, notable
 
-_MOST_LINES = 200
+_MOST_LINES = 60
 
 
 class Level(IntEnum):
