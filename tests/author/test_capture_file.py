@@ -195,3 +195,10 @@ def test_other_text_is_edited_by_its_rows():
 )
 def test_falling_back_is_reported(new, reason):
     assert reason in captured(BASE, new)[1].reason
+
+
+def test_a_deletion_at_the_start_of_a_block_quotes_its_header():
+    """Otherwise `stop_worker(name)` at the start of any block would pass for the result."""
+    old = "if is_done:\n    check_worker(name)\n    stop_worker(name)\n"
+    [table], _ = captured(old, old.replace("    check_worker(name)\n", ""))
+    assert table["after"] == "if is_done:\n    stop_worker(name)\n"

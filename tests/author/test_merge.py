@@ -78,3 +78,9 @@ def test_markers_hold_only_the_rows_that_differ():
 def test_other_text_merges_by_rows():
     assert merge_of("a\nb", "A\nb", "a\nB", is_code=False) == ("A\nB", True)
     assert not merge_of("a\nb", "A\nb", "Z\nb", is_code=False)[1]
+
+
+def test_rows_and_syntax_that_merge_differently_clash():
+    base = "x = pool.get(\n    layer_id\n).to(kind)"
+    theirs = "x = self.get(layer_id).to(\n    layer_id\n)"
+    assert not merge_of(base, base.replace("layer_id", "kind"), theirs)[1]

@@ -267,3 +267,39 @@ def test_forms_that_no_pin_needs_go_when_the_edit_is_next_rewritten(project):
     project.run("rebase", "--to", "3.0")
     forms = project.spec("timeout")["edit"][0]["either"]
     assert [form["scope"] for form in forms] == ["Caller.wait", "Asker.wait"]
+
+
+WAIT = CORE[CORE.index("    def wait") : CORE.index("    def ask")]
+AMBIGUOUS = {
+    "changed in place, and unchanged in a new helper": changed(
+        CORE, ("get(block", "get(priority=1, block"), ("return answer", "return self._next()")
+    )
+    + "\n    def _next(self):\n        answer = self.queue.get(block=True)\n",
+    "a class that was split": "class BaseClient:\n    def ask(self, name):\n"
+    "        self.send_question(name)\n\n\nclass SlowClient(BaseClient):\n"
+    f"{WAIT}\nclass FastClient(BaseClient):\n    pass\n",
+}
+
+
+@pytest.mark.parametrize("core", AMBIGUOUS.values(), ids=AMBIGUOUS)
+def test_code_that_could_be_either_is_a_conflict(project, core):
+    assert states(upgrade(project, core=core, code=1)) == {"timeout": ["conflict", "conflict"]}
+
+
+FOLLOWED = {
+    "a method that went to another class": changed(
+        CORE, (WAIT, "    def wait(self, name):\n        return self.inner.wait(name)\n\n")
+    )
+    + f"\n\nclass Inner:\n{WAIT}",
+    "a renamed method that was rewritten around the change": changed(
+        CORE,
+        (WAIT, "    def fetch(self, topic):\n        answer = self.queue.get(block=True)\n\n"),
+        ("self.wait(", "self.fetch("),
+    ).replace("topic):", "topic):\n        check_topic_is_known(topic, strict_mode, all_topics)"),
+}
+
+
+@pytest.mark.parametrize("core", FOLLOWED.values(), ids=FOLLOWED)
+def test_code_with_one_heir_is_followed(project, core):
+    assert states(upgrade(project, core=core)) == {"timeout": ["rebased", "moved"]}
+    assert project.patched("2.0", "core.py") == changed(core, TIMEOUT)

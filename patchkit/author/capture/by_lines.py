@@ -6,6 +6,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from patchkit.author.capture.shift import (
+    COUNTED,
     WEAK,
     Proposal,
     Shift,
@@ -106,6 +107,8 @@ def _replacements(shift: Shift, first: int, more: int) -> Iterator[Proposal]:
     offset = old.code_span(first)[0]
     code = old.text[offset : old.starts[old_stop]]
     cost = size(code) + WEAK * is_weak(code, 2 - bool(shift.old_lines))
+    if not shift.new_lines and first == shift.change.first and _opens_inner_block(shift):
+        cost += COUNTED  # `after` at the start of any other block would pass for the deletion.
     nearest = row_start(old.text, min(offset, new.code_span(first)[0], shift.same_start))
     scope = _scope(shift, first, old_stop, new_stop)
     # Comments in a fragment never affect its match, but they settle which side of one code goes.
@@ -114,6 +117,11 @@ def _replacements(shift: Shift, first: int, more: int) -> Iterator[Proposal]:
         before, after = as_written(dedented(texts, old.lines[first].indent))
         step = Replace(file=shift.path, scope=scope, before=before, after=after)
         yield Proposal(cost + extra, (step,), offset)
+
+
+def _opens_inner_block(shift: Shift) -> bool:
+    first = shift.change.first
+    return first > 0 and (above := shift.old.lines[first - 1]).is_header and not above.name
 
 
 def _scope(shift: Shift, first: int, old_stop: int, new_stop: int) -> str:

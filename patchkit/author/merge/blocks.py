@@ -107,7 +107,9 @@ def _line(base: Line, ours: Line, unit: Unit) -> Iterator[Piece]:
         yield from pieces  # the same code, and the comments within it too
         return
     tails = [line.tail.strip() for line in (base, ours, theirs)]
-    if len(set(tails)) == 3 or (not is_clean(pieces) and _swaps_our_variable(base, ours, unit)):
+    # Rows that merge into other code than the syntax does leave two answers.
+    is_doubtful = by_rows is not None if is_clean(pieces) else _swaps_our_variable(base, ours, unit)
+    if len(set(tails)) == 3 or is_doubtful:
         yield Clash(offset, offset + len(rows[2]), rows[1])
     else:
         tail = ours.tail if tails[0] != tails[1] else theirs.tail

@@ -22,12 +22,21 @@ T = TypeVar("T")
 _MOVED = 0.5  # how alike a file, or a definition that kept its name, must be
 _RENAMED = 0.6  # one whose callers now call it by a new name
 _RENAMED_UNUSED = 0.88  # and one that has a new name and no callers to show it
+_NAMED = 0.7  # how alike two names of a class must be to vouch for it as callers do
 _LEAD = 0.1  # how far ahead of the next most alike
 
 
 class Address(Struct, frozen=True):
     file: str
     scope: str = ""
+
+    @property
+    def name(self) -> str:
+        return _plain(self.scope.rpartition(".")[2])
+
+    @property
+    def outer(self) -> "Address":
+        return Address(self.file, self.scope.rpartition(".")[0])
 
     def __str__(self) -> str:
         return f"{self.file}, {self.scope}" if self.scope else self.file
@@ -43,29 +52,29 @@ class Follower:
         if not old.scope:
             return Address(file) if (file := self.file(old.file)) else None
         with suppress(UnreadableError):
-            outer, _, name = old.scope.rpartition(".")
-            parent = self.follow(Address(old.file, outer))
-            if parent:
+            if parent := self.follow(old.outer):
+                name = old.scope.rpartition(".")[2]
                 same = Address(parent.file, f"{parent.scope}.{name}".lstrip("."))
                 if find_scopes(self._document(True, same.file), _plain(same.scope)):
                     return same
+            elif self._was_split(Address(old.file, old.scope.partition(".")[0])):
+                return None
             return self._definition(old, parent)
         return None
 
-    def helpers(self, caller: Address) -> list[Address]:
-        """The new functions of its file that a function of the new release uses."""
+    def heirs(self, old: Address) -> list[Address]:
+        """The new definitions of its file that may have taken over some of a function's code.
+
+        They have its name or are called by it. If it is gone, they are used as it was.
+        """
         with suppress(UnreadableError):
-            document = self._document(True, caller.file)
-            spans = [scope_span(document, scope) for scope in find_scopes(document, caller.scope)]
-            used = {word for start, end in spans for word in words(document.text[start:end])}
-            owner = caller.scope.rpartition(".")[0]
-            return [
-                address
-                for address, _, scope in self._new_in(caller.file)
-                if document.lines[scope.body - 1].name in used
-                and address.scope.rpartition(".")[0] in ("", owner, caller.scope)
-                and address != caller
-            ]
+            if now := self.follow(old):
+                used = set(words(self._text(True, now)))  # its own name too
+                new = (address for address, _, _ in self._new_in(now.file))
+                return [address for address in new if address.name in used and address != now]
+            if parent := self.follow(old.outer):
+                new = (address for address, _, _ in self._new_in(parent.file))
+                return [address for address in new if self._is_renamed(old, address, parent, 0)]
         return []
 
     def file(self, path: str) -> str | None:
@@ -101,7 +110,14 @@ class Follower:
                 peers = (s for s in rivals if document.lines[s.first].depth == head.depth)
                 if all(likeness(_terms(document, peer), found) < alike for peer in peers):
                     renamed.append((alike, address))
-        return _clear_best(moved, _MOVED) or _clear_best(renamed, _RENAMED)
+        least = _RENAMED_UNUSED if self._was_split(old) else _RENAMED
+        return _clear_best(moved, _MOVED) or _clear_best(renamed, least)
+
+    def _was_split(self, old: Address) -> bool:
+        """Whether its name lives on in several new ones, each of which is then somewhat like it."""
+        path = self.file(old.file) if old.scope else None
+        names = [address.name for address, _, _ in self._new_in(path)] if path else []
+        return sum(terms(old.name) < terms(name) for name in names) > 1
 
     def _new_definitions(
         self, name: str, parent: Address | None
@@ -132,22 +148,27 @@ class Follower:
 
     def _is_renamed(self, old: Address, new: Address, parent: Address, alike: float) -> bool:
         """Whether `new` has taken over the part that `old` played in their parent."""
-        (owner, _, name), (outer, _, new_name) = (a.scope.rpartition(".") for a in (old, new))
-        if Address(new.file, outer) != parent or self._uses(True, parent, name):
+        if new.outer != parent or self._uses(True, parent, old.name):
             return False
-        was_used = self._uses(False, Address(old.file, owner), name) > 1
-        if was_used != (self._uses(True, parent, new_name) > 1):
+        was_used = self._uses(False, old.outer, old.name) > 1
+        if was_used != (self._uses(True, parent, new.name) > 1):
             return False
         # With no caller to vouch for it, it could be the helper of a function that was deleted.
-        was_hidden = new_name.startswith("_") and not name.startswith("_")
-        return was_used or (alike >= _RENAMED_UNUSED and not was_hidden)
+        was_hidden = new.name.startswith("_") and not old.name.startswith("_")
+        is_namesake = new.name[0].isupper() and likeness(terms(old.name), terms(new.name)) >= _NAMED
+        return was_used or (
+            not was_hidden and alike >= (_RENAMED if is_namesake else _RENAMED_UNUSED)
+        )
 
     def _uses(self, is_new: bool, address: Address, name: str) -> int:
         """How often the scope mentions something of its own by this name, defining it included."""
+        use = re.compile(rf"(?:(?<![\w.])|\bself\.|\bcls\.){name}\b")
+        return len(use.findall(masked(self._text(is_new, address))))
+
+    def _text(self, is_new: bool, address: Address) -> str:
         document = self._document(is_new, address.file)
-        use = re.compile(rf"(?:(?<![\w.])|\bself\.|\bcls\.){_plain(name)}\b")
         spans = (scope_span(document, scope) for scope in find_scopes(document, address.scope))
-        return sum(len(use.findall(masked(document.text[start:end]))) for start, end in spans)
+        return "".join(document.text[start:end] for start, end in spans)
 
     @cached_property
     def _python_files(self) -> dict[str, bytes]:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
+from statistics import fmean
 
 from msgspec import Struct
 
-from patchkit.author.align import equal_pairs, gaps_between, terms
 from patchkit.author.merge.files import Version, merge
 from patchkit.author.merge.rows import Clash, Piece, is_clean, merged
 from patchkit.author.rebase.follow import Address
+from patchkit.author.rebase.traces import Trace, traces
 from patchkit.edits.file import File
 from patchkit.source import is_python
 from patchkit.syntax.document import Document
@@ -50,21 +51,21 @@ class Hunk(Struct, frozen=True):
 
     def has_left(self, theirs: File) -> bool:
         """Whether their function has nothing like the rows that we change, or insert between."""
+        found = self._traces(theirs)
+        return bool(found) and max(trace.share for trace in found) < _ALIKE
+
+    def is_in(self, theirs: File) -> bool:
+        """Whether their function has most of those rows, and none more often than the base."""
+        found = self._traces(theirs)
+        is_clear = bool(found) and not any(trace.has_new_twin for trace in found)
+        return is_clear and fmean(trace.share for trace in found) >= _ALIKE
+
+    def _traces(self, theirs: File) -> list[Trace]:
         with suppress(UnreadableError):
             versions = self._versions(theirs.document) if is_python(theirs.path) else ()
             if versions and all(version.scope for version in versions):
-                base, ours = (
-                    [row for line in version.own_lines for row in line.code.split("\n")]
-                    for version in versions[:2]
-                )
-                gaps = gaps_between(equal_pairs(base, ours), range(len(base)), range(len(ours)))
-                touched = (i for old, _ in gaps for i in old or (old.start - 1, old.start))
-                rows = [terms(base[i]) for i in touched if 0 <= i < len(base)]
-                left = [terms(line.code) for line in versions[2].own_lines]
-                telling = [row for row in rows if row.total() >= 2]
-                held = ((row & line).total() / row.total() for row in telling for line in left)
-                return bool(telling) and max(held, default=0) < _ALIKE
-        return False
+                return traces(*(version.own_lines for version in versions))
+        return []
 
     def _ways(self) -> tuple[bool, ...]:
         """Whether to merge as code, for each way that is worth trying."""

@@ -106,14 +106,31 @@ class Carrier:
             all(isinstance(step, ReplaceText) for step in steps),
         )
         entries = self._carried(on_base, hunk, base)
-        if entries is None and hunk.address and hunk.has_left(self._new.file(hunk.address.file)):
-            # Upstream may have moved that part of the function into one that it calls.
-            helpers = (replace(hunk, address=a) for a in self._follower.helpers(hunk.address))
-            found = [done for other in helpers if (done := self._carried(on_base, other, base))]
+        if entries is None and (
+            not hunk.address or hunk.has_left(self._new.file(hunk.address.file))
+        ):
+            found = self._in_heirs(on_base, hunk, base)
             entries = found[0] if len(found) == 1 else None
+        elif entries and any(entry.fate is Fate.MERGED for entry in entries):
+            # If the code also stands unchanged in a new function, either could be the one meant.
+            found = self._in_heirs(on_base, hunk, base)
+            if any(all(entry.fate is Fate.MOVED for entry in other) for other in found):
+                entries = None
         entries = [self._with_imports(e, old.file) for e in entries or self._clash(on_base, hunk)]
         self._keep([entry for entry in entries if entry.fate is not Fate.CONFLICT], self._new)
         self.entries += entries
+
+    def _in_heirs(
+        self, on_base: dict[int, Attempt], hunk: Hunk, base: Workspace
+    ) -> list[list[Entry]]:
+        """The edits as carried into each new function that has their code."""
+        heirs = self._follower.heirs(Address(hunk.base.path, hunk.scope)) if hunk.scope else ()
+        tried = (
+            self._carried(on_base, moved, base)
+            for heir in heirs
+            if (moved := replace(hunk, address=heir)).is_in(self._new.file(heir.file))
+        )
+        return [entries for entries in tried if entries]
 
     def _carried(
         self, on_base: dict[int, Attempt], hunk: Hunk, base: Workspace

@@ -1,0 +1,38 @@
+"""What is left, in another version of a function, of the rows that a patch changes."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from patchkit.author.align import equal_pairs, gaps_between, terms
+from patchkit.syntax.outline import Line
+
+
+class Trace(Struct, frozen=True):
+    share: float  # how much of the row one statement holds
+    has_new_twin: bool
+
+
+def traces(base: Sequence[Line], ours: Sequence[Line], theirs: Sequence[Line]) -> list[Trace]:
+    """One for each changed row that says something. Failing those, for the rows beside them."""
+    was, mine, now = (
+        [row.strip() for line in lines for row in line.code.split("\n")]
+        for lines in (base, ours, theirs)
+    )
+    gaps = [
+        old for old, _ in gaps_between(equal_pairs(was, mine), range(len(was)), range(len(mine)))
+    ]
+    changed = [was[index] for gap in gaps for index in gap]
+    beside = [was[i] for gap in gaps for i in (gap.start - 1, gap.stop) if 0 <= i < len(was)]
+    statements = [terms(line.code) for line in theirs]
+
+    def trace(row: str) -> Trace:
+        wanted = terms(row)
+        held = max(((wanted & statement).total() for statement in statements), default=0)
+        return Trace(held / wanted.total(), now.count(row) > was.count(row))
+
+    return list(map(trace, _telling(changed) or _telling(beside)))
+
+
+def _telling(rows: Sequence[str]) -> list[str]:
+    return [row for row in rows if terms(row).total() >= 2]
