@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from patchkit.actions.gate import gate
     from patchkit.actions.import_ import ImportResult, import_diffs
     from patchkit.actions.pin import drop_pin, pin
-    from patchkit.actions.rebase import RebaseResult, abort_rebase, continue_rebase, rebase
+    from patchkit.actions.rebase import abort_rebase, continue_rebase, rebase
+    from patchkit.actions.rebase_result import RebaseResult
     from patchkit.actions.revert import revert
     from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
     from patchkit.actions.vendor import vendor
@@ -72,7 +73,7 @@ _ACTION_MODULES = {
     "rebase": "rebase",
     "continue_rebase": "rebase",
     "abort_rebase": "rebase",
-    "RebaseResult": "rebase",
+    "RebaseResult": "rebase_result",
     "revert": "revert",
     "Outcome": "tree_result",
     "TreeRefusalError": "tree_result",

@@ -1,70 +1,15 @@
-"""Move a target's specs to a new release."""
+"""Start, continue or abort moving a target's specs to a new release."""
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
-from enum import StrEnum
+from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from patchkit.actions.authoring import is_own, unpatched
-from patchkit.author.rebase.entries import Entry, after
-from patchkit.author.rebase.follow import Follower
-from patchkit.author.rebase.forms import edits_for
-from patchkit.author.rebase.patch import Carrier, Offer
+from patchkit.actions.rebase_result import RebaseResult
+from patchkit.actions.rebase_run import Run
 from patchkit.author.rebase.work import Job, WorkTree
-from patchkit.author.revise import files_of
-from patchkit.checks.static import Finding, check_plan
-from patchkit.edits.workspace import Workspace
-from patchkit.errors import InputError, RefusalError
-from patchkit.plan.model import Plan, Selection
-from patchkit.plan.planner import plan
-from patchkit.plan.selection import all_required, bound_state, in_order, known_version, left_out
-from patchkit.plan.stack import validate_patch
+from patchkit.errors import InputError
+from patchkit.plan.selection import known_version
 from patchkit.progress import Progress, silent
-from patchkit.source import MemorySource, Source
-from patchkit.spec.load import load_patch_set, normalise_target, writable_root
-from patchkit.spec.lock import nearest_pin, pins_of
-from patchkit.spec.model import Patch
-from patchkit.spec.write import in_spec_order, spec_text, write_patches
-from patchkit.wheels.store import WheelStore
-
-
-class Verdict(StrEnum):
-    UNCHANGED = "unchanged"
-    REBASED = "rebased"
-    ABSORBED = "absorbed"  # upstream has all of it
-    CONFLICT = "conflict"
-    WAITING = "waiting"  # for the conflicts of an earlier patch
-    LEFT_OUT = "left-out"  # by its bounds
-
-
-class RebasedPatch(Struct, frozen=True, kw_only=True):
-    old: Patch
-    new: Patch
-    verdict: Verdict
-    reason: str = ""
-    entries: tuple[Entry, ...] = ()
-    unresolved: tuple[Offer, ...] = ()
-    spec_texts: tuple[str, str] | None = None  # before and after, if it changes
-
-
-class RebaseResult(Struct, frozen=True, kw_only=True):
-    target: str
-    base_version: str | None
-    version: str | None
-    patches: tuple[RebasedPatch, ...]
-    work_tree: Path
-    plan: Plan | None = None  # of the new specs on the new release, once nothing is unresolved
-    findings: tuple[Finding, ...] = ()
-    written: bool = False
-    to: str | None = None  # the new release, if an index has it
-    is_pinned: bool = False
-
-    @property
-    def ok(self) -> bool:
-        return self.plan is not None and self.plan.ok
+from patchkit.spec.load import normalise_target, writable_root
 
 
 def rebase(
@@ -96,7 +41,7 @@ def rebase(
         patches=tuple(p if p == "shipped" else str(Path(p).absolute()) for p in map(str, patches)),
         assume_version=assume_version,
     )
-    return _Run(target, job, work, progress, is_fresh=True).finish(dry_run)
+    return Run(target, job, work, progress, is_fresh=True).finish(dry_run)
 
 
 def continue_rebase(
@@ -110,7 +55,7 @@ def continue_rebase(
     work = _work_tree(target, patches)
     if (job := work.open()) is None:
         raise _nothing_under_way(work)
-    return _Run(target, job, work, progress, is_fresh=False).finish(dry_run)
+    return Run(target, job, work, progress, is_fresh=False).finish(dry_run)
 
 
 def abort_rebase(target: str, *, patches: Sequence[str | Path] = ()) -> Path:
@@ -137,163 +82,3 @@ def _anchored(which: str | Path | None) -> str | None:
         return None
     is_release = isinstance(which, str) and (which == "latest" or known_version(which))
     return str(which if is_release else Path(which).absolute())
-
-
-class _Run:
-    def __init__(
-        self, target: str, job: Job, work: WorkTree, progress: Progress, is_fresh: bool
-    ) -> None:
-        self._set, self._store = load_patch_set(target, job.patches), WheelStore(progress)
-        self._work, self._is_fresh, self._progress = work, is_fresh, progress
-        new = self._store.open(self._set, Path(job.tree) if job.tree else job.to)
-        self._job = replace(job, to=new.version) if job.to == "latest" else job
-        self._new: Source = MemorySource({}, unpatched(new), job.assume_version)
-        self._release = known_version(self._new.version)
-        self._base = unpatched(self._store.open(self._set, job.base or self._default_base()))
-
-    def _default_base(self) -> str | None:
-        """The pin below the new release, even once that has been pinned too."""
-        pins = [pin.version for pin in pins_of(self._set)]
-        if not pins:
-            name = self._set.target.name
-            raise InputError(f"{name} has no pin", "Give --base the release that the specs fit.")
-        if self._release is None:
-            return None
-        below = [pin for pin in pins if (known_version(pin) or self._release) < self._release]
-        return below[-1] if below else pins[0]
-
-    def finish(self, dry_run: bool) -> RebaseResult:
-        results = self._carry_all()
-        pin = nearest_pin(self._set, str(self._release)) if self._release else None
-        result = RebaseResult(
-            target=self._set.target.name,
-            base_version=self._base.version,
-            version=self._new.version,
-            patches=tuple(results),
-            work_tree=self._work.folder,
-            to=self._job.to if known_version(self._job.to) else None,
-            is_pinned=pin is not None and known_version(pin.version) == self._release,
-        )
-        if offers := {r.old.name: r.unresolved for r in results if r.unresolved}:
-            if not dry_run:
-                self._work.offer(self._job, offers)
-            return result
-        results = self._rewrite(results)
-        planned = plan(replace(self._set, patches=tuple(r.new for r in results)), self._new)
-        result = replace(result, patches=tuple(results), plan=planned)
-        if not planned.ok:
-            return result
-        changed = [r.new for r in results if r.spec_texts]
-        if not dry_run:
-            write_patches(changed)
-            self._work.remove()
-        findings = check_plan(planned, self._new, self._set.target)
-        return replace(result, findings=findings, written=bool(changed) and not dry_run)
-
-    def _carry_all(self) -> list[RebasedPatch]:
-        excluded = left_out(
-            self._set, self._new.version, Selection(assume_version=self._job.assume_version)
-        )
-        by_name = {patch.name: patch for patch in self._set.patches}
-        paths = files_of([edit for patch in self._set.patches for edit in patch.edits])
-        for source in (self._base, self._new):
-            source.prefetch(paths)
-        base, new = Workspace(self._base), Workspace(self._new)
-        follower, results = Follower(self._base, self._new), list[RebasedPatch]()
-        for patch in in_order(self._set.patches):
-            validate_patch(patch)
-            result = RebasedPatch(old=patch, new=patch, verdict=Verdict.UNCHANGED)
-            blockers = _blockers(results, all_required(patch.name, by_name), ())
-            if patch.name in excluded:
-                result = replace(result, verdict=Verdict.LEFT_OUT, reason=excluded[patch.name][1])
-            elif not blockers:
-                carrier = Carrier(patch, base.copy(), new, follower)
-                carrier.carry()
-                offers = list(carrier.offers((patch.name, self._new.version or "upstream")))
-                # Its files would lack the resolutions that the earlier patch has yet to get.
-                if not (blockers := _blockers(results, (), {offer.path for offer in offers})):
-                    result = self._settle(result, carrier, offers)
-            if blockers and patch.name not in excluded:
-                result = replace(result, verdict=Verdict.WAITING, reason=f"waits for {blockers[0]}")
-            if _is_for(patch, self._base.version):
-                base = after(patch.edits, base) or base
-            results.append(result)
-        return results
-
-    def _settle(self, result: RebasedPatch, carrier: Carrier, offers: list[Offer]) -> RebasedPatch:
-        patch = carrier.patch
-        if offers or any(entry.steps is not None for entry in carrier.entries):
-            result = replace(result, verdict=Verdict.REBASED)
-        if result.verdict is Verdict.REBASED and not self._owns(patch):
-            raise RefusalError(
-                f"{patch.name} does not fit as it is, and is one of the shipped patches",
-                f"Upgrade patchkit, or copy {patch.folder} among your own patches.",
-            )
-        if offers:
-            files, unresolved = (
-                ({}, offers) if self._is_fresh else self._work.resolutions(patch.name, offers)
-            )
-            if unresolved:
-                result = replace(result, verdict=Verdict.CONFLICT, unresolved=tuple(unresolved))
-            else:
-                carrier.resolve(offers, files)
-        return replace(result, entries=tuple(carrier.entries))
-
-    def _owns(self, patch: Patch) -> bool:
-        return is_own(patch, self._job.patches)
-
-    def _rewrite(self, results: Sequence[RebasedPatch]) -> list[RebasedPatch]:
-        is_needed = any(entry.steps is not None for r in results for entry in r.entries)
-        pins = {
-            pin.version: Workspace(self._store.pinned(pin))
-            for pin in (pins_of(self._set) if is_needed else ())
-            if known_version(pin.version) != self._release
-        }
-        rewritten = []
-        for result in results:
-            own = {version: pin for version, pin in pins.items() if _is_for(result.old, version)}
-            rewritten.append(self._rewrite_patch(result, own) if result.entries else result)
-            pins |= {version: after(result.old.edits, pin) or pin for version, pin in own.items()}
-        return rewritten
-
-    def _rewrite_patch(self, result: RebasedPatch, pins: dict[str, Workspace]) -> RebasedPatch:
-        old = new = result.old
-        is_absorbed = not any(entry.writes for entry in result.entries)
-        if is_absorbed and (fixed_in := self._fixed_in(old)):
-            new = replace(old, fixed_in=fixed_in)
-        elif edits := edits_for(old, result.entries, pins):
-            new = replace(old, edits=in_spec_order(edits))
-        else:
-            raise RefusalError(
-                f"nothing is left of {old.name}, and the release has no version for `fixed-in`",
-                f"Delete {old.folder}, or start again with --assume-version.",
-            )
-        verdict = Verdict.UNCHANGED if new == old else Verdict.REBASED
-        texts = None if new == old else (spec_text(old), spec_text(new))
-        verdict = Verdict.ABSORBED if is_absorbed else verdict
-        return replace(result, new=new, verdict=verdict, spec_texts=texts)
-
-    def _fixed_in(self, patch: Patch) -> str | None:
-        """A development build is no evidence of what its release will have."""
-        release, was = self._release, known_version(self._base.version)
-        if release is None or release.is_prerelease or (was and was >= release):
-            return None
-        return str(release) if self._owns(patch) else None
-
-
-def _is_for(patch: Patch, version: str | None) -> bool:
-    with suppress(InputError):
-        return bound_state(patch, version) is None
-    return True
-
-
-def _blockers(
-    results: Sequence[RebasedPatch], required: Collection[str], paths: Collection[str]
-) -> list[str]:
-    stuck = (r for r in results if r.verdict in (Verdict.CONFLICT, Verdict.WAITING))
-    return [
-        r.old.name
-        for r in stuck
-        if r.old.name in required
-        or (files_of(r.old.edits) | {offer.path for offer in r.unresolved}).intersection(paths)
-    ]

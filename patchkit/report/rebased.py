@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from patchkit.actions.rebase import RebasedPatch, RebaseResult, Verdict
+from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, Verdict
 from patchkit.author.rebase.entries import Entry, Fate
 from patchkit.report.diff_text import diff_lines
 from patchkit.report.drafts import finding_warnings

@@ -1,0 +1,48 @@
+"""What a rebase has made of each patch."""
+
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from patchkit.author.rebase.entries import Entry
+from patchkit.author.rebase.patch import Offer
+from patchkit.checks.static import Finding
+from patchkit.plan.model import Plan
+from patchkit.spec.model import Patch
+
+
+class Verdict(StrEnum):
+    UNCHANGED = "unchanged"
+    REBASED = "rebased"
+    ABSORBED = "absorbed"  # upstream has all of it
+    CONFLICT = "conflict"
+    WAITING = "waiting"  # for the conflicts of an earlier patch
+    LEFT_OUT = "left-out"  # by its bounds
+
+
+class RebasedPatch(Struct, frozen=True, kw_only=True):
+    old: Patch
+    new: Patch
+    verdict: Verdict
+    reason: str = ""
+    entries: tuple[Entry, ...] = ()
+    unresolved: tuple[Offer, ...] = ()
+    spec_texts: tuple[str, str] | None = None  # before and after, if it changes
+
+
+class RebaseResult(Struct, frozen=True, kw_only=True):
+    target: str
+    base_version: str | None
+    version: str | None
+    patches: tuple[RebasedPatch, ...]
+    work_tree: Path
+    plan: Plan | None = None  # of the new specs on the new release, once nothing is unresolved
+    findings: tuple[Finding, ...] = ()
+    written: bool = False
+    to: str | None = None  # the new release, if an index has it
+    is_pinned: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.plan is not None and self.plan.ok
