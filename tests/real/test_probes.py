@@ -1,4 +1,4 @@
-"""What `gate` says of real releases once it has run their code. Each takes about a minute."""
+"""What `gate` says of real releases once it has run their code. Each takes a minute or two."""
 
 import pytest
 
