@@ -181,16 +181,6 @@ def meaning(lines: Sequence[Line]) -> str:
     return "\n".join(f"{line.depth - lines[0].depth}{tree_of(line).key}" for line in lines)
 
 
-def scope_text(data: bytes, path: str) -> str | None:
-    """None if the file has no such scope, or cannot be read."""
-    try:
-        document = Document.decode(data)
-        spans = [scope_span(document, scope) for scope in find_scopes(document, path)]
-    except UnreadableError:
-        return None
-    return "".join(document.text[start:end] for start, end in spans) if spans else None
-
-
 def scope_meaning(data: bytes, path: str) -> str | None:
     try:
         document = Document.decode(data)
