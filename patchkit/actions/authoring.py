@@ -5,24 +5,13 @@ from pathlib import Path
 
 from patchkit.checks.probes.prove import CONTRACTS
 from patchkit.checks.probes.requirements import FOLDER as REQUIREMENTS
-from patchkit.checks.static import Finding, check_plan
 from patchkit.errors import InputError
-from patchkit.plan.model import Selection
-from patchkit.plan.planner import plan
 from patchkit.plan.unwind import live_receipt, unwind
 from patchkit.source import MemorySource, Source
 from patchkit.spec.load import LOCAL, normalise_target, target_folder, writable_root
-from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.model import Patch
 from patchkit.spec.write import check_name
 from patchkit.tree.folder import Tree
-
-
-def warnings_for(
-    patch_set: PatchSet, base: Source, assume_version: str | None = None
-) -> tuple[Finding, ...]:
-    """What the static checks of `apply` would find."""
-    planned = plan(patch_set, base, selection=Selection(assume_version=assume_version))
-    return check_plan(planned, base, patch_set.target) if planned.ok else ()
 
 
 def unpatched(source: Source) -> Source:

@@ -8,19 +8,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, is_own, unpatched
-from patchkit.author.draft import Draft, draft_patch, laid_over, plan_of
-from patchkit.author.layers import below_dependants, patches_in
-from patchkit.author.revise import files_of
+from patchkit.author.draft import Draft, draft_patch, first_difference, laid_over, plan_of
+from patchkit.author.layers import below_dependants, patches_in, refuse_unseen_edits
+from patchkit.author.revise import Files, files_of
 from patchkit.author.survey import changed_files
 from patchkit.checks.static import Finding, check_plan
-from patchkit.errors import InputError
+from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import PatchState
 from patchkit.plan.selection import all_required, bound_state
 from patchkit.progress import Progress, silent
 from patchkit.source import MemorySource, Source
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import is_version, pins_of, read_lock
-from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.model import Either, Patch, PatchSet
 from patchkit.spec.write import spec_text, write_patches
 from patchkit.tree.folder import Tree
 from patchkit.tree.locate import find_tree
@@ -82,15 +82,9 @@ def capture(
     if not found and (summary is None or not patch.edits):
         return result
 
-    known = {p.name: p for p in (*applied, patch)}
-    below = [p for p in applied if name not in all_required(p.name, known)]
-    if len(below) < len(applied):
-        found = below_dependants(found, expected, laid_over(original, patch_set, [*below, patch]))
+    refuse_unseen_edits(patch, edited, found)
     named = patch if summary is None else replace(patch, summary=summary)
-    others = replace(patch_set, patches=tuple(below))
-    draft = draft_patch(named, others, original, found, [p.name for p in below], progress)
-    if len(below) < len(applied):
-        laid_over(original, patch_set, [*applied, draft.patch])  # Its dependants must still fit.
+    draft = _draft(named, replace(patch_set, patches=tuple(applied)), original, found, progress)
     text = spec_text(draft.patch) if dry_run else ""
     if not dry_run:
         write_patches([draft.patch])
@@ -107,6 +101,29 @@ def capture(
         findings=findings,
         warnings=tuple(_warnings(draft, patch_set, unapplied, original)),
     )
+
+
+def _draft(
+    patch: Patch, applied: PatchSet, base: Source, edited: Files, progress: Progress
+) -> Draft:
+    """The patch lies on the other patches of the tree, but under those that require it."""
+    known = {p.name: p for p in (*applied.patches, patch)}
+    below = tuple(p for p in applied.patches if patch.name not in all_required(p.name, known))
+    others, names = replace(applied, patches=below), [p.name for p in below]
+    if below == applied.patches:
+        return draft_patch(patch, others, base, edited, names, progress)
+    with_them, without = (laid_over(base, applied, [*ps, patch]) for ps in (applied.patches, below))
+    draft = draft_patch(
+        patch, others, base, below_dependants(edited, with_them, without), names, progress
+    )
+    if path := first_difference(
+        plan_of(base, applied, [*applied.patches, draft.patch]), base, edited
+    ):
+        raise RefusalError(
+            f"the change to {path} only comes out right after a patch that requires {patch.name}",
+            "Capture it into that patch, or under a new name.",
+        )
+    return draft
 
 
 def _pinned(store: WheelStore, patch_set: PatchSet, version: str | None) -> Source:
@@ -148,6 +165,13 @@ def _warnings(
             f"the tree also has {', '.join(borrowed)}, from another folder of patches; to apply "
             "both folders, name both, as in --patches patches --patches shipped"
         )
+    elif patch_set.patches and not own:
+        yield (
+            "this folder has none of the patches that were in use so far; to apply those too, "
+            "name both folders, as in --patches patches --patches shipped"
+        )
+    if any(isinstance(edit, Either) for edit in draft.dropped):
+        yield "an edit with several forms has changed for this release only; check the other forms"
     if rivals := [p for p in unapplied if files_of(p.edits) & files_of(draft.patch.edits)]:
         for result in plan_of(base, patch_set, [*below, *rivals]).patches:
             yield from (edit.conflict.message for edit in result.edits if edit.conflict)

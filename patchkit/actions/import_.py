@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.actions.authoring import unpatched, warnings_for
+from patchkit.actions.authoring import folder_for, unpatched
 from patchkit.author.diffs.fitting import undoes
 from patchkit.author.diffs.model import Diff
 from patchkit.author.diffs.naming import STDIN, names_for, summary_for
@@ -17,13 +17,13 @@ from patchkit.author.diffs.placing import Placed, place
 from patchkit.author.diffs.reader import read_diffs
 from patchkit.author.diffs.stacks import Stacks
 from patchkit.author.draft import Draft, draft_patch
-from patchkit.checks.probes.prove import CONTRACTS
-from patchkit.checks.probes.requirements import FOLDER as REQUIREMENTS
-from patchkit.checks.static import Finding
+from patchkit.checks.static import Finding, check_plan
 from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
+from patchkit.plan.model import Selection
+from patchkit.plan.planner import plan
 from patchkit.progress import Progress, silent
-from patchkit.spec.load import load_patch_set, target_folder, writable_root
+from patchkit.spec.load import load_patch_set, writable_root
 from patchkit.spec.model import Patch
 from patchkit.spec.write import check_name, write_patches
 from patchkit.tree.layout import package_path
@@ -93,10 +93,9 @@ def import_diffs(
     hides_shipped = root not in patch_set.roots and bool(patch_set.patches)
     if hides_shipped:
         patch_set = replace(patch_set, patches=())
-    folder = target_folder(root, patch_set.target.name) or root / patch_set.target.name
     diffs = place(saved, package_path(patch_set.target), source.paths(), file, exclude)
     blanks = [
-        Patch(name=chosen, summary=summary_for(placed), folder=folder / chosen)
+        Patch(name=chosen, summary=summary_for(placed), folder=folder_for(chosen, target, patches))
         for placed, chosen in zip(diffs, names_for(diffs, name), strict=True)
     ]
     version = assume_version or source.version
@@ -109,7 +108,8 @@ def import_diffs(
         return replace(result, diffs=tuple(map(_as_unwritten, outcomes)))
     if not result.patches:
         return result
-    findings = warnings_for(stacks.patch_set, source, assume_version)
+    planned = plan(stacks.patch_set, source, selection=Selection(assume_version=assume_version))
+    findings = check_plan(planned, source, patch_set.target) if planned.ok else ()
     write_patches(result.patches)
     return replace(result, findings=findings, hides_shipped=hides_shipped)
 
@@ -138,7 +138,7 @@ def _import(placed: Placed, blank: Patch, stacks: Stacks, progress: Progress) ->
         return outcome
     if not fit.changed:
         return replace(outcome, state=DiffState.PRESENT if placed.files else DiffState.LEFT_OUT)
-    taken = {CONTRACTS, REQUIREMENTS, *(patch.name for patch in stacks.patch_set.patches)}
+    taken = {patch.name for patch in stacks.patch_set.patches}
     if blank.name in taken or blank.folder.exists():
         message = f"the name {blank.name} is taken, so {placed.diff.origin} was not imported"
         raise InputError(message, "Give another with --name. No patch is ever overwritten.")

@@ -1,10 +1,11 @@
 """One pass of a rebase over every patch. `--continue` makes the same pass again."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
+from packaging.version import Version
 
 from patchkit.actions.authoring import is_own, unpatched
 from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, Verdict
@@ -12,8 +13,8 @@ from patchkit.author.rebase.entries import after
 from patchkit.author.rebase.follow import Follower
 from patchkit.author.rebase.forms import edits_for
 from patchkit.author.rebase.patch import Carrier, Offer
-from patchkit.author.rebase.work import Job, WorkTree
-from patchkit.author.revise import files_of
+from patchkit.author.rebase.work import Job, WorkTree, with_row
+from patchkit.author.revise import Files, files_of
 from patchkit.checks.static import check_plan
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError
@@ -28,6 +29,7 @@ from patchkit.spec.lock import nearest_pin, pins_of
 from patchkit.spec.model import Patch
 from patchkit.spec.write import in_spec_order, spec_text, write_patches
 from patchkit.wheels.store import WheelStore
+from patchkit.wheels.wheel import Wheel
 
 
 class Run:
@@ -39,7 +41,9 @@ class Run:
         new = self._store.open(self._set, Path(job.tree) if job.tree else job.to)
         self._job = replace(job, to=new.version) if job.to == "latest" else job
         self._new: Source = MemorySource({}, unpatched(new), job.assume_version)
-        self._release = known_version(self._new.version)
+        self._version = known_version(self._new.version)
+        # A checkout keeps the version of the last release long after its code has moved on.
+        self._release = self._version if isinstance(new, Wheel) or job.assume_version else None
         self._base = unpatched(self._store.open(self._set, job.base or self._default_base()))
 
     def _default_base(self) -> str | None:
@@ -48,12 +52,14 @@ class Run:
         if not pins:
             name = self._set.target.name
             raise InputError(f"{name} has no pin", "Give --base the release that the specs fit.")
-        if self._release is None:
+        if (version := self._version) is None:
             return None
-        below = [pin for pin in pins if (known_version(pin) or self._release) < self._release]
+        below = [pin for pin in pins if Version(pin) <= version and Version(pin) != self._release]
         return below[-1] if below else pins[0]
 
     def finish(self, dry_run: bool) -> RebaseResult:
+        if not self._is_fresh:
+            self._work.refuse_strays()
         results = self._carry_all()
         pin = nearest_pin(self._set, str(self._release)) if self._release else None
         result = RebaseResult(
@@ -121,9 +127,10 @@ class Run:
                 f"Upgrade patchkit, or copy {patch.folder} among your own patches.",
             )
         if offers:
-            files, unresolved = (
-                ({}, offers) if self._is_fresh else self._work.resolutions(patch.name, offers)
-            )
+            files: Files = {}
+            unresolved = list(map(with_row, offers))
+            if not self._is_fresh:
+                files, unresolved = self._work.resolutions(patch.name, offers)
             if unresolved:
                 result = replace(result, verdict=Verdict.CONFLICT, unresolved=tuple(unresolved))
             else:
@@ -134,11 +141,11 @@ class Run:
         return is_own(patch, self._job.patches)
 
     def _rewrite(self, results: Sequence[RebasedPatch]) -> list[RebasedPatch]:
-        is_needed = any(entry.steps is not None for r in results for entry in r.entries)
+        is_needed = any(e.steps is not None or not e.writes for r in results for e in r.entries)
         pins = {
             pin.version: Workspace(self._store.pinned(pin))
             for pin in (pins_of(self._set) if is_needed else ())
-            if known_version(pin.version) != self._release
+            if Version(pin.version) != self._release
         }
         rewritten = []
         for result in results:
@@ -150,26 +157,28 @@ class Run:
     def _rewrite_patch(self, result: RebasedPatch, pins: dict[str, Workspace]) -> RebasedPatch:
         old = new = result.old
         is_absorbed = not any(entry.writes for entry in result.entries)
-        if is_absorbed and (fixed_in := self._fixed_in(old)):
+        if is_absorbed and (fixed_in := self._fixed_in(old, pins)):
             new = replace(old, fixed_in=fixed_in)
         elif edits := edits_for(old, result.entries, pins):
             new = replace(old, edits=in_spec_order(edits))
         else:
             raise RefusalError(
-                f"nothing is left of {old.name}, and the release has no version for `fixed-in`",
-                f"Delete {old.folder}, or start again with --assume-version.",
+                f"nothing is left of {old.name}, and it is not known which release fixed it",
+                f"Delete {old.folder}, or give it a `fixed-in` and use --abort.",
             )
         verdict = Verdict.UNCHANGED if new == old else Verdict.REBASED
         texts = None if new == old else (spec_text(old), spec_text(new))
         verdict = Verdict.ABSORBED if is_absorbed else verdict
         return replace(result, new=new, verdict=verdict, spec_texts=texts)
 
-    def _fixed_in(self, patch: Patch) -> str | None:
+    def _fixed_in(self, patch: Patch, pins: Mapping[str, Workspace]) -> str | None:
         """A development build is no evidence of what its release will have."""
         release, was = self._release, known_version(self._base.version)
         if release is None or release.is_prerelease or (was and was >= release):
             return None
-        return str(release) if self._owns(patch) else None
+        later = (pin for version, pin in pins.items() if Version(version) > release)
+        is_undone = any(pin.attempt(edit).is_pending for pin in later for edit in patch.edits)
+        return str(release) if self._owns(patch) and not is_undone else None
 
 
 def _is_for(patch: Patch, version: str | None) -> bool:

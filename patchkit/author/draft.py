@@ -6,14 +6,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.author.capture.file import Fallback
-from patchkit.author.revise import Files, files_of, revise
+from patchkit.author.revise import Files, files_of, revise, with_linked_files
+from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
 from patchkit.plan.model import Plan
 from patchkit.plan.planner import plan
 from patchkit.plan.selection import all_required
 from patchkit.progress import Progress, silent
 from patchkit.source import MemorySource, Source
-from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.model import Edit, Either, Patch, PatchSet, Step
 from patchkit.spec.write import in_spec_order
 
 
@@ -21,6 +22,7 @@ class Draft(Struct, frozen=True):
     patch: Patch
     fallbacks: tuple[Fallback, ...]
     proof: Plan  # of the patch, with those that it was made on top of
+    dropped: tuple[Edit, ...] = ()  # of the edits that it had
 
 
 def draft_patch(
@@ -36,8 +38,12 @@ def draft_patch(
     Of the edits that `patch` has already, those that still serve are kept.
     """
     below = [other for other in others.patches if other.name in on_top_of]
-    revision = revise(patch.edits, laid_over(base, others, below), wanted, progress)
-    edits = in_spec_order([*(patch.edits[index] for index in revision.kept), *revision.steps])
+    start = laid_over(base, others, below)
+    wanted = with_linked_files(wanted, [[edit] for edit in patch.edits], Workspace(start))
+    revision = revise(patch.edits, start, wanted, progress)
+    dropped = [edit for index, edit in enumerate(patch.edits) if index not in revision.kept]
+    fresh = _among_other_forms(revision.steps, patch.edits, dropped, Workspace(start))
+    edits = in_spec_order([*(patch.edits[index] for index in revision.kept), *fresh])
     if not edits:
         raise RefusalError(
             f"{patch.name} would change nothing",
@@ -46,9 +52,26 @@ def draft_patch(
     patch = replace(patch, edits=edits)
     patch = replace(patch, requires=_requirements(patch, others, below, base, wanted))
     proof = plan_of(base, others, [*below, patch])
-    if wrong := _first_difference(proof, base, wanted):
+    if wrong := first_difference(proof, base, wanted):
         raise RefusalError(f"no edits were found that give {wrong} exactly", "Please report this.")
-    return Draft(patch, revision.fallbacks, proof)
+    return Draft(patch, revision.fallbacks, proof, tuple(dropped))
+
+
+def _among_other_forms(
+    steps: Sequence[Step], edits: Sequence[Edit], dropped: Sequence[Edit], start: Workspace
+) -> list[Edit]:
+    """Of a dropped edit, only the form for this release gives way to the steps in its scopes."""
+    fresh: list[Edit] = list(steps)
+    for edit in edits if any(isinstance(edit, Either) for edit in dropped) else ():
+        start.keep(attempt := start.attempt(edit))
+        places = {(step.file, step.scope) for step in attempt.steps}
+        heirs = [s for s in steps if s in fresh and (s.file, s.scope) in places]
+        if isinstance(edit, Either) and edit in dropped and heirs:
+            forms = list(edit.forms)
+            forms[attempt.form] = tuple(heirs)
+            fresh[fresh.index(heirs[0])] = Either(tuple(forms))
+            fresh = [other for other in fresh if other not in heirs]
+    return fresh
 
 
 def plan_of(base: Source, patch_set: PatchSet, patches: Iterable[Patch]) -> Plan:
@@ -77,7 +100,7 @@ def laid_over(base: Source, patch_set: PatchSet, patches: Sequence[Patch]) -> So
     return MemorySource(planned.patched_files, base)
 
 
-def _first_difference(planned: Plan, base: Source, wanted: Files) -> str | None:
+def first_difference(planned: Plan, base: Source, wanted: Files) -> str | None:
     for edit in (edit for result in planned.patches for edit in result.edits if edit.conflict):
         return edit.steps[0].file
     result = MemorySource(planned.patched_files, base)
@@ -98,7 +121,7 @@ def _requirements(
         alone = plan_of(base, patch_set, [*(known[name] for name in needed), trial])
         together = plan_of(base, patch_set, [*below, trial])
         goal = {path: wanted[path] for path in shared if path in wanted}
-        return alone.ok and not _first_difference(together, base, goal)
+        return alone.ok and not first_difference(together, base, goal)
 
     if not shared or suffices(patch.requires):
         return patch.requires

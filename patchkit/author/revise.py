@@ -49,6 +49,19 @@ def revise(
     return Revision(tuple(kept), steps, tuple(c.fallback for c in captures if c.fallback))
 
 
+def with_linked_files(wanted: Files, groups: Sequence[Sequence[Edit]], start: Workspace) -> Files:
+    """A group of edits stays or goes as one, so its other files are wanted as it leaves them."""
+    spans, paths = list(map(files_of, groups)), set(wanted)
+    while more := {path for span in spans if span & paths for path in span} - paths:
+        paths |= more
+    if len(paths) == len(wanted):
+        return wanted
+    done = start.copy()
+    for edit in (edit for group in groups for edit in group):
+        done.keep(done.attempt(edit))
+    return {path: wanted[path] if path in wanted else done.file(path).data for path in paths}
+
+
 def files_of(edits: Sequence[Edit]) -> set[str]:
     return {step.file for edit in edits for step in steps_of(edit)}
 

@@ -11,10 +11,10 @@ from patchkit.report.text import command_line, next_lines, prose, safe, warning_
 def capture_lines(result: CaptureResult, flags: Sequence[str]) -> list[str]:
     base = " ".join(filter(None, (result.target, result.base_version)))
     if result.draft is None:
-        return prose(f"Nothing to capture: the tree is the base, {base}, and its patches.")
+        return prose(f"Nothing to capture: the package is the base, {base}, and its patches.")
     verb = ("updated" if result.is_update else "wrote") if result.written else "would write"
     lines = draft_lines(result.draft, verb)
-    lines += prose(f"Applied to {base}, it gives the tree's files byte for byte.")
+    lines += prose(f"Applied to {base}, it gives the captured files byte for byte.")
     if not result.written:
         lines += ["", *map(safe, result.spec_text.split("\n"))]
     lines += finding_warnings(result.findings)

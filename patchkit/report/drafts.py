@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from patchkit.author.draft import Draft
+from patchkit.author.revise import files_of
 from patchkit.report.text import count, faint, good, prose, safe, short_path, strong, warning_lines
 from patchkit.source import is_python
 from patchkit.spec.model import Patch, ReplaceText, WholeFile, steps_of
@@ -21,6 +22,9 @@ def draft_lines(draft: Draft, verb: str = "wrote") -> list[str]:
     lines += (f"  {safe(path)}  {faint(what)}" for path, what in list(files.items())[:_MOST_FILES])
     if len(files) > _MOST_FILES:
         lines.append(faint(f"  ... and {count(len(files) - _MOST_FILES, 'more file')}"))
+    if draft.dropped:
+        paths = ", ".join(sorted(files_of(draft.dropped))[:_MOST_FILES])
+        lines += prose(f"replaced or took out {count(len(draft.dropped), 'edit')} of {paths}", "  ")
     if patch.requires:
         lines += prose(f"requires {', '.join(patch.requires)}", "  ")
     if exact := _exact_edits(patch):

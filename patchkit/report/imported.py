@@ -25,7 +25,7 @@ from patchkit.report.text import (
 _MOST_LISTED = 20  # --json has all of them
 _STATES = {
     DiffState.FITS: good("fits"),
-    DiffState.PRESENT: good("already there"),
+    DiffState.PRESENT: good("already there:"),
     DiffState.LEFT_OUT: faint("left out"),
     DiffState.REFUSED: bad("refused"),
 }
@@ -110,7 +110,9 @@ def _verdict(result: ImportResult) -> list[str]:
     if result.patches:
         return prose(f"Wrote {count(len(result.patches), 'patch', 'patches')}.", good("Imported. "))
     if result.ok:
-        return prose("Every change is there already.", good("Nothing to do. "))
+        return prose(
+            "Every change is there already, or the diff is reversed.", good("Nothing to do. ")
+        )
     if not misfits:
         return prose("Nothing is left that a patch can hold.", bad("Refused: "))
     message = f"{count(len(misfits), 'conflict')}. Nothing was written."

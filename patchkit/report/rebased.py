@@ -22,7 +22,7 @@ from patchkit.report.text import (
     short_path,
     strong,
 )
-from patchkit.spec.model import steps_of
+from patchkit.spec.write import whole_files
 
 _STYLES: dict[str, Callable[[object], str]] = {
     Verdict.UNCHANGED: good,
@@ -42,16 +42,15 @@ def rebase_lines(result: RebaseResult, flags: Sequence[str], dry_run: bool) -> l
     for patch in result.patches:
         lines.append(f"  {_state(patch.verdict)}  {strong(patch.old.name)}")
         lines += prose(_reason(patch), " " * 13)
-        if patch.verdict is not Verdict.ABSORBED:
-            lines += (_entry_line(patch, e) for e in patch.entries if e.fate is not Fate.FITS)
+        plain = Fate.UPSTREAM if patch.verdict is Verdict.ABSORBED else Fate.FITS
+        lines += (_entry_line(entry) for entry in patch.entries if entry.fate is not plain)
     for patch in (patch for patch in result.patches if patch.spec_texts):
-        old, new_text = (text.encode() for text in patch.spec_texts or ())
-        lines += ["", *diff_lines(short_path(patch.old.spec_path).lstrip("/"), old, new_text)]
+        lines += ["", *_changes(patch)]
     if result.plan:
         lines += [*refusal_lines(result.plan), *finding_warnings(result.findings)]
     lines += ["", *prose(_summary(result, dry_run))]
     if not dry_run:
-        lines += (f"  {safe(short_path(path))}" for path in _unresolved(result))
+        lines += (f"  {safe(short_path(path))}:{row}" for path, row in _unresolved(result))
     return lines + next_lines([] if dry_run else _next(result, flags))
 
 
@@ -73,7 +72,7 @@ def rebase_fields(result: RebaseResult) -> Fields:
         "version": result.version,
         "written": result.written,
         "patches": [_patch_fields(patch) for patch in result.patches],
-        "unresolved": [path.absolute() for path in _unresolved(result)],
+        "unresolved": [path.absolute() for path, _ in _unresolved(result)],
         "refusal": plan_fields(result.plan) if result.plan and not result.ok else None,
         "findings": list(map(finding_fields, result.findings)),
     }
@@ -101,28 +100,46 @@ def _reason(patch: RebasedPatch) -> str:
     if patch.verdict is not Verdict.ABSORBED:
         return patch.reason
     if patch.new.fixed_in != patch.old.fixed_in:
+        if any(entry.fate is Fate.DROPPED for entry in patch.entries):
+            return f"you took upstream's side, so `fixed-in` ends it at {patch.new.fixed_in}"
         return f"nothing of it is left to apply, so it is fixed in {patch.new.fixed_in}"
     return "nothing of it is left to apply; give it a `fixed-in` once that release is known"
 
 
-def _entry_line(patch: RebasedPatch, entry: Entry) -> str:
+def _entry_line(entry: Entry) -> str:
     numbers = ", ".join(str(index + 1) for index in entry.indexes)
     label = f"edit{'s' * (len(entry.indexes) > 1)} {numbers}"
     return f"{' ' * 13}{faint(label.ljust(7))} {_state(entry.fate)} {safe(_place(entry))}"
 
 
 def _place(entry: Entry) -> str:
-    old, new = steps_of(entry.old[0])[-1], steps_of((entry.new or entry.old)[0])[-1]
+    old = entry.origin
     here = old.scope or old.file
-    if (new.file, new.scope) == (old.file, old.scope) or entry.fate is Fate.RESOLVED:
+    if not entry.steps or entry.fate is Fate.RESOLVED:
+        return here
+    new = entry.steps[0]
+    if (new.file, new.scope) == (old.file, old.scope):
         return here
     parts = [new.file] * (new.file != old.file) + [new.scope] * (new.scope != old.scope)
     return f"{here}, now {' '.join(filter(None, parts)) or 'the module'}"
 
 
-def _unresolved(result: RebaseResult) -> Iterator[Path]:
+def _changes(patch: RebasedPatch) -> Iterator[str]:
+    """The differences in its folder."""
+    before, after = (
+        {"patch.toml": text.encode(), **whole_files(side)}
+        for text, side in zip(patch.spec_texts or (), (patch.old, patch.new), strict=True)
+    )
+    for name in before | after:
+        if before.get(name) != after.get(name):
+            path = short_path(patch.old.folder / name).lstrip("/")
+            yield from diff_lines(path, before.get(name), after.get(name))
+
+
+def _unresolved(result: RebaseResult) -> Iterator[tuple[Path, int]]:
     for patch in result.patches:
-        yield from (result.work_tree / patch.old.name / offer.path for offer in patch.unresolved)
+        folder = result.work_tree / patch.old.name
+        yield from ((folder / offer.path, offer.row) for offer in patch.unresolved)
 
 
 def _summary(result: RebaseResult, dry_run: bool) -> str:
@@ -135,9 +152,10 @@ def _summary(result: RebaseResult, dry_run: bool) -> str:
         return "Every patch fits as it is."
     if dry_run:
         return f"Would rewrite {count(changed, 'spec')}."
-    return (
-        f"Rewrote {count(changed, 'spec')}. A clean merge can still be wrong: review and probe it."
-    )
+    advice = "A merge can be clean and still wrong: review and probe it."
+    if result.findings:
+        advice = "Correct the spec where the warnings above say."
+    return f"Rewrote {count(changed, 'spec')}. {advice}"
 
 
 def _next(result: RebaseResult, flags: Sequence[str]) -> list[str]:

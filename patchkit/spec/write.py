@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import tomlkit
@@ -48,13 +49,19 @@ def write_patches(patches: Sequence[Patch]) -> None:
             scratch = Path(tempfile.mkdtemp(prefix=".patchkit-", dir=patch.folder.parent))
             staged.append((scratch, patch.folder))
             _stage(patch, scratch / patch.name)
-        for scratch, folder in staged:
-            _move_in(scratch / folder.name, folder)
+        _rename_all([move for scratch, folder in staged for move in _moves(scratch, folder)])
     except OSError as error:
         raise from_os_error(error) from error
     finally:
         for scratch, _ in staged:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def whole_files(patch: Patch) -> dict[str, bytes]:
+    """What its files/ holds, by the path from the patch's folder."""
+    steps = (step for edit in patch.edits for step in steps_of(edit))
+    whole = (step for step in steps if isinstance(step, WholeFile))
+    return {f"files/{step.file}": step.content for step in whole if step.content is not None}
 
 
 def spec_text(patch: Patch) -> str:
@@ -71,7 +78,7 @@ def spec_text(patch: Patch) -> str:
             fresh.append(index)
         texts.append(kept[1] if kept else render_edit(edit))
     for edit, block in reversed(unused):  # The comments of a rewritten edit go to its heir.
-        comments = "".join(f"{found}\n" for found in _STRING_OR_COMMENT.findall(block) if found)
+        comments = "".join(_comments(block))
         if fresh:
             heir = max(fresh, key=lambda index: _kinship(edit, edits[index]))
             texts[heir] = comments + texts[heir]
@@ -111,14 +118,16 @@ def _header(text: str, old: Patch, new: Patch) -> str:
             document[key] = list(value) if isinstance(value, tuple) else value
         elif value != getattr(old, field):
             del document[key]
-    return document.as_string()
+    kept = _comments(header := document.as_string())
+    return header + "".join(comment for comment in _comments(text) if comment not in kept)
+
+
+def _comments(text: str) -> list[str]:
+    return [f"{found}\n" for found in _STRING_OR_COMMENT.findall(text) if found]
 
 
 def _stage(patch: Patch, folder: Path) -> None:
-    files = {"patch.toml": spec_text(patch).encode()}
-    for step in (step for edit in patch.edits for step in steps_of(edit)):
-        if isinstance(step, WholeFile) and step.content is not None:
-            files[f"files/{step.file}"] = step.content
+    files = {"patch.toml": spec_text(patch).encode(), **whole_files(patch)}
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
@@ -128,18 +137,28 @@ def _stage(patch: Patch, folder: Path) -> None:
         raise InputError(message, "Leave out its unusual files, and please report this.")
 
 
-def _move_in(staged: Path, folder: Path) -> None:
+def _moves(scratch: Path, folder: Path) -> Iterator[tuple[Path, Path]]:
+    """The renames that put a staged patch in place. What it replaces goes to the scratch folder."""
+    staged = scratch / folder.name
     if not folder.exists():
-        staged.rename(folder)
+        yield staged, folder
         return
-    new = {path.relative_to(staged) for path in staged.rglob("*") if path.is_file()}
-    old = {path.relative_to(folder) for path in folder.glob("files/**/*") if path.is_file()}
-    for path in old - new:
-        (folder / path).unlink()
-    for path in sorted(new):
-        if (
-            not (folder / path).is_file()
-            or (folder / path).read_bytes() != (staged / path).read_bytes()
-        ):
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (staged / path).replace(folder / path)
+    same_files = _files_in(staged) == _files_in(folder)
+    for name in ("patch.toml",) if same_files else ("files", "patch.toml"):
+        if (folder / name).exists():
+            yield folder / name, scratch / f".old-{name}"
+        if (staged / name).exists():
+            yield staged / name, folder / name
+
+
+def _files_in(folder: Path) -> dict[str, bytes]:
+    files = (path for path in folder.glob("files/**/*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    with ExitStack() as undo:
+        for source, destination in moves:
+            source.rename(destination)
+            undo.callback(destination.rename, source)
+        undo.pop_all()

@@ -1,5 +1,6 @@
 """`patchkit capture`, from the command line."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import patchkit as api
-from tests.support.trees import snapshot
+from tests.support.trees import snapshot, write_patch
 
 CORE = """\
 def wait(queue):
@@ -174,3 +175,46 @@ def test_a_script_run_on_a_pristine_copy(project):
     subprocess.run([sys.executable, "-c", script], env={"PYTHONPATH": "work"}, check=True)
     project.capture("timeout")
     assert "timeout=30" in project.patched("1.0", "core.py")
+
+
+def test_a_name_is_not_updated_from_a_tree_that_lacks_its_patch(project):
+    project.edit(*TIMEOUT)
+    project.capture("mine")
+    before = snapshot("patches")
+    project.vendor("--pristine")
+    project.edit(*FORCE)
+    assert "would be lost" in project.capture("mine", code=1).text
+    assert snapshot("patches") == before
+
+
+@pytest.mark.parametrize("name", ["new.py", "newer.py"])
+def test_work_on_the_patch_itself_is_not_overwritten(project, name):
+    project.write("new.py", "NEW = 1\n")
+    project.capture("mine")
+    project.vendor()
+    os.utime("work/demo/new.py", (1, 1))
+    (by_hand := Path("patches/demo/mine/files/demo", name)).write_text("NEW = 2\n")
+    project.edit(*FORCE)
+    assert "patchkit apply" in project.capture("mine", code=1).text
+    project.run("apply", "--tree", "work")
+    project.capture("mine")
+    assert by_hand.read_text() == "NEW = 2\n"
+
+
+def test_one_change_can_be_captured_again_and_again(project):
+    project.edit(*TIMEOUT)
+    project.capture("mine")
+    for old, new in (("=30", "=40"), ("=40", "=50")):
+        project.edit("core.py", old, new)
+        assert "replaced or took out 1 edit" in project.capture("mine").out
+    assert_is_reproduced(project)
+
+
+def test_a_change_that_must_follow_a_dependant_is_refused(project):
+    project.edit(*TIMEOUT)
+    project.capture("first")
+    add = {"file": "demo/core.py", "add": "def second():\n    pass\n"}
+    write_patch(Path("patches"), "second", add, requires=["first"])
+    project.vendor()
+    project.write("core.py", project.read("core.py") + "\n\ndef third():\n    pass\n")
+    assert "requires" in project.capture("first", code=1).text

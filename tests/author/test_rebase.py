@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import patchkit as api
-from tests.support.trees import snapshot
+from tests.support.trees import snapshot, write_files
 
 CORE = """\
 import time
@@ -303,3 +303,103 @@ FOLLOWED = {
 def test_code_with_one_heir_is_followed(project, core):
     assert states(upgrade(project, core=core)) == {"timeout": ["rebased", "moved"]}
     assert project.patched("2.0", "core.py") == changed(core, TIMEOUT)
+
+
+def checkout(version, core):
+    files = {"__init__.py": f'__version__ = "{version}"\n', **FILES, "core.py": core}
+    return write_files(Path("main/demo"), files).parent
+
+
+def test_a_checkout_is_not_taken_for_the_release_whose_version_it_keeps(project):
+    project.release("2.0", FILES, pin=True)
+    project.run("rebase", "--tree", checkout("2.0", changed(CORE, TIMEOUT)))
+    assert "fixed-in" not in project.spec("timeout")
+    project.run("rebase", "--tree", checkout("2.0", changed(CORE, ("Client", "Caller"))))
+    assert project.patched("2.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_no_fixed_in_while_a_later_pin_needs_the_patch_again(project):
+    project.release("3.0", FILES, pin=True)
+    upgrade(project, TIMEOUT)
+    assert project.patched("3.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_a_change_that_the_base_had_and_the_release_lacks_is_a_conflict(project):
+    project.release("2.0", {"core.py": changed(CORE, THEIR_TIMEOUT)})
+    project.run("rebase", "--to", "2.0", "--base", "work", code=1)
+    resolve(
+        WORK / "timeout/demo/core.py", "        answer = self.queue.get(block=True, timeout=9)\n"
+    )
+    project.run("rebase", "--continue")
+    assert "timeout=9" in project.patched("2.0", "core.py")
+
+
+def test_a_form_that_spans_two_files_is_carried_whole(project):
+    [file] = map(Path, upgrade(project, THEIR_TIMEOUT, code=1)["unresolved"])
+    file.write_text(changed(CORE, TIMEOUT))
+    file.with_name("util.py").write_text("LIMIT = 30\n")
+    project.run("rebase", "--continue")
+
+    project.patched("2.0", "core.py")
+    project.edit("core.py", "=30", "=60")
+    project.capture("timeout")
+    assert project.patched("2.0", "util.py") == "LIMIT = 30\n"
+
+    project.release("3.0", {**FILES, "core.py": changed(CORE, ("=True", "=True, timeout=7"))})
+    report = project.run("rebase", "--to", "3.0", "--json", code=1).json
+    assert [Path(path).name for path in report["unresolved"]] == ["core.py", "util.py"]
+    file.write_text(changed(CORE, TIMEOUT))
+    resolve(file.with_name("util.py"), "LIMIT = 30\n")
+    project.run("rebase", "--continue")
+    assert project.patched("3.0", "util.py") == "LIMIT = 30\n"
+
+
+def test_capturing_again_keeps_the_forms_of_other_pins(project):
+    upgrade(project, ("Client", "Caller"))
+    project.patched("2.0", "core.py")
+    project.edit("core.py", "=30", "=60")
+    assert "other forms" in project.capture("timeout").out
+    assert "timeout=60" in project.patched("2.0", "core.py")
+    assert "timeout=30" in project.patched("1.0", "core.py")
+
+
+def test_conflicts_in_two_scopes_of_one_file_stay_two_edits(project):
+    project.edit("core.py", "question(name)", "question(name, 1)")
+    project.capture("timeout")
+    theirs = THEIR_TIMEOUT, ("question(name)", "question(name, 2)")
+    [file] = map(Path, upgrade(project, *theirs, code=1)["unresolved"])
+    file.write_text(project.read("core.py"))
+    report = project.run("rebase", "--continue", "--json").json
+    assert states(report) == {"timeout": ["rebased", "resolved", "resolved"]}
+
+
+def test_what_we_remove_and_upstream_moves_is_not_absorbed(project):
+    ask = CORE[CORE.index("\n    def ask") :]
+    project.edit("core.py", ask, "")
+    Path("work/demo/util.py").unlink()
+    project.capture("remove")
+    report = upgrade(project, ("def ask", "def put"), util=None, limits="LIMIT = 1\n", code=1)
+    assert states(report)["remove"] == ["conflict", "conflict", "conflict"]
+    write_files(WORK / "remove/demo", {"core.py": changed(CORE, (ask, "")), "limits.py": ""})
+    project.run("rebase", "--continue")
+    for version, gone in (("1.0", "util.py"), ("2.0", "limits.py")):
+        assert project.patched(version, "core.py") == changed(CORE, TIMEOUT, (ask, ""))
+        assert not Path("work/demo", gone).exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "code"),
+    [
+        ("demo/util.py", "LIMIT = 2\n", 2),
+        ("timeout/notes.txt", "To do\n", 2),
+        ("timeout/demo/copy.py", "<<<<<<< timeout\n", 1),
+        ("timeout/demo/core.py", changed(CORE, TIMEOUT, THEIR_TIMEOUT), 1),
+    ],
+    ids=["no patch", "no package", "markers", "both sides kept"],
+)
+def test_a_slip_in_the_work_tree_is_refused_and_kept(project, path, text, code):
+    before = specs()
+    upgrade(project, THEIR_TIMEOUT, code=1)
+    write_files(WORK, {"timeout/demo/core.py": changed(CORE, TIMEOUT)} | {path: text})
+    assert Path(path).name in project.run("rebase", "--continue", code=code).text
+    assert (specs(), (WORK / path).read_text()) == (before, text)

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from patchkit.author.revise import Files, files_of, revise
+from patchkit.author.rebase.follow import Address
+from patchkit.author.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
 from patchkit.source import MemorySource, Source
 from patchkit.spec.model import Edit, Step
@@ -27,6 +29,7 @@ class Entry(Struct, frozen=True):
     fate: Fate
     indexes: tuple[int, ...]  # into `Patch.edits`
     old: tuple[Edit, ...]
+    origin: Address  # in the base
     steps: tuple[Step, ...] | None = None  # None while the old edits stand
 
     @property
@@ -65,6 +68,7 @@ def rewritten(
     An edit that has nothing left to do still needs a form for this release: one that is present
     in `wanted` and not in `unwanted`. `fates` is for a new entry that writes, and for such a one.
     """
+    wanted = with_linked_files(wanted, [e.new for e in entries if e.fate is not Fate.CONFLICT], new)
     concerned = [e for e in entries if e.fate is Fate.CONFLICT or files_of(e.new) & wanted.keys()]
     for keeps in (True, False):
         offered = [e for e in concerned if keeps and e.fate is not Fate.CONFLICT]
@@ -73,9 +77,7 @@ def rewritten(
         if not steps:
             steps = _revised(kept, MemorySource(unwanted, source_of(new)), wanted)[1]
         gone = [entry for entry in concerned if entry not in kept]
-        indexes = tuple(index for entry in gone for index in entry.indexes)
-        heir = Entry(fate, indexes, tuple(edit for entry in gone for edit in entry.old), steps)
-        for order in _orders(entries, gone, heir) if steps else ():
+        for order in _orders(entries, gone, fate, steps) if steps and gone else ():
             if _gives(order, new, wanted) and _keeps_meaning(order, entries, base):
                 return order
     return None
@@ -94,8 +96,16 @@ def _revised(
     return whole, revision.steps
 
 
-def _orders(entries: Sequence[Entry], gone: Sequence[Entry], heir: Entry) -> Iterator[list[Entry]]:
-    """The heir where the first edit that it replaces stood, or else last."""
+def _orders(
+    entries: Sequence[Entry], gone: Sequence[Entry], fate: Fate, steps: tuple[Step, ...]
+) -> Iterator[list[Entry]]:
+    """Each entry with the steps in its own scope. Else one heir, where the first stood or last."""
+    own = {e.indexes: tuple(s for s in steps if Address(s.file, s.scope) == e.origin) for e in gone}
+    if all(own.values()) and sum(map(len, own.values())) == len(steps):
+        yield [replace(e, fate=fate, steps=own[e.indexes]) if e in gone else e for e in entries]
+    indexes = tuple(index for entry in gone for index in entry.indexes)
+    old = tuple(edit for entry in gone for edit in entry.old)
+    heir = Entry(fate, indexes, old, gone[0].origin, steps)
     rest, place = [entry for entry in entries if entry not in gone], entries.index(gone[0])
     yield [*rest[:place], heir, *rest[place:]]
     yield [*rest, heir]

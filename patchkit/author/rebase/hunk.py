@@ -44,10 +44,11 @@ class Hunk(Struct, frozen=True):
         """At least one is a clash, so that a person sees the change even if it would merge."""
         if not (self.base.exists and self.ours.exists and theirs.text):
             return [Clash(0, len(theirs.text), self.ours.document.text)]
-        pieces = merge(*self._versions(theirs), self._ways()[-1])
+        base, ours, now = self._versions(theirs)
+        pieces = merge(base, ours, now, self._ways()[-1])
         if is_clean(pieces):
             pieces = [Clash(*piece) for piece in pieces if not isinstance(piece, Clash)]
-        return pieces or [Clash(len(theirs.text), len(theirs.text), self._versions(theirs)[1].text)]
+        return pieces or [Clash(*now.span, ours.text)]
 
     def has_left(self, theirs: File) -> bool:
         """Whether their function has nothing like the rows that we change, or insert between."""

@@ -1,6 +1,6 @@
 """Carrying one patch from the base to the new release."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -11,7 +11,7 @@ from patchkit.author.rebase.entries import Entry, Fate, after, rewritten
 from patchkit.author.rebase.follow import Address, Follower
 from patchkit.author.rebase.hunk import Hunk, with_markers
 from patchkit.author.rebase.resolution import as_resolved
-from patchkit.author.revise import Files
+from patchkit.author.revise import Files, files_of
 from patchkit.edits.file import File
 from patchkit.edits.outcome import Cause
 from patchkit.edits.workspace import Attempt, Workspace
@@ -20,7 +20,7 @@ from patchkit.source import is_python
 from patchkit.spec.model import Add, Either, Patch, Replace, ReplaceText, Step
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import import_lines
-from patchkit.syntax.scopes import module_scope
+from patchkit.syntax.scopes import all_scopes, module_scope
 
 
 class Offer(Struct, frozen=True):
@@ -31,6 +31,7 @@ class Offer(Struct, frozen=True):
     ours: bytes  # with the patch's side of every conflict
     may_vanish: bool  # one side has no such file
     indexes: tuple[int, ...]  # the edits that clash in it
+    row: int = 1  # of the first marker that is left
 
 
 class Carrier:
@@ -63,35 +64,41 @@ class Carrier:
             yield Offer(path, *texts, not (theirs.exists and whole.ours.exists), indexes)
 
     def resolve(self, offers: Sequence[Offer], resolved: Files) -> None:
-        """Files that were not offered go with the last one that was: the code may be there now."""
-        for offer in offers:
-            later = {other.path for other in offers if other is not offer}
-            paths = resolved.keys() - later if offer is offers[-1] else {offer.path}
-            open_ = [
-                e
-                for e in self.entries
-                if e.fate is Fate.CONFLICT and e.indexes[0] not in offer.indexes
-            ]
-            entries = rewritten(
-                [entry for entry in self.entries if entry not in open_],
-                self._base_at_start,
-                self._new_at_start,
-                {path: as_resolved(resolved[path], self._new.file(path)) for path in paths},
-                {offer.path: offer.ours},
-                (Fate.RESOLVED, Fate.DROPPED),
-            )
-            if entries is None:
-                message = (
-                    f"no edits of {self.patch.name} were found that give {offer.path} as resolved"
-                )
-                raise RefusalError(
-                    message, "Resolve it in another way, or --abort and edit the spec."
-                )
-            self.entries = entries
-            for entry in open_:
-                place = sum(other.indexes[0] < entry.indexes[0] for other in self.entries)
-                self.entries.insert(place, entry)
+        """Files that were not offered go with the last that were: the code may be there now."""
+        added = resolved.keys() - {offer.path for offer in offers}
+        for group in (groups := _linked(offers)):
+            paths = {offer.path for offer in group} | (added if group is groups[-1] else set())
+            self._resolve(group, {p: as_resolved(resolved[p], self._new.file(p)) for p in paths})
         self._keep(self.entries, self._new_at_start)
+
+    def _resolve(self, offers: Sequence[Offer], wanted: Files) -> None:
+        indexes = {index for offer in offers for index in offer.indexes}
+        open_ = [e for e in self.entries if e.fate is Fate.CONFLICT and e.indexes[0] not in indexes]
+        entries = rewritten(
+            [entry for entry in self.entries if entry not in open_],
+            self._base_at_start,
+            self._new_at_start,
+            wanted,
+            {offer.path: offer.ours for offer in offers},
+            (Fate.RESOLVED, Fate.DROPPED),
+        )
+        if entries is None:
+            raise RefusalError(
+                f"no edits of {self.patch.name} were found that give {offers[0].path} as resolved",
+                "Resolve it in another way, or --abort and edit the spec.",
+            )
+        self.entries = [e if e in self.entries else self._with_old_removals(e) for e in entries]
+        for entry in open_:
+            place = sum(other.indexes[0] < entry.indexes[0] for other in self.entries)
+            self.entries.insert(place, entry)
+
+    def _with_old_removals(self, entry: Entry) -> Entry:
+        """Removing what is not there fits any release, so it could not be one of two forms."""
+        attempts = [self._new_at_start.attempt(edit) for edit in entry.old]
+        if any(attempt.conflict or attempt.is_pending for attempt in attempts):
+            return entry
+        old = (step for attempt in attempts for step in attempt.steps)
+        return replace(entry, steps=(*old, *(entry.steps or ())))
 
     def _carry_scope(self, old: Address, on_base: dict[int, Attempt]) -> None:
         base = self._base.copy()
@@ -116,9 +123,25 @@ class Carrier:
             found = self._in_heirs(on_base, hunk, base)
             if any(all(entry.fate is Fate.MOVED for entry in other) for other in found):
                 entries = None
-        entries = [self._with_imports(e, old.file) for e in entries or self._clash(on_base, hunk)]
+        if entries is None or self._has_outlived_removal(hunk):
+            entries = [self._clash(on_base, hunk, base)]
+        entries = [self._with_imports(entry, old.file) for entry in entries]
         self._keep([entry for entry in entries if entry.fate is not Fate.CONFLICT], self._new)
         self.entries += entries
+
+    def _has_outlived_removal(self, hunk: Hunk) -> bool:
+        """Whether a file or definition that we remove seems gone, but has only moved."""
+        path = hunk.base.path
+        if not hunk.ours.exists:
+            return hunk.base.exists and self._follower.file(path) not in (path, None)
+        with suppress(UnreadableError):
+            kept = all_scopes(hunk.ours.document) if is_python(path) else {}
+            for scope in all_scopes(hunk.base.document).keys() - kept.keys() if kept else ():
+                old = Address(path, scope)
+                now, parent = self._follower.follow(old), self._follower.follow(old.outer)
+                if now and now.scope not in kept and (now.name, now.outer) != (old.name, parent):
+                    return True
+        return False
 
     def _in_heirs(
         self, on_base: dict[int, Attempt], hunk: Hunk, base: Workspace
@@ -153,7 +176,8 @@ class Carrier:
     ) -> tuple[Entry, Attempt]:
         """The edit as it is, or else at the new address of its code."""
         edit = self.patch.edits[index]
-        entry, attempt = Entry(Fate.FITS, (index,), (edit,)), trial.attempt(edit)
+        entry = Entry(Fate.FITS, (index,), (edit,), _address(on_base.steps[0]))
+        attempt = trial.attempt(edit)
         if attempt.conflict and on_base.conflict:
             place = f"{self.patch.spec_path}:{self.patch.line_of(index)}"
             raise RefusalError(
@@ -164,9 +188,6 @@ class Carrier:
         if steps and steps != on_base.steps:
             entry = replace(entry, fate=Fate.MOVED, steps=steps)
             attempt = trial.attempt(Either((steps,)))
-        if attempt.conflict and not on_base.is_pending:
-            # Upstream had the change, and what it has made of that code since is its own.
-            return replace(entry, fate=Fate.UPSTREAM, steps=()), attempt
         trial.keep(attempt)
         if attempt.conflict or not attempt.is_pending:
             entry = replace(entry, fate=Fate.CONFLICT if attempt.conflict else Fate.UPSTREAM)
@@ -177,12 +198,20 @@ class Carrier:
         address = hunk.address if is_hunks else self._follower.follow(_address(step))
         return replace(step, file=address.file, scope=address.scope) if address else step
 
-    def _clash(self, indexes: Collection[int], hunk: Hunk) -> list[Entry]:
-        entry = Entry(Fate.CONFLICT, tuple(indexes), tuple(self.patch.edits[i] for i in indexes))
-        origin = hunk.base.path
-        path = hunk.address.file if hunk.address else self._follower.file(origin) or origin
-        self._clashes.setdefault(path, []).append((entry, hunk))
-        return [entry]
+    def _clash(self, on_base: dict[int, Attempt], hunk: Hunk, base: Workspace) -> Entry:
+        """Every file that these edits change is offered, since all of them will be rewritten."""
+        steps = [step for attempt in on_base.values() for step in attempt.steps]
+        edits = tuple(self.patch.edits[index] for index in on_base)
+        entry = Entry(Fate.CONFLICT, tuple(on_base), edits, _address(steps[0]))
+        others = (
+            Hunk(base.file(path), self._base.file(path), "", None, False)
+            for path in sorted(files_of(steps) - {hunk.base.path})
+        )
+        for each in (hunk, *others):
+            origin = each.base.path
+            path = each.address.file if each.address else self._follower.file(origin) or origin
+            self._clashes.setdefault(path, []).append((entry, each))
+        return entry
 
     def _with_imports(self, entry: Entry, origin: str) -> Entry:
         """Code that left its file needs the imports at its new place that it had at the old."""
@@ -197,6 +226,16 @@ class Carrier:
     def _keep(self, entries: Sequence[Entry], start: Workspace) -> None:
         if result := after([edit for entry in entries for edit in entry.new], start):
             self._new.files.update(result.files)
+
+
+def _linked(offers: Sequence[Offer]) -> list[list[Offer]]:
+    """Those that share an edit go together."""
+    groups: list[list[Offer]] = []
+    for offer in offers:
+        met = [g for g in groups if any(set(offer.indexes) & set(other.indexes) for other in g)]
+        groups = [group for group in groups if group not in met]
+        groups.append([*(other for group in met for other in group), offer])
+    return groups
 
 
 def _address(step: Step) -> Address:

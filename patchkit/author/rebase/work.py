@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchkit.author.merge.rows import MARKER
 from patchkit.author.rebase.patch import Offer
@@ -53,6 +54,17 @@ class WorkTree:
         files = _files(self.folder, self._offered)
         return {name: sha256(data) for name, data in files.items()} == self._offered
 
+    def refuse_strays(self) -> None:
+        """A file that no patch would take would be lost with the work tree."""
+        packages = {tuple(name.split("/")[:2]) for name in self._offered}
+        for name in _files(self.folder, self._offered):
+            if tuple(name.split("/")[:2]) not in packages:
+                example = self.folder.joinpath(*min(packages, default=()))
+                raise InputError(
+                    f"{self.folder / name} is not in the package of a patch with conflicts",
+                    f"Move it out of the work tree, or to its path below {example}.",
+                )
+
     def resolutions(self, patch: str, offers: Sequence[Offer]) -> tuple[Files, list[Offer]]:
         """The patch's files as a person left them, and the offers that are still open."""
         offered = [offer.path for offer in offers]
@@ -68,7 +80,7 @@ class WorkTree:
             if was and offer.may_vanish and not (data or b"").strip():
                 files[offer.path] = None
             elif not was or data is None or _has_markers(data, offer.ours):
-                unresolved.append(offer)
+                unresolved.append(with_row(offer, data))
         return files, unresolved
 
     def offer(self, job: Job, offers: Mapping[str, Sequence[Offer]]) -> None:
@@ -92,6 +104,13 @@ class WorkTree:
             shutil.rmtree(self.folder)
             if not any(entry.is_dir() for entry in self.folder.parent.iterdir()):
                 shutil.rmtree(self.folder.parent)
+
+
+def with_row(offer: Offer, data: bytes | None = None) -> Offer:
+    text = (data or offer.marked).decode(errors="replace")
+    starts = [found.start() for found in MARKER.finditer(text)]
+    first = next((start for start in starts if text[start] == "<"), min(starts, default=0))
+    return replace(offer, row=text.count("\n", 0, first) + 1)
 
 
 def _files(folder: Path, offered: Collection[str]) -> dict[str, bytes]:

@@ -40,7 +40,9 @@ def command(
     """
     patches = given.pop("patches")
     if (resume or abort) and (any(given.values()) or (abort and (resume or dry_run))):
-        raise click.UsageError("--continue and --abort take only --target and --patches")
+        raise click.UsageError(
+            "--continue and --abort go with no release, and --abort with no --dry-run"
+        )
     if abort:
         folder = abort_rebase(target, patches=patches)
         if as_json:
