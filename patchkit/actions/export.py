@@ -91,7 +91,7 @@ def _write_overlay(job: _Job) -> Path:
     # Whatever else lay there would pass for a part of the overlay.
     for path in job.out.rglob("*"):
         if not path.is_dir() and path.relative_to(job.out).as_posix() not in files:
-            hint = "Empty that folder, or give --out another."
+            hint = "Give --out a new or empty folder."
             raise InputError(f"{path} is not a part of this overlay", hint)
     with disk_errors(job.out):
         job.out.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Put a pinned wheel into a folder, patched or as released, to read, run and edit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from patchkit.actions.patched_wheel import CheckedPlan, checked_plan
-from patchkit.errors import InputError
+from patchkit.author.draft import plan_of
+from patchkit.author.layers import patches_in
+from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
 from patchkit.progress import Progress, silent
@@ -74,16 +76,24 @@ def vendor(
 def _reproducible(
     patch_set: PatchSet, store: WheelStore, tree: Path, pin: Pin
 ) -> Iterator[Digests]:
-    """What `revert` leaves in the folder, what the specs give, and what `apply` has left."""
+    """What `revert` leaves in the folder, what the specs give, what `apply` has left, and what
+    those patches give that were captured from it."""
     wheel = store.pinned(pin)
     yield digests(wheel, {})
     if (planned := plan(patch_set, wheel)).ok:
-        for files in ({f.path: f.original for f in planned.changes}, planned.patched_files):
-            yield {path: None if data is None else sha256(data) for path, data in files.items()}
-    with suppress(InputError):  # no package, or a damaged receipt: then nothing vouches
-        if receipt := find_tree(patch_set.target, tree).read_receipt():
+        yield _digests({file.path: file.original for file in planned.changes})
+        yield _digests(planned.patched_files)
+    with suppress(InputError, RefusalError):  # no package, say: then nothing vouches
+        found = find_tree(patch_set.target, tree)
+        if receipt := found.read_receipt():
             yield {
                 path: file.patched_sha256
                 for path, file in receipt.files.items()
                 if file.original_sha256 == wheel.sha256_of(path)
             }
+        held = patches_in(found, None, patch_set.patches, ())
+        yield _digests(plan_of(wheel, patch_set, held).patched_files)
+
+
+def _digests(files: Mapping[str, bytes | None]) -> Digests:
+    return {path: None if data is None else sha256(data) for path, data in files.items()}

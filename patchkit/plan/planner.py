@@ -84,7 +84,10 @@ def plan(
     if not any(result.state in _ACCOUNTED_FOR for result in listed.values()):
         release = f"{patch_set.target.name} {version or ''}".rstrip()
         message = f"no patch is applied, present or fixed upstream for {release}"
-        hint = "Check --patches, --only and --skip. `revert` takes every patch out."
+        hint = (
+            "Write one with `capture`, or check --patches, --only and --skip. "
+            "`revert` takes every patch out."
+        )
         problems.append(Problem(message, hint))
     return Plan(
         target=patch_set.target.name,

@@ -19,7 +19,6 @@ _STYLES: dict[str, Callable[[object], str]] = {
     PatchState.PRUNED: notable,
 }
 _WORDS: dict[str, str] = {
-    PatchState.PRESENT: "upstream",
     PatchState.FIXED_UPSTREAM: "fixed upstream",
     PatchState.TOO_EARLY: "too early",
 }

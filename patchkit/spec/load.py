@@ -39,9 +39,9 @@ def load_patch_set(
         searched = " or ".join(map(str, roots if patches else ["./patches", "the shipped patches"]))
         known = {*list_targets(patches), *list_targets(patches or ["shipped"])}
         hint = (
-            suggestion(name, tuple(sorted(known)))
-            or "Give --patches the folder above the target's."
-        )
+            f"{suggestion(name, tuple(sorted(known)))} To start patching {name}, run `patchkit pin "
+            f"{name}`. To use patches that exist, give --patches the folder that holds {name}/."
+        ).lstrip()
         raise InputError(f"there is no folder for {name} in {searched}", hint)
     found: dict[str, Patch] = {}
     for patch in (patch for folder in folders for patch in _patches_in(folder)):

@@ -3,14 +3,17 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from patchkit.errors import InputError
 from patchkit.spec.model import Target
-from patchkit.tree.folder import Tree
+from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.interpreter import OWN, Environment, Interpreter, inspect_environment
-from patchkit.tree.layout import package_path
+from patchkit.tree.layout import RECEIPT_NAME, package_path
+from patchkit.tree.metadata import metadata_folders
 
 
 def find_tree(target: Target, tree: Path | None = None, python: Path | None = None) -> Tree:
@@ -19,12 +22,15 @@ def find_tree(target: Target, tree: Path | None = None, python: Path | None = No
     if tree is not None and python is not None:
         raise InputError("--tree and --python each name a copy of the target", "Give only one.")
     if tree is not None:
+        target = _as_patched(target, [tree, tree.resolve().parent])
         return Tree(target, _in_folder(target, tree))
     tried = []
     for candidate in [python] if python else _active_interpreters():
         environment = inspect_environment(candidate, target.import_name.partition(".")[0])
         if location := _imported_from(target, environment):
             return Tree(target, location, environment)
+        if (patched := _as_patched(target, environment.import_path)) != target:
+            return find_tree(patched, python=candidate)
         tried.append(environment.interpreter.executable)
     raise InputError(
         f"{target.name} is not installed for {' or '.join(tried) or 'any Python on PATH'}",
@@ -43,6 +49,16 @@ def interpreter_of(tree: Tree) -> Interpreter | None:
         return OWN
     executable = tree.root.parent.parent.parent / "bin" / named[0]
     return inspect_environment(executable).interpreter if executable.is_file() else None
+
+
+def _as_patched(target: Target, roots: Iterable[Path]) -> Target:
+    """Without its target.toml, a package of another name is known by the receipt in its RECORD."""
+    for info in (info for root in roots for info in metadata_folders(root, target.name)):
+        if info.suffix == ".dist-info" and not (info.parent / package_path(target)).exists():
+            record = (read_file(info / "RECORD") or b"").decode(errors="replace")
+            if found := re.search(rf"^([\w/]+)[./]{RECEIPT_NAME},", record, re.MULTILINE):
+                return replace(target, import_name=found[1].replace("/", "."))
+    return target
 
 
 def _in_folder(target: Target, given: Path) -> Path:
@@ -82,14 +98,14 @@ def _active_interpreters() -> Iterator[Path]:
     python = Path(activated or "", "bin", "python")
     if activated and python.is_file():
         yield python
-    own = Path(sys.executable)
-    if not _is_tool_environment(Path(sys.prefix)) and python.parent != own.parent:
+    own, is_tool = Path(sys.executable), _is_tool_environment(Path(sys.prefix))
+    if not is_tool and python.parent != own.parent:
         yield own
     if not activated:
         # uvx puts its own environment first on PATH.
-        folders = (Path(folder) for folder in os.get_exec_path() if Path(folder) != own.parent)
+        folders = (f for f in map(Path, os.get_exec_path()) if not (is_tool and f == own.parent))
         files = (folder / name for folder in folders for name in ("python", "python3"))
-        if found := next(filter(Path.is_file, files), None):
+        if (found := next(filter(Path.is_file, files), None)) and found.parent != own.parent:
             yield found
 
 

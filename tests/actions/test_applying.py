@@ -122,7 +122,7 @@ def test_edits_that_upstream_has_are_named_and_survive_revert(tmp_path):
     demo = Demo.make(tmp_path, {"demo/util.py": "LIMIT = 2\n"})
     demo.patch("partly", TIMEOUT, LIMIT)
     original = snapshot(demo.tree)
-    assert "edit 2  upstream" in demo.run("apply").expect(0).out
+    assert "edit 2  present" in demo.run("apply").expect(0).out
     assert states(demo.run("status", "--json")) == {"partly": ["applied", "present"]}
     demo.run("revert").expect(0)
     assert snapshot(demo.tree) == original
@@ -133,7 +133,7 @@ def test_a_patch_that_upstream_has_wholly_writes_nothing(tmp_path, header):
     demo = Demo.make(tmp_path, {"demo/util.py": "LIMIT = 2\n"})
     demo.patch("merged", LIMIT, **header)
     before = identities(demo.tree)
-    assert "upstream" in demo.run("apply").expect(0).out
+    assert "present" in demo.run("apply").expect(0).out
     demo.run("status", "--check").expect(0)
     assert identities(demo.tree) == before
 

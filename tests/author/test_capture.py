@@ -218,3 +218,12 @@ def test_a_change_that_must_follow_a_dependant_is_refused(project):
     project.vendor()
     project.write("core.py", project.read("core.py") + "\n\ndef third():\n    pass\n")
     assert "requires" in project.capture("first", code=1).text
+
+
+def test_vendor_knows_captured_edits_after_another_patch_to_their_file(project):
+    project.edit(*TIMEOUT)
+    project.capture("timeout")
+    edit = {"file": "demo/core.py", "scope": "close", "append": "queue.close()"}
+    write_patch(Path("patches"), "close", edit)
+    project.run("vendor", "--tree", "work")
+    assert all(code in project.read("core.py") for code in ("timeout=30", "queue.close()"))

@@ -99,7 +99,7 @@ def test_the_default_is_the_local_folder_if_it_holds_the_target(tmp_path, monkey
     assert load_patch_set("vllm").roots == (SHIPPED,)
     with pytest.raises(InputError) as error:
         load_patch_set("vlm")
-    assert error.value.hint == "Did you mean 'vllm'?"
+    assert error.value.hint.startswith("Did you mean 'vllm'?")
     with pytest.raises(InputError, match="cannot be changed"):
         writable_root("vllm", ["shipped"])
 

@@ -289,7 +289,7 @@ def test_the_target_is_never_imported_nor_taken_from_the_working_folder(env, tmp
 @pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX", "PATH"])
 def test_the_active_environment_when_patchkit_lives_in_another(env, wheel, variable):
     env.install(wheel)
-    path = os.pathsep.join([str(Path(sys.executable).parent), str(env.python.parent)])
+    path = os.pathsep.join([str(env.python.parent), str(Path(sys.executable).parent)])
     variables = {"VIRTUAL_ENV": None, "CONDA_PREFIX": None}
     variables[variable] = path if variable == "PATH" else str(env.folder)
     patchkit("apply", "--target", "demo", "--patches", env.patches, env=variables).expect(0)
@@ -300,3 +300,14 @@ def test_needs_are_looked_up_in_the_targets_environment(env, wheel):
     write_patch(env.patches, "limit", LIMIT, needs=["click", "demo"])
     [warning] = env.install(wheel).run("status", "--json").json["warnings"]
     assert "click" in warning
+
+
+@pytest.mark.parametrize("option", ["--python", "--tree"])
+def test_revert_needs_no_target_toml_for_a_package_of_another_name(env, tmp_path, option):
+    env.install(build_wheel(tmp_path / "dist", "py-demo", files=PACKAGE))
+    write_patch(env.patches, "limit", LIMIT, target="py-demo")
+    write_files(env.patches, {"py-demo/target.toml": 'import-name = "demo"\n'})
+    place = ["--target", "py-demo", option, env.python if option == "--python" else env.site]
+    patchkit("apply", *place, "--patches", env.patches).expect(0)
+    patchkit("revert", *place).expect(0)
+    assert env.limit() == 1

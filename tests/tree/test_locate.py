@@ -1,6 +1,7 @@
 """Finding a tree and its version."""
 
 import sys
+import sysconfig
 
 import pytest
 
@@ -108,3 +109,13 @@ def test_patchkits_own_environment_counts_unless_it_is_only_a_tools(tmp_path, mo
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "uv/archive-v0/abc"))
     with pytest.raises(InputError, match="click is not installed"):
         find_tree(click)
+
+
+def test_a_python_further_down_the_path_is_never_taken(tmp_path, monkeypatch):
+    other = write_files(tmp_path, {"python": "#!/bin/sh\nexit 1\n"}) / "python"
+    other.chmod(0o755)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
+    monkeypatch.setenv("PATH", f"{sysconfig.get_path('scripts')}:{tmp_path}")
+    with pytest.raises(InputError, match="demo is not installed"):
+        find_tree(DEMO)

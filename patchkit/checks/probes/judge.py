@@ -101,7 +101,7 @@ def no_probe(result: PatchResult) -> Proof:
         path=result.patch.folder,
         verdict=Verdict.NO_PROBE,
         message="It has no probe, so nothing shows that it works.",
-        hint="Add a test_probe.py beside its patch.toml.",
+        hint="Add a test_probe.py beside its patch.toml. Only files named test_*.py count.",
     )
 
 
