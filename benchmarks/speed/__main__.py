@@ -51,6 +51,7 @@ def shipped(bench: Bench) -> Iterator[Goal]:
     }
     title = f"The shipped patches, on {len(job.changes)} untouched files"
     first, libcst, *_ = bench.race(title, contenders, 5 * bench.rounds)
+    job.restore()
     yield Goal("first apply / LibCST's round trip", first / libcst, 0.75)
 
     imports = "import click, rich.console"

@@ -70,7 +70,8 @@ class Job:
         return [_PATCHKIT, *words, "--target", TARGET, "--patches", self._patches]
 
     def _apply(self) -> None:
-        patchkit.apply(TARGET, tree=self._tree, patches=[self._patches])
+        if not patchkit.apply(TARGET, tree=self._tree, patches=[self._patches]).plan.receipt:
+            raise RuntimeError("another tool has patched the tree, so no `apply` would be a repeat")
 
     def _check(self) -> None:
         for file in self.changes:
