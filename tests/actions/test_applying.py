@@ -133,7 +133,7 @@ def test_a_patch_that_upstream_has_wholly_writes_nothing(tmp_path, header):
     demo = Demo.make(tmp_path, {"demo/util.py": "LIMIT = 2\n"})
     demo.patch("merged", LIMIT, **header)
     before = identities(demo.tree)
-    assert "present" in demo.run("apply").expect(0).out
+    assert ("fixed upstream" if header else "present") in demo.run("apply").expect(0).out
     demo.run("status", "--check").expect(0)
     assert identities(demo.tree) == before
 

@@ -202,3 +202,10 @@ def test_a_deletion_at_the_start_of_a_block_quotes_its_header():
     old = "if is_done:\n    check_worker(name)\n    stop_worker(name)\n"
     [table], _ = captured(old, old.replace("    check_worker(name)\n", ""))
     assert table["after"] == "if is_done:\n    stop_worker(name)\n"
+
+
+def test_a_statement_below_the_last_class_does_not_quote_the_class():
+    assert captured(BASE, BASE + "\n\nregister(Client)\n") == (
+        [{"append": "\n\nregister(Client)\n"}],
+        None,
+    )

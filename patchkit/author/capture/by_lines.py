@@ -39,12 +39,16 @@ def _insertions(shift: Shift) -> Iterator[Proposal]:
     if shift.old_lines or not shift.new_lines or not at:
         return
     head = new.lines[at]
-    if not head.depth or head.keyword in CLAUSES or head.inline:
+    if head.keyword in CLAUSES or head.inline:
+        return
+    end = max(new.starts[shift.new_lines.stop], row_end(new.text, len(new.text) - shift.same_end))
+    (code,) = as_written(dedented([new.text[new.starts[at] : end]], head.indent))
+    if not head.depth:
+        if at == len(old.lines):  # A short statement above says more about its place.
+            yield Proposal(COUNTED, (Insert(file=shift.path, code=code, at="end"),))
         return
     header = next(i for i in range(at - 1, -1, -1) if old.lines[i].depth < head.depth)
     block, line = scope_at(old, header), old.lines[header]
-    end = max(new.starts[shift.new_lines.stop], row_end(new.text, len(new.text) - shift.same_end))
-    (code,) = as_written(dedented([new.text[new.starts[at] : end]], head.indent))
     within = "" if line.name else header_text(line)
     step = Insert(
         file=shift.path, scope=shift.scopes(header)[0][0], code=code, at="start", within=within
