@@ -22,6 +22,10 @@ def size(name, floor=0):
     if path.islink(name):
         return 0
     return max(path.getsize(name), floor)
+
+
+def folder(name):
+    return name + sep
 '''
 
 
