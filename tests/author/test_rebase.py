@@ -277,7 +277,7 @@ AMBIGUOUS = {
     + "\n    def _next(self):\n        answer = self.queue.get(block=True)\n",
     "a class that was split": "class BaseClient:\n    def ask(self, name):\n"
     "        self.send_question(name)\n\n\nclass SlowClient(BaseClient):\n"
-    f"{WAIT}\nclass FastClient(BaseClient):\n    pass\n",
+    f"{WAIT.replace('monotonic', 'time')}\nclass FastClient(BaseClient):\n    pass\n",
 }
 
 
@@ -403,3 +403,17 @@ def test_a_slip_in_the_work_tree_is_refused_and_kept(project, path, text, code):
     write_files(WORK, {"timeout/demo/core.py": changed(CORE, TIMEOUT)} | {path: text})
     assert Path(path).name in project.run("rebase", "--continue", code=code).text
     assert (specs(), (WORK / path).read_text()) == (before, text)
+
+
+def test_a_function_that_was_cut_in_two_is_merged_by_its_rows(project):
+    cut = "class Client:\n", "class Client:\n    def prepare(self):\n"
+    head = "    def wait(self, name):\n", "        self.check_ready()\n\n    def _take(self):\n"
+    changes = cut, head, ("self.wait(name)", "self.wait(name) or self._take()")
+    assert states(upgrade(project, *changes)) == {"timeout": ["rebased", "merged"]}
+    assert project.patched("2.0", "core.py") == changed(CORE, *changes, TIMEOUT)
+
+
+def test_two_heirs_are_not_chosen_between_by_which_one_fits(project):
+    heir = "    def {}(self):\n        answer = self.queue.get(block={})\n\n"
+    heirs = heir.format("one", "True, timeout=30") + heir.format("two", "True, timeout=5")
+    upgrade(project, (WAIT, heirs), ("self.wait(name)", "self.one() or self.two()"), code=1)

@@ -56,6 +56,15 @@ def merge(base: Version, ours: Version, theirs: Version, is_code: bool) -> list[
     return pieces if not is_clean(pieces) else [Clash(*theirs.span, ours.text)]
 
 
+def merge_like_git(base: Document, ours: Document, theirs: Document) -> Document | None:
+    """None for a clash, or if the result is not Python."""
+    pieces = merge_rows(base.text, ours.text, theirs.text, touching_clashes=True)
+    if not is_clean(pieces):
+        return None
+    result = merged(theirs, pieces, None)
+    return result if _is_well_formed(result, Version(theirs)) else None
+
+
 def _by_syntax(base: Version, ours: Version, theirs: Version) -> list[Piece]:
     found = list(_units(base, ours, theirs))
     if len(found) == 3:

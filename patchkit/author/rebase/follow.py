@@ -110,8 +110,9 @@ class Follower:
                 peers = (s for s in rivals if document.lines[s.first].depth == head.depth)
                 if all(likeness(_terms(document, peer), found) < alike for peer in peers):
                     renamed.append((alike, address))
-        least = _RENAMED_UNUSED if self._was_split(old) else _RENAMED
-        return _clear_best(moved, _MOVED) or _clear_best(renamed, least)
+        if self._was_split(old):
+            renamed.clear()
+        return _clear_best(moved, _MOVED) or _clear_best(renamed, _RENAMED)
 
     def _was_split(self, old: Address) -> bool:
         """Whether its name lives on in several new ones, each of which is then somewhat like it."""

@@ -7,17 +7,25 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from patchkit.author.merge.files import Version, merge
+from patchkit.author.merge.files import Version, merge, merge_like_git
 from patchkit.author.merge.rows import Clash, Piece, is_clean, merged
 from patchkit.author.rebase.follow import Address
 from patchkit.author.rebase.traces import Trace, traces
 from patchkit.edits.file import File
 from patchkit.source import is_python
 from patchkit.syntax.document import Document
-from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.scopes import find_scopes
+from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.members import imports_of
+from patchkit.syntax.scopes import all_scopes, find_scopes
 
 _ALIKE = 0.75
+
+
+class Merged(Struct, frozen=True):
+    """Their file with our change, and as it would be without it."""
+
+    with_ours: bytes
+    without: bytes
 
 
 class Hunk(Struct, frozen=True):
@@ -27,8 +35,8 @@ class Hunk(Struct, frozen=True):
     address: Address | None  # in the new release; None if the scope is gone
     is_text: bool  # whether its edits match by exact text
 
-    def carried(self, theirs: File) -> tuple[bytes, bytes] | None:
-        """Their file with our change and without it, or None if that takes a person."""
+    def merged(self, theirs: File) -> Merged | None:
+        """None if that takes a person."""
         if self.address is None or not (self.base.exists and self.ours.exists):
             return None
         with suppress(UnreadableError):
@@ -37,7 +45,19 @@ class Hunk(Struct, frozen=True):
                 if is_clean(pieces := merge(base, ours, now, is_code)):
                     result = merged(theirs.document, pieces, None)
                     back = merge(ours, base, self._versions(result)[2], is_code)
-                    return result.encode(), merged(result, back, None).encode()
+                    return Merged(result.encode(), merged(result, back, None).encode())
+        return None
+
+    def by_rows(self, theirs: File) -> Merged | None:
+        """The whole files as git would merge them. That finds code whatever became of its scope.
+
+        It is no evidence that they have our change: the same rows may belong to other code.
+        """
+        if self.base.exists and self.ours.exists and theirs.data and is_python(theirs.path):
+            with suppress(UnreadableError):
+                result = merge_like_git(self.base.document, self.ours.document, theirs.document)
+                if result and result.text != theirs.document.text:
+                    return Merged(result.encode(), theirs.data)
         return None
 
     def pieces(self, theirs: Document) -> list[Piece]:
@@ -90,6 +110,22 @@ class Hunk(Struct, frozen=True):
                     return Version(base, *was), Version(ours, *mine), Version(theirs, *now)
             old, new = old.rpartition(".")[0], new.rpartition(".")[0]
         return Version(base), Version(ours), Version(theirs)
+
+
+def land_alike(one: File, other: File) -> bool:
+    """Whether each scope has the same code. Where imports and definitions stand does not count."""
+    first, second = (
+        {
+            path: [
+                words(line.code)
+                for line in Version(file.document, scope).own_lines
+                if not (line.name or line.keyword == "@" or imports_of(line))
+            ]
+            for path, scope in all_scopes(file.document).items()
+        }
+        for file in (one, other)
+    )
+    return first == second
 
 
 def with_markers(
