@@ -209,3 +209,9 @@ def test_a_statement_below_the_last_class_does_not_quote_the_class():
         [{"append": "\n\nregister(Client)\n"}],
         None,
     )
+
+
+def test_a_value_is_quoted_with_its_keyword():
+    old = "Status(\n    text=texts[index],\n    ids=list(reply.decode_ids[index]),\n)\n" + "\n"
+    [table], _ = captured(old, old.replace("list(", "clamp("))
+    assert table["before"].startswith("ids=")

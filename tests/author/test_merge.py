@@ -84,3 +84,8 @@ def test_rows_and_syntax_that_merge_differently_clash():
     base = "x = pool.get(\n    layer_id\n).to(kind)"
     theirs = "x = self.get(layer_id).to(\n    layer_id\n)"
     assert not merge_of(base, base.replace("layer_id", "kind"), theirs)[1]
+
+
+def test_an_import_that_they_got_by_changing_another_is_not_added_twice():
+    base, new = "from old.ops import pack_topk\nf()", "from new.ops import pack_topk\n"
+    assert merge_of(base, base.replace("f()", f"{new}f()"), f"{new}f()") == (f"{new}f()", True)

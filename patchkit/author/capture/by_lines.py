@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from patchkit.author.capture.shift import (
-    COUNTED,
+    UNPLACED,
     WEAK,
     Proposal,
     Shift,
@@ -45,7 +45,7 @@ def _insertions(shift: Shift) -> Iterator[Proposal]:
     (code,) = as_written(dedented([new.text[new.starts[at] : end]], head.indent))
     if not head.depth:
         if at == len(old.lines):  # A short statement above says more about its place.
-            yield Proposal(COUNTED, (Insert(file=shift.path, code=code, at="end"),))
+            yield Proposal(UNPLACED, (Insert(file=shift.path, code=code, at="end"),))
         return
     header = next(i for i in range(at - 1, -1, -1) if old.lines[i].depth < head.depth)
     block, line = scope_at(old, header), old.lines[header]
@@ -112,7 +112,7 @@ def _replacements(shift: Shift, first: int, more: int) -> Iterator[Proposal]:
     code = old.text[offset : old.starts[old_stop]]
     cost = size(code) + WEAK * is_weak(code, 2 - bool(shift.old_lines))
     if not shift.new_lines and first == shift.change.first and _opens_inner_block(shift):
-        cost += COUNTED  # `after` at the start of any other block would pass for the deletion.
+        cost += UNPLACED  # `after` at the start of any other block would pass for the deletion.
     nearest = row_start(old.text, min(offset, new.code_span(first)[0], shift.same_start))
     scope = _scope(shift, first, old_stop, new_stop)
     # Comments in a fragment never affect its match, but they settle which side of one code goes.

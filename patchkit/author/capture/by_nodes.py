@@ -41,7 +41,10 @@ def propose(shift: Shift) -> Iterator[Proposal]:
     for path in paths_to_change(old, new):
         a, b = old.at(path), new.at(path)
         if a.role is b.role is Role.EXPRESSION:
-            is_in_tall = "\n" in code[slice(*old.at(path[:-1]).span)]
+            holder = old.at(path[:-1])
+            if holder.label == "=" and "\n" not in code[holder.start : a.end]:
+                continue  # With its keyword, a value is told from the same value elsewhere.
+            is_in_tall = "\n" in code[holder.start : holder.end]
             if _covers(a.span, terse if is_in_tall else needed):
                 yield from _proposal(shift, a.span, b.span, wanted=3)
         elif a.role is b.role is Role.LIST:

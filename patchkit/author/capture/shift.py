@@ -21,7 +21,8 @@ from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, find_sco
 # A proposal's cost is the characters that its anchor quotes, plus these.
 WEAK = 70  # the anchor says so little that other code could come to match it
 NARROWED = 10  # it needs `within`
-COUNTED = 160  # it needs `match`
+UNPLACED = 160  # it says little about where the change belongs
+COUNTED = 600  # it needs `match`, which one twin more and one fewer would fool
 
 _NAMED_ITEM = re.compile(r"\w+=(?!=)")
 

@@ -135,7 +135,10 @@ class _Reconciler(Generic[T]):
         return self._put(base, ours, theirs)
 
     def _put(self, base: range, ours: range, theirs: range) -> Move | None:
-        name, same, kept = self._rules.name, self._rules.same, set(self._to_theirs.values())
+        name, same = self._rules.name, self._rules.same
+        kept = {
+            k for i, k in self._to_theirs.items() if name(self._base[i]) == name(self._theirs[k])
+        }
         added = [item for k, item in enumerate(self._theirs) if k not in kept]
         items = [self._ours[j] for j in ours]
         names = {name(item) for item in items} - {None}

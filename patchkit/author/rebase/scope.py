@@ -118,11 +118,9 @@ class ScopeCarrier:
         return self._carried(heirs[0]) if len(heirs) == 1 else None
 
     def _has_second_answer(self, entries: Sequence[Entry]) -> bool:
-        """Whether the code also stands unchanged in a new function, or git merges otherwise."""
-        if any(entry.fate is Fate.MERGED for entry in entries):
-            for other in (self._carried(heir) for heir in self._heirs()):
-                if other and all(entry.fate is Fate.MOVED for entry in other):
-                    return True
+        """Whether the code also stands in a new function, or git merges otherwise."""
+        if any(entry.fate is Fate.MERGED for entry in entries) and self._has_rival():
+            return True
         if not any(entry.steps and entry.writes for entry in entries):
             return False
         path = self._follower.file(self._origin.file)
@@ -130,6 +128,11 @@ class ScopeCarrier:
         if not (path and result and (by_rows := self._hunk.by_rows(self._new.file(path)))):
             return False
         return not land_alike(result.file(path), File(path, by_rows.with_ours))
+
+    def _has_rival(self) -> bool:
+        address = self._hunk.address
+        is_at_home = address and not self._hunk.has_left(self._new.file(address.file))
+        return bool(is_at_home and any(self._heirs()))
 
     def _has_outlived_removal(self) -> bool:
         """Whether a file or definition that we remove seems gone, but has only moved."""
