@@ -10,7 +10,7 @@ from patchkit.author.rebase.follow import Address
 from patchkit.author.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
 from patchkit.source import MemorySource, Source
-from patchkit.spec.model import Edit, Step
+from patchkit.spec.model import Edit, Step, steps_of
 
 
 class Fate(StrEnum):
@@ -77,10 +77,16 @@ def rewritten(
         if not steps:
             steps = _revised(kept, MemorySource(unwanted, source_of(new)), wanted)[1]
         gone = [entry for entry in concerned if entry not in kept]
+        if fate is Fate.MERGED and _copies(steps) > _copies([e for g in gone for e in g.old]):
+            return None  # What we insert, they have by now, and it would run twice.
         for order in _orders(entries, gone, fate, steps) if steps and gone else ():
             if _gives(order, new, wanted) and _keeps_meaning(order, entries, base):
                 return order
     return None
+
+
+def _copies(edits: Sequence[Edit]) -> int:
+    return sum(getattr(step, "copies", 0) for edit in edits for step in steps_of(edit))
 
 
 def _revised(
