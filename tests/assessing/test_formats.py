@@ -118,7 +118,7 @@ def test_annotations_stand_on_the_edits_own_lines_and_leave_json_alone(project):
 @pytest.fixture
 def many_conflicts(project):
     project.pin()
-    steps = "".join(f"    step_number_{number}(prices, amount)\n" for number in range(190))
+    steps = "".join(f"    step_{number}({'amount, ' * 9}prices)\n" for number in range(190))
     project.release("2.0", BUGGY.replace("    return round", f"{steps}    return round"))
     edits = [CENTS.replace('"total"', f'"gone_{number}"') for number in range(24)]
     project.patch(edits=CENTS + "".join(edits))
