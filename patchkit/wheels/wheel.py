@@ -76,10 +76,6 @@ class Wheel(ABC):
     def requires_dist(self) -> tuple[str, ...]:
         return tuple(self._metadata.get_all("Requires-Dist", ()))
 
-    @property
-    def requires_python(self) -> str | None:
-        return self._metadata.get("Requires-Python")
-
     def proven_pin(self) -> Pin:
         """Check the whole wheel, and each member against RECORD."""
         record = self.archive.read_record()
