@@ -95,6 +95,11 @@ def terms(text: str) -> Counter[str]:
     return Counter(term for term in _TERM.findall(text) if not iskeyword(term))
 
 
+def is_telling(row: str) -> bool:
+    """Unlike a bracket, a keyword or one short name, which could stand anywhere."""
+    return terms(row).total() >= 2
+
+
 def likeness(a: Counter[str], b: Counter[str]) -> float:
     """From 0 to 1."""
     total = a.total() + b.total()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patchkit.author.merge.files import Version, merge
+from patchkit.author.merge.files import Version, merge, merge_like_git
 from patchkit.author.merge.rows import is_clean, merged
 from patchkit.syntax.document import Document
 
@@ -89,3 +89,14 @@ def test_rows_and_syntax_that_merge_differently_clash():
 def test_an_import_that_they_got_by_changing_another_is_not_added_twice():
     base, new = "from old.ops import pack_topk\nf()", "from new.ops import pack_topk\n"
     assert merge_of(base, base.replace("f()", f"{new}f()"), f"{new}f()") == (f"{new}f()", True)
+
+
+def test_brackets_alone_do_not_place_a_change():
+    shape = "def {0}():\n    with (\n        open_{0}(\n            path,\n        ),\n{1}    ):\n"
+    shape += "        use_{0}()\n"
+    base, ours, theirs = (
+        Document(shape.format(*parts))
+        for parts in (("log", ""), ("log", "        hold_lock(),\n"), ("cache", ""))
+    )
+    assert merge_like_git(base, ours, base).text == ours.text
+    assert merge_like_git(base, ours, theirs) is None

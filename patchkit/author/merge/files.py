@@ -1,10 +1,12 @@
 """Merging a file, or one scope of it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
 
+from patchkit.author.align import equal_pairs, gaps_between, is_telling, rows_of
 from patchkit.author.merge.blocks import merge_modules, merge_units
 from patchkit.author.merge.rows import Clash, Piece, is_clean, merge_rows, merged
 from patchkit.author.units import Unit
@@ -57,12 +59,24 @@ def merge(base: Version, ours: Version, theirs: Version, is_code: bool) -> list[
 
 
 def merge_like_git(base: Document, ours: Document, theirs: Document) -> Document | None:
-    """None for a clash, or if the result is not Python."""
+    """None for a clash, for a change that only brackets would place, or if it is not Python."""
     pieces = merge_rows(base.text, ours.text, theirs.text, touching_clashes=True)
-    if not is_clean(pieces):
+    if not is_clean(pieces) or not _has_landmarks(base.text, ours.text, theirs.text):
         return None
     result = merged(theirs, pieces, None)
     return result if _is_well_formed(result, Version(theirs)) else None
+
+
+def _has_landmarks(*texts: str) -> bool:
+    """Whether they still have a row that says something, in or next to each of our changes."""
+    base, ours, theirs = map(rows_of, texts)
+    telling = [index for index, row in enumerate(base) if is_telling(row)]
+    kept = dict(equal_pairs(base, theirs))
+    for gap, _ in gaps_between(equal_pairs(base, ours), range(len(base)), range(len(ours))):
+        first, stop = bisect_left(telling, gap.start), bisect_left(telling, gap.stop)
+        if not any(index in kept for index in telling[max(first - 1, 0) : stop + 1]):
+            return False
+    return True
 
 
 def _by_syntax(base: Version, ours: Version, theirs: Version) -> list[Piece]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from patchkit.author.align import equal_pairs, gaps_between, terms
+from patchkit.author.align import equal_pairs, gaps_between, is_telling, terms
 from patchkit.syntax.outline import Line
 
 
@@ -31,8 +31,5 @@ def traces(base: Sequence[Line], ours: Sequence[Line], theirs: Sequence[Line]) -
         held = max(((wanted & statement).total() for statement in statements), default=0)
         return Trace(held / wanted.total(), now.count(row) > was.count(row))
 
-    return list(map(trace, _telling(changed) or _telling(beside)))
-
-
-def _telling(rows: Sequence[str]) -> list[str]:
-    return [row for row in rows if terms(row).total() >= 2]
+    rows = list(filter(is_telling, changed)) or filter(is_telling, beside)
+    return list(map(trace, rows))
