@@ -1,10 +1,11 @@
 """`before` and `after`, matched by syntax."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending
+from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending, Present
 from patchkit.edits.pair import Pair, read_pair
 from patchkit.edits.sites import (
     Site,
@@ -23,6 +24,7 @@ from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
+from patchkit.syntax.lookalikes import all_words, find_lookalikes
 from patchkit.syntax.matching import Match, find, touches_edges
 from patchkit.syntax.nodes import Node, Path, Role
 from patchkit.syntax.scopes import Scope, find_scopes, statement_start
@@ -43,6 +45,8 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outc
     if not (sites := find_sites(pair, document, blocks)):
         return _missing(step, pair, document, blocks)
     chosen = choose(step, step.match, sites, document)
+    if isinstance(chosen, Present):
+        return _unless_changed(step, document, _lookalikes(pair, document, blocks, sites))
     if not isinstance(chosen, list):
         return chosen
     copies = _copies(pair, document, scopes, sites, chosen[0])
@@ -72,11 +76,15 @@ def find_sites(pair: Pair, document: Document, scopes: Sequence[Scope]) -> list[
 def fitted(step: Replace, document: Document, offset: int) -> Replace:
     """The step with the `match` and `copies` that make it pending at `offset`."""
     pair, scopes = read_pair(step.before, step.after), find_scopes(document, step.scope)
-    if not (sites := find_sites(pair, document, outermost(blocks_of(step, document, scopes)))):
+    blocks = outermost(blocks_of(step, document, scopes))
+    if not (sites := find_sites(pair, document, blocks)):
         return step
     wanted = occurrence_at(sites, offset)
     match = sites[(wanted.index or 1) - 1 if wanted else 0].match
-    return replace(step, match=wanted, copies=len(_copies(pair, document, scopes, sites, match)))
+    copies = _copies(pair, document, scopes, sites, match)
+    return replace(
+        step, match=wanted, copies=len(copies or _lookalikes(pair, document, blocks, sites))
+    )
 
 
 def mimics_result(step: Replace, document: Document) -> bool:
@@ -102,6 +110,32 @@ def duplicate(step: FileEdit, document: Document, copies: Sequence[Match]) -> Co
         f"the inserted code already stands in {step.scope or 'the module'}, and would run twice",
         f"If that is intended, set copies = {len(copies)}.",
         tuple(place_at(step, document, copy.start) for copy in copies),
+    )
+
+
+def _lookalikes(
+    pair: Pair, document: Document, scopes: Sequence[Scope], sites: Sequence[Site[Match]]
+) -> list[int]:
+    """Where code starts that is nearly `before`. An `after` that only adds shows its own place."""
+    if Counter(all_words(pair.before.text)) <= Counter(all_words(pair.after.text)):
+        return []
+    taken, starts = [(site.match.start, site.match.end) for site in sites], []
+    for start, end in find_lookalikes(document, scopes, pair.before.text):
+        if not any(start < high and low < end for low, high in taken):
+            taken.append((start, end))
+            starts.append(start)
+    return starts
+
+
+def _unless_changed(step: Replace, document: Document, lookalikes: Sequence[int]) -> Outcome:
+    """Upstream may have changed `before`, and come to use `after` elsewhere in the scope."""
+    if len(lookalikes) <= step.copies:
+        return Present()
+    return Conflict(
+        Cause.AMBIGUOUS,
+        f"`after` is in {where(step)}, but so is code that is nearly `before`",
+        f"If that is other code, set copies = {len(lookalikes)}.",
+        tuple(place_at(step, document, start) for start in lookalikes),
     )
 
 

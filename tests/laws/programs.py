@@ -157,7 +157,8 @@ class Program:
         return {"before": before, "after": line.code}
 
     def _statement(self, top, block, index):
-        return self._swap(block, index, index + self.random.randint(1, 2), self._new())
+        keys = self._swap(block, index, index + self.random.randint(1, 2), self._new())
+        return keys and {**keys, "copies": 99}  # Lines of one template are lookalikes.
 
     def _insert(self, top, block, index):
         new = self._new()

@@ -6,11 +6,12 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchkit.author.align import terms
 from patchkit.author.rebase.follow import Address
 from patchkit.author.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
 from patchkit.source import MemorySource, Source
-from patchkit.spec.model import Edit, Step, steps_of
+from patchkit.spec.model import Edit, Insert, Replace, Step, steps_of
 
 
 class Fate(StrEnum):
@@ -86,7 +87,10 @@ def rewritten(
 
 
 def _copies(edits: Sequence[Edit]) -> int:
-    return sum(getattr(step, "copies", 0) for edit in edits for step in steps_of(edit))
+    """How many copies of inserted code they expect."""
+    steps = (s for edit in edits for s in steps_of(edit) if isinstance(s, Insert | Replace))
+    inserting = (s for s in steps if isinstance(s, Insert) or not terms(s.before) - terms(s.after))
+    return sum(step.copies for step in inserting)
 
 
 def _revised(
