@@ -68,6 +68,11 @@ def evaluate_remove(step: Remove, document: Document, scopes: Sequence[Scope]) -
     return _each(step, document, scopes, parts)
 
 
+def removed_imports(step: Remove) -> list[Imported]:
+    things = () if _bare_name(step) else _named(step.code)
+    return [thing for thing in things if isinstance(thing, Imported)]
+
+
 def _bare_name(step: Remove) -> str | None:
     return step.code.strip() if step.code.strip().isidentifier() else None
 

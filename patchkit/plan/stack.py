@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from patchkit.edits.file import File
 from patchkit.edits.kinds import validate
 from patchkit.edits.outcome import BadStepError, Cause, Conflict, Place
+from patchkit.edits.rebinding import judged
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import InputError
 from patchkit.plan.diagnose import Diagnoser
@@ -63,7 +64,8 @@ class Stack:
     def push(self, patch: Patch, required: Collection[str]) -> list[Attempt]:
         """Try each edit on top of all before it. One conflict does not hide the next."""
         allowed = {patch.name, *required}
-        self._history.append((patch.name, self.workspace.copy()))
+        start = self.workspace.copy()
+        self._history.append((patch.name, start))
         attempts = []
         for edit in patch.edits:
             attempt = self.workspace.attempt(edit)
@@ -85,7 +87,7 @@ class Stack:
                 for path in {step.file for step in steps_of(edit)}:
                     self._standing.setdefault(path, []).append(_Standing(patch.name, edit, marked))
             attempts.append(attempt)
-        return attempts
+        return judged(attempts, start, self.workspace)
 
     def _overlapped(self, attempt: Attempt, allowed: Collection[str]) -> str | None:
         """The patch whose new code this edit would change."""

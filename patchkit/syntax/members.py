@@ -132,6 +132,12 @@ def import_lines(document: Document, scope: Scope) -> dict[int, list[Imported]]:
     return {index: names for index, names in found if names}
 
 
+def lines_importing(document: Document, scope: Scope, name: str) -> list[int]:
+    """The scope's unconditional imports that bind the name, from whatever module."""
+    found = import_lines(document, scope)
+    return [index for index in found if any(other.binds == name for other in found[index])]
+
+
 def body_start(document: Document, scope: Scope) -> int:
     """The first line below the docstring and `__future__` imports, which must stay on top."""
     lines, index = document.lines, scope.body

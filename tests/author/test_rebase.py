@@ -417,3 +417,42 @@ def test_two_heirs_are_not_chosen_between_by_which_one_fits(project):
     heir = "    def {}(self):\n        answer = self.queue.get(block={})\n\n"
     heirs = heir.format("one", "True, timeout=30") + heir.format("two", "True, timeout=5")
     upgrade(project, (WAIT, heirs), ("self.wait(name)", "self.one() or self.two()"), code=1)
+
+
+def imports(module, *names):
+    return f"from {module} import (\n" + "".join(f"    {name},\n" for name in names) + ")\n"
+
+
+def change_imports(project, old, new):
+    project.release("1.1", {**FILES, "names.py": old}, pin=True)
+    project.vendor("--pin", "1.1")
+    project.write("names.py", new)
+    project.capture("names")
+    return project.spec("names")["edit"]
+
+
+def test_a_removed_import_is_followed_to_its_new_module(project):
+    old, new = imports("os", "curdir", "pardir", "sep"), imports("os", "curdir", "sep")
+    assert change_imports(project, old, new)[0]["remove"] == "from os import pardir"
+    spec = project.spec_path("names")
+    spec.write_text('since = "1.1"\n' + spec.read_text())
+    report = upgrade(project, names=old.replace("os", "os.path"))
+    assert states(report)["names"] == ["rebased", "merged"]
+    assert project.patched("2.0", "names.py") == new.replace("os", "os.path")
+    assert project.patched("1.1", "names.py") == new
+
+
+def test_a_change_of_module_does_not_bring_back_a_name_that_upstream_dropped(project):
+    old, now = imports("os", "curdir", "pardir", "sep"), imports("os", "curdir", "pardir")
+    change_imports(project, old, old.replace("os", "os.path"))
+    spec = project.spec_path("names")
+    spec.write_text('since = "1.1"\n' + spec.read_text())
+    assert states(upgrade(project, names=now))["names"][0] == "rebased"
+    assert project.patched("2.0", "names.py") == now.replace("os", "os.path")
+    assert project.patched("1.1", "names.py") == old.replace("os", "os.path")
+
+
+def test_one_of_two_imports_of_a_name_can_be_captured_away(project):
+    second = "from os.path import sep\n"
+    change_imports(project, "import re\nfrom os import sep\n" + second, "import re\n" + second)
+    assert project.patched("1.1", "names.py") == "import re\n" + second

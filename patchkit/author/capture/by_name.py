@@ -7,8 +7,15 @@ from patchkit.author.capture.shift import Proposal, Shift, as_written, dedented
 from patchkit.spec.model import Add, Remove, Step
 from patchkit.syntax.document import Document
 from patchkit.syntax.layout import attached_comments
-from patchkit.syntax.members import Imported, Member, body_depth, imports_of, member_at
-from patchkit.syntax.scopes import statement_end, statement_start
+from patchkit.syntax.members import (
+    Imported,
+    Member,
+    body_depth,
+    imports_of,
+    lines_importing,
+    member_at,
+)
+from patchkit.syntax.scopes import find_scopes, statement_end, statement_start
 
 _Named = Member | Imported
 
@@ -19,6 +26,8 @@ def propose(shift: Shift) -> Iterator[Proposal]:
         return
     members = [{thing.name for thing in side if isinstance(thing, Member)} for side in (old, new)]
     if members[0] & members[1]:
+        return
+    if _leaves_imported(shift, scope, old, new):
         return
     shared = {thing for thing in old if isinstance(thing, Imported) and thing in new}
     removals: list[Step] = [
@@ -60,6 +69,13 @@ def _named(document: Document, lines: range) -> list[_Named] | None:
         else:
             return None
     return found
+
+
+def _leaves_imported(shift: Shift, scope: str, old: list[_Named], new: list[_Named]) -> bool:
+    """Whether a name that goes is imported a second time, which `remove` would refuse."""
+    was, now = ({t.binds for t in side if isinstance(t, Imported)} for side in (old, new))
+    places = product(find_scopes(shift.new, scope), was - now - {"*"})
+    return any(lines_importing(shift.new, place, name) for place, name in places)
 
 
 def _scope(shift: Shift, things: Sequence[_Named]) -> str | None:

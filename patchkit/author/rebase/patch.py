@@ -98,15 +98,15 @@ class Carrier:
     def _with_old_removals(self, entry: Entry) -> Entry:
         """Removing what is not there fits any release, so it could not be one of two forms."""
         attempts = [self._new_at_start.attempt(edit) for edit in entry.old]
-        if any(attempt.conflict or attempt.is_pending for attempt in attempts):
+        if entry.steps is None or any(a.conflict or a.is_pending for a in attempts):
             return entry
         old = (step for attempt in attempts for step in attempt.steps)
-        return replace(entry, steps=(*old, *(entry.steps or ())))
+        return replace(entry, steps=(*old, *entry.steps))
 
     def _carry_scope(self, on_base: Mapping[int, Attempt]) -> None:
         carrier = ScopeCarrier(self.patch, on_base, self._base, self._new, self._follower)
         if entries := carrier.entries():
-            entries = list(map(self._with_imports, entries))
+            entries = [self._with_imports(self._with_old_removals(entry)) for entry in entries]
             self._keep(entries, self._new)
         else:
             entry, hunks = carrier.clash()

@@ -11,6 +11,7 @@ from patchkit.author.rebase.hunk import Hunk, land_alike
 from patchkit.author.revise import files_of
 from patchkit.edits.file import File
 from patchkit.edits.outcome import Cause
+from patchkit.edits.rebinding import judged
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.source import is_python
@@ -66,10 +67,14 @@ class ScopeCarrier:
     def _carried(self, hunk: Hunk) -> list[Entry] | None:
         trial = self._new.copy()
         tries = [self._try(index, hunk, trial) for index in self._on_base]
-        entries = [entry for entry, _ in tries]
+        attempts = judged([attempt for _, attempt in tries], self._new, trial)
+        entries = [
+            replace(entry, fate=Fate.CONFLICT) if attempt.conflict else entry
+            for (entry, _), attempt in zip(tries, attempts, strict=True)
+        ]
         if all(entry.fate is not Fate.CONFLICT for entry in entries):
             return entries
-        if any(_has_twin(attempt) for _, attempt in tries):
+        if any(map(_has_twin, attempts)):
             self.is_doubtful = True
             return None
         if not hunk.address or len(files_of(self._steps)) > 1:
@@ -95,9 +100,7 @@ class ScopeCarrier:
             entry = replace(entry, fate=Fate.MOVED, steps=steps)
             attempt = trial.attempt(Either((steps,)))
         trial.keep(attempt)
-        if attempt.conflict or not attempt.is_pending:
-            entry = replace(entry, fate=Fate.CONFLICT if attempt.conflict else Fate.UPSTREAM)
-        return entry, attempt
+        return (entry if attempt.is_pending else replace(entry, fate=Fate.UPSTREAM)), attempt
 
     def _followed(self, step: Step, hunk: Hunk) -> Step:
         is_hunks = address_of(step) == Address(hunk.base.path, hunk.scope)

@@ -1,0 +1,67 @@
+"""Judging a removed import by what the rest of its patch does with the name.
+
+`remove` alone is content when the import is not there. But upstream may take the name from another
+module by now, or may have dropped a name that the patch only meant to take from elsewhere.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from patchkit.edits.named import removed_imports
+from patchkit.edits.outcome import Cause, Conflict
+from patchkit.edits.sites import place_of_line
+from patchkit.edits.workspace import Attempt, Workspace
+from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.members import lines_importing
+from patchkit.syntax.scopes import find_scopes
+
+
+def judged(attempts: Sequence[Attempt], start: Workspace, end: Workspace) -> list[Attempt]:
+    """The attempts that led from `start` to `end`, with a conflict for each such removal."""
+    steps = [step for attempt in attempts for step in attempt.steps]
+
+    def judge(attempt: Attempt) -> Attempt:
+        for step in () if attempt.conflict else attempt.steps:
+            for conflict in _doubts(step, steps, start, end) if isinstance(step, Remove) else ():
+                return replace(attempt, conflict=conflict, failed=step)
+        return attempt
+
+    return list(map(judge, attempts))
+
+
+def _doubts(
+    step: Remove, steps: Sequence[Step], start: Workspace, end: Workspace
+) -> Iterator[Conflict]:
+    for name in (imported.binds for imported in removed_imports(step) if imported.name != "*"):
+        if not (lines := _importing(name, step, end)):
+            continue
+        places = tuple(place_of_line(step, end.file(step.file).document, line) for line in lines)
+        if not any(_writes(other, name) for other in steps if other.file == step.file):
+            message = f"`{name}` would stay imported, from another module"
+            hint = "Give `remove` that import too, or `add` it if it is meant to stay."
+            yield Conflict(Cause.DIFFERS, message, hint, places)
+        elif _importing(name, step, start) == []:
+            message = f"`{name}` is not imported any more, and the patch would bring it back"
+            hint = "Take it out of `remove` if the patch needs it, or else out of both edits."
+            yield Conflict(Cause.MISSING_ANCHOR, message, hint, places)
+
+
+def _importing(name: str, step: Remove, workspace: Workspace) -> list[int] | None:
+    """None if there is no such scope, as before an edit that creates or renames it."""
+    file = workspace.file(step.file)
+    with suppress(UnreadableError):
+        for scope in find_scopes(file.document, step.scope) if file.exists else ():
+            return lines_importing(file.document, scope, name)
+    return None
+
+
+def _writes(step: Step, name: str) -> bool:
+    if isinstance(step, Replace | ReplaceText):
+        text = step.after
+    else:
+        text = step.code if isinstance(step, Add | Insert) else ""
+    return re.search(rf"\b{re.escape(name)}\b", text) is not None
