@@ -148,14 +148,15 @@ def _summary(result: RebaseResult, dry_run: bool) -> str:
         return start if dry_run else f"{start} No spec has changed yet. Resolve the markers in:"
     if not result.ok:
         return "Each patch was carried, but together they are refused. No spec has changed."
+    correct = "Correct the spec where the warnings above say."
     if not (changed := sum(bool(patch.spec_texts) for patch in result.patches)):
-        return "Every patch fits as it is."
+        return (
+            f"No edit has to move. {correct}" if result.findings else "Every patch fits as it is."
+        )
     if dry_run:
         return f"Would rewrite {count(changed, 'spec')}."
-    advice = "A merge can be clean and still wrong: review and probe it."
-    if result.findings:
-        advice = "Correct the spec where the warnings above say."
-    return f"Rewrote {count(changed, 'spec')}. {advice}"
+    review = "A merge can be clean and still wrong: review and probe it."
+    return f"Rewrote {count(changed, 'spec')}. {correct if result.findings else review}"
 
 
 def _next(result: RebaseResult, flags: Sequence[str]) -> list[str]:
