@@ -4,6 +4,7 @@
 module by now, or may have dropped a name that the patch only meant to take from elsewhere.
 """
 
+import builtins
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from patchkit.edits.sites import place_of_line
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.members import lines_importing
+from patchkit.syntax.members import is_used, lines_importing
 from patchkit.syntax.scopes import find_scopes
 
 
@@ -41,6 +42,8 @@ def _doubts(
             continue
         places = tuple(place_of_line(step, end.file(step.file).document, line) for line in lines)
         if not any(_writes(other, name) for other in steps if other.file == step.file):
+            if _is_needed(name, step, end):
+                continue
             message = f"`{name}` would stay imported, from another module"
             hint = "Give `remove` that import too, or `add` it if it is meant to stay."
             yield Conflict(Cause.DIFFERS, message, hint, places)
@@ -57,6 +60,16 @@ def _importing(name: str, step: Remove, workspace: Workspace) -> list[int] | Non
         for scope in find_scopes(file.document, step.scope) if file.exists else ():
             return lines_importing(file.document, scope, name)
     return None
+
+
+def _is_needed(name: str, step: Remove, workspace: Workspace) -> bool:
+    """Whether the code would break without the import that stays.
+
+    Not so where it hides a builtin or a global, which the patch may have meant to uncover.
+    """
+    document = workspace.file(step.file).document
+    at_top = all(scope.is_module for scope in find_scopes(document, step.scope))
+    return at_top and not hasattr(builtins, name) and is_used(document, name)
 
 
 def _writes(step: Step, name: str) -> bool:

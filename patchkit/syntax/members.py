@@ -138,6 +138,12 @@ def lines_importing(document: Document, scope: Scope, name: str) -> list[int]:
     return [index for index in found if any(other.binds == name for other in found[index])]
 
 
+def is_used(document: Document, name: str) -> bool:
+    """Whether code other than an import has the name, and not as an attribute or a keyword."""
+    use = re.compile(rf"(?<![\w.]){re.escape(name)}\b(?!\s*=(?!=))")
+    return any(use.search(masked(line.code)) and not imports_of(line) for line in document.lines)
+
+
 def body_start(document: Document, scope: Scope) -> int:
     """The first line below the docstring and `__future__` imports, which must stay on top."""
     lines, index = document.lines, scope.body

@@ -15,6 +15,19 @@ STATES = {
     "taken under that alias": ("import c as x\n", DROP, "differs"),
     "taken under another alias": ("from c import x as z\n", DROP, "present"),
     "imported a second time": ("from a import x\nfrom c import x\n", DROP, "differs"),
+    "the second is needed": ("from a import x\nfrom c import x\nx()\n", DROP, "pending"),
+    "needed in a function": ("from c import x\ndef f():\n    return x\n", DROP, "present"),
+    "only named": ("from c import x\nf('x', o.x, x=xs)  # x\n", DROP, "differs"),
+    "still hides a builtin": (
+        "from c import open\nopen()\n",
+        [{"remove": "from a import open"}],
+        "differs",
+    ),
+    "still hides a global": (
+        "from g import x\ndef f():\n    from c import x\n    x()\n",
+        [{**DROP[0], "scope": "f"}],
+        "differs",
+    ),
     "imported in a function": ("def f():\n    from c import x\n", DROP, "present"),
     "both modules are named": (
         "from c import x\n",

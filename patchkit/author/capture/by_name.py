@@ -72,7 +72,7 @@ def _named(document: Document, lines: range) -> list[_Named] | None:
 
 
 def _leaves_imported(shift: Shift, scope: str, old: list[_Named], new: list[_Named]) -> bool:
-    """Whether a name that goes is imported a second time, which `remove` would refuse."""
+    """Whether a name that goes is imported a second time, which `remove` may refuse."""
     was, now = ({t.binds for t in side if isinstance(t, Imported)} for side in (old, new))
     places = product(find_scopes(shift.new, scope), was - now - {"*"})
     return any(lines_importing(shift.new, place, name) for place, name in places)
