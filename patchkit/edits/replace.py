@@ -46,7 +46,7 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outc
         return _missing(step, pair, document, blocks)
     chosen = choose(step, step.match, sites, document)
     if isinstance(chosen, Present):
-        return _unless_changed(step, document, _lookalikes(pair, document, blocks, sites))
+        return _unless_changed(step, document, sites, _lookalikes(pair, document, blocks, sites))
     if not isinstance(chosen, list):
         return chosen
     copies = _copies(pair, document, scopes, sites, chosen[0])
@@ -127,14 +127,18 @@ def _lookalikes(
     return starts
 
 
-def _unless_changed(step: Replace, document: Document, lookalikes: Sequence[int]) -> Outcome:
+def _unless_changed(
+    step: Replace, document: Document, sites: Sequence[Site[Match]], lookalikes: Sequence[int]
+) -> Outcome:
     """Upstream may have changed `before`, and come to use `after` elsewhere in the scope."""
-    if len(lookalikes) <= step.copies:
+    # Each `after` too many may once have been a lookalike that `copies` allows for.
+    others = len(lookalikes) + len(sites) - (step.match.total if step.match else 1)
+    if not lookalikes or others <= step.copies:
         return Present()
     return Conflict(
         Cause.AMBIGUOUS,
         f"`after` is in {where(step)}, but so is code that is nearly `before`",
-        f"If that is other code, set copies = {len(lookalikes)}.",
+        f"If that is other code, set copies = {others}.",
         tuple(place_at(step, document, start) for start in lookalikes),
     )
 

@@ -41,6 +41,13 @@ def test_innocent_siblings_do_not_count(other, edit):
     assert state_of(f"{other}\n{edit['after']}\n", edit) == "present"
 
 
+def test_a_sibling_that_became_after_does_not_excuse_changed_code():
+    source = f"{BEFORE.replace('total', 'count')}\n{AFTER}\n{AFTER}\n"
+    assert state_of(source, {**EDIT, "copies": 1}) == "ambiguous"
+    assert state_of(source, {**EDIT, "copies": 2}) == "present"
+    assert state_of(f"{AFTER}\n{AFTER}\n", EDIT) == "present"
+
+
 def test_capture_accounts_for_a_sibling():
     old = f"{BEFORE.replace('total', 'count')}\n{BEFORE}\n"
     [step] = capture_file("m.py", old.encode(), old.replace(BEFORE, AFTER).encode()).steps
