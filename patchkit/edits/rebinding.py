@@ -42,7 +42,7 @@ def _doubts(
             continue
         places = tuple(place_of_line(step, end.file(step.file).document, line) for line in lines)
         if not any(_writes(other, name) for other in steps if other.file == step.file):
-            if _is_needed(name, step, end):
+            if len(lines) == 1 and _is_needed(name, step, end):
                 continue
             message = f"`{name}` would stay imported, from another module"
             hint = "Give `remove` that import too, or `add` it if it is meant to stay."

@@ -17,6 +17,7 @@ STATES = {
     "imported a second time": ("from a import x\nfrom c import x\n", DROP, "differs"),
     "the second is needed": ("from a import x\nfrom c import x\nx()\n", DROP, "pending"),
     "needed in a function": ("from c import x\ndef f():\n    return x\n", DROP, "present"),
+    "one of two is not needed": ("from b import x\nfrom c import x\nx()\n", DROP, "differs"),
     "only named": ("from c import x\nf('x', o.x, x=xs)  # x\n", DROP, "differs"),
     "still hides a builtin": (
         "from c import open\nopen()\n",
