@@ -53,6 +53,12 @@ CLASHES = {
     "another variable on our row": ("f(a, b, 1)", "f(a, b, 2)", "f(a, c, 1)"),
     "two functions of one name": ("a()\nb()", "def f(): 1\na()\nb()", "a()\nb()\ndef f(): 2"),
     "a statement that would run twice": ("a()\nb()", "x()\na()\nb()", "a()\nb()\nx()"),
+    "a statement that they both copied and changed": (
+        "a()\nis_last = layers[-1] in (count - 1, -1)\nz()",
+        "a()\nis_last = layers[-1] in (count - 2, -1)\nz()",
+        "a()\nb()\nis_last = layers[-1] in (count - 1, -1)\n"
+        "c()\nis_last_too = layers[-1] in (count - 1, -1)\nz()",
+    ),
     "one comment": ("a()  # x", "a()  # y", "a()  # z"),
 }
 

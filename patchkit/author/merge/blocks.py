@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from patchkit.author.align import likeness
 from patchkit.author.merge.code import ClashError, merge_code
 from patchkit.author.merge.rows import Clash, Piece, is_clean, merge_rows, merged
 from patchkit.author.merge.runs import Action, Move, Rules, reconcile
@@ -43,7 +44,14 @@ def _name(unit: Unit) -> object:
     return tuple(imports_of(unit.line)) or None
 
 
-_RULES = Rules[Unit](partial(pair_units, renames=_RENAMED), Unit.means, _name, twins_clash=True)
+def _resembles(a: Unit, b: Unit) -> bool:
+    """Only of statements: a definition or an import is known by its name."""
+    return _name(a) is None and likeness(a.terms, b.terms) >= _RENAMED
+
+
+_RULES = Rules[Unit](
+    partial(pair_units, renames=_RENAMED), Unit.means, _name, twins_clash=True, resembles=_resembles
+)
 
 
 def _block(

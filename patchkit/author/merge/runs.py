@@ -32,6 +32,7 @@ class Rules(Struct, Generic[T], frozen=True):
     name: Callable[[T], Hashable | None]  # named items can stand in any order, but only once
     twins_clash: bool = False  # whether adding what they have added elsewhere is a clash
     touching_clashes: bool = False
+    resembles: Callable[[T, T], bool] | None = None  # whether one could be the other, changed
 
 
 def reconcile(
@@ -54,6 +55,8 @@ class _Reconciler(Generic[T]):
 
     def moves(self) -> Iterator[Move]:
         base, same = self._base, self._rules.same
+        for i in [i for i in self._to_theirs if self._has_two_heirs(i)]:
+            del self._to_theirs[i]
         # An item that one side changed and the other replaced cannot be merged from within.
         for own, other, side in (
             (self._to_ours, self._to_theirs, self._ours),
@@ -80,6 +83,15 @@ class _Reconciler(Generic[T]):
                     range(j, j + 1),
                     range(k, k + 1),
                 )
+
+    def _has_two_heirs(self, i: int) -> bool:
+        """Whether an item that we changed left its neighbours, and one like it took its place."""
+        item, resembles, pairs = self._base[i], self._rules.resembles, self._to_theirs
+        is_kept = i in self._to_ours and self._rules.same(item, self._ours[self._to_ours[i]])
+        places = {pairs[i + step] - step for step in (-1, 1) if i + step in pairs}
+        if is_kept or not resembles or pairs[i] in places:
+            return False
+        return any(resembles(item, self._theirs[k]) for k in places)
 
     def _hunks(self, pairs: dict[int, int], side: Sequence[T]) -> list[_Hunk]:
         return list(gaps_between(list(pairs.items()), range(len(self._base)), range(len(side))))
