@@ -204,6 +204,15 @@ def test_a_deletion_at_the_start_of_a_block_quotes_its_header():
     assert table["after"] == "if is_done:\n    stop_worker(name)\n"
 
 
+def test_an_anchor_does_not_quote_what_the_edit_above_it_wrote():
+    body = "".join(f"        submit_{n}(jobs, queue_{n}, limit)\n" for n in "abcdefgh")
+    old = f"def run(jobs):\n    if backend.is_enabled():\n{body}"
+    added = "    if backend.is_enabled():\n        load_kernel()\n    kernel = find_kernel()\n"
+    new = f"def run(jobs):\n{added}    if kernel is not None:\n{body}"
+    [table], _ = captured(old, new)
+    assert table["before"] == "if backend.is_enabled():\n"
+
+
 def test_a_statement_below_the_last_class_does_not_quote_the_class():
     assert captured(BASE, BASE + "\n\nregister(Client)\n") == (
         [{"append": "\n\nregister(Client)\n"}],

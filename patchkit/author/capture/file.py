@@ -82,6 +82,12 @@ def _applied(steps: Iterable[Step], file: File) -> File | None:
     return file
 
 
+class _Found(Struct, frozen=True):
+    steps: tuple[Step, ...]
+    changes: int  # how many of them the steps make
+    result: Document
+
+
 class _Capture:
     def __init__(self, path: str, old: Document, new: Document) -> None:
         self._path, self._current, self._final = path, old, new
@@ -91,14 +97,16 @@ class _Capture:
     def run(self) -> Captured | None:
         changes, steps = self._changes(), list[Step]()
         while changes:
-            found = self._first(changes, self._by_syntax) if self._is_code else None
-            if found is None and (found := self._first(changes, by_text.propose)) and self._is_code:
-                row = self._final.row_at(changes[0].new.start)
-                self._fall_back(f"no anchor in the syntax gives the change at line {row}")
+            found = self._standing_alone(changes) if self._is_code else None
+            if found is None:
+                found = self._first(self._current, changes, by_text.propose)
+                if found and self._is_code:
+                    row = self._final.row_at(changes[0].new.start)
+                    self._fall_back(f"no anchor in the syntax gives the change at line {row}")
             if found is None:
                 return None
-            steps += found[1]
-            changes = changes[found[0] :]
+            steps += found.steps
+            changes, self._current = changes[found.changes :], found.result
         return Captured(tuple(steps), self._fallback)
 
     def _changes(self) -> list[Change]:
@@ -113,16 +121,35 @@ class _Capture:
     def _fall_back(self, reason: str) -> None:
         self._fallback = self._fallback or Fallback(self._path, f"edited as text, because {reason}")
 
+    def _standing_alone(self, changes: Sequence[Change]) -> _Found | None:
+        """The first change, joined with the next if that one's anchor would quote its result.
+
+        Apart, the two could land in different places once upstream has such code of its own.
+        """
+        found = self._first(self._current, changes, self._by_syntax)
+        if not found or not (rest := changes[found.changes :]):
+            return found
+        if changes[found.changes - 1].new.stop < self._final.starts[rest[0].first]:
+            return found
+        following = self._first(found.result, rest, self._by_syntax)
+        if not following or _applied(following.steps, File(self._path, self._current)):
+            return found
+        both = found.changes + following.changes
+        return self._first(self._current, changes, self._by_syntax, both) or found
+
     def _first(
-        self, changes: Sequence[Change], propose: Callable[[Shift], Iterable[Proposal]]
-    ) -> tuple[int, tuple[Step, ...]] | None:
-        """Steps for the first change, or for as few of the first as it takes, and how many."""
-        for joined, last in enumerate(changes[:_MAX_JOINED], 1):
-            shift = Shift.of(self._path, self._current, self._final, changes[0].through(last))
+        self,
+        document: Document,
+        changes: Sequence[Change],
+        propose: Callable[[Shift], Iterable[Proposal]],
+        fewest: int = 1,
+    ) -> _Found | None:
+        """Steps for the first change, or for as few of the first as it takes."""
+        for joined, last in enumerate(changes[fewest - 1 : _MAX_JOINED], fewest):
+            shift = Shift.of(self._path, document, self._final, changes[0].through(last))
             with suppress(UnreadableError):
                 if steps := self._cheapest(shift, propose(shift)):
-                    self._current = shift.new
-                    return joined, steps
+                    return _Found(steps, joined, shift.new)
         return None
 
     @staticmethod
