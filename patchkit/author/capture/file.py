@@ -93,6 +93,7 @@ class _Capture:
         self._path, self._current, self._final = path, old, new
         self._is_code = is_python(path)
         self._fallback: Fallback | None = None
+        self._next: _Found | None = None  # for the first change left, if it is known already
 
     def run(self) -> Captured | None:
         changes, steps = self._changes(), list[Step]()
@@ -126,16 +127,18 @@ class _Capture:
 
         Apart, the two could land in different places once upstream has such code of its own.
         """
-        found = self._first(self._current, changes, self._by_syntax)
+        found, self._next = self._next or self._first(self._current, changes, self._by_syntax), None
         if not found or not (rest := changes[found.changes :]):
             return found
         if changes[found.changes - 1].new.stop < self._final.starts[rest[0].first]:
             return found
         following = self._first(found.result, rest, self._by_syntax)
-        if not following or _applied(following.steps, File(self._path, self._current)):
-            return found
-        both = found.changes + following.changes
-        return self._first(self._current, changes, self._by_syntax, both) or found
+        if following and not _applied(following.steps, File(self._path, self._current)):
+            both = found.changes + following.changes
+            if joined := self._first(self._current, changes, self._by_syntax, both):
+                return joined
+        self._next = following
+        return found
 
     def _first(
         self,
