@@ -117,10 +117,9 @@ def _replacements(shift: Shift, first: int, more: int) -> Iterator[Proposal]:
     scope = _scope(shift, first, old_stop, new_stop)
     # Comments in a fragment never affect its match, but they settle which side of one code goes.
     for extra, start in enumerate(dict.fromkeys((nearest, old.starts[first]))):
-        texts = [text[start : len(text) - rest] for text in (old.text, new.text)]
-        before, after = as_written(dedented(texts, old.lines[first].indent))
+        before, after = (text[start : len(text) - rest] for text in (old.text, new.text))
         step = Replace(file=shift.path, scope=scope, before=before, after=after)
-        yield Proposal(cost + extra, (step,), offset)
+        yield Proposal(cost + extra, (step,), offset, old.lines[first].indent)
 
 
 def _opens_inner_block(shift: Shift) -> bool:

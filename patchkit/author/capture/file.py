@@ -167,6 +167,7 @@ class _Capture:
         heapq.heapify(queue)
         while queue:
             _, _, is_fitted, proposal = heapq.heappop(queue)
+            proposal = proposal.written_out()
             steps = proposal.steps if is_fitted else _fitted(proposal, shift.old)
             if steps and not is_fitted and getattr(steps[0], "match", None):
                 counted = replace(proposal, steps=steps)

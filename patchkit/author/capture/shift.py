@@ -7,10 +7,11 @@ from functools import cached_property
 from keyword import iskeyword
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchkit.author.align import terms
 from patchkit.author.capture.changes import Change
-from patchkit.spec.model import Step
+from patchkit.spec.model import Replace, Step
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.layout import shifted_rows
 from patchkit.syntax.lexer import masked, without_comments, words
@@ -31,6 +32,17 @@ class Proposal(Struct, frozen=True):
     cost: int
     steps: tuple[Step, ...]
     offset: int = 0  # where the anchor starts
+    indent: str | None = None  # of fragments that are still as the file has them
+
+    def written_out(self) -> "Proposal":
+        """Long fragments are slow to lay out, and most proposals are never tried."""
+        match self.steps:
+            case [Replace() as step] if self.indent is not None:
+                before, after = as_written(dedented([step.before, step.after], self.indent))
+                return Proposal(
+                    self.cost, (replace(step, before=before, after=after),), self.offset
+                )
+        return self
 
 
 @dataclass(frozen=True)
