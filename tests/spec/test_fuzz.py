@@ -130,7 +130,7 @@ def test_code(victim):
         if victim == "file":
             source = damaged(source, choices)
         else:
-            key = choices.choice(sorted(edit.keys() - {"scope"}))
+            key = choices.choice(sorted(edit.keys() - {"scope", "copies"}))
             edit[key] = damaged(edit[key], choices)
         try:
             planned = Tree(source).plan(patch("p", edit))
