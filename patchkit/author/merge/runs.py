@@ -87,11 +87,13 @@ class _Reconciler(Generic[T]):
     def _has_two_heirs(self, i: int) -> bool:
         """Whether an item that we changed left its neighbours, and one like it took its place."""
         item, resembles, pairs = self._base[i], self._rules.resembles, self._to_theirs
-        is_kept = i in self._to_ours and self._rules.same(item, self._ours[self._to_ours[i]])
-        places = {pairs[i + step] - step for step in (-1, 1) if i + step in pairs}
-        if is_kept or not resembles or pairs[i] in places:
+        if not resembles:
             return False
-        return any(resembles(item, self._theirs[k]) for k in places)
+        places = {pairs[i + step] - step for step in (-1, 1) if i + step in pairs}
+        if pairs[i] in places:
+            return False
+        is_kept = i in self._to_ours and self._rules.same(item, self._ours[self._to_ours[i]])
+        return not is_kept and any(resembles(item, self._theirs[k]) for k in places)
 
     def _hunks(self, pairs: dict[int, int], side: Sequence[T]) -> list[_Hunk]:
         return list(gaps_between(list(pairs.items()), range(len(self._base)), range(len(side))))
