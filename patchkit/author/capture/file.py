@@ -90,55 +90,59 @@ class _Found(Struct, frozen=True):
 
 class _Capture:
     def __init__(self, path: str, old: Document, new: Document) -> None:
-        self._path, self._current, self._final = path, old, new
+        self._path, self._old, self._final = path, old, new
         self._is_code = is_python(path)
         self._fallback: Fallback | None = None
-        self._next: _Found | None = None  # for the first change left, if it is known already
 
     def run(self) -> Captured | None:
-        changes, steps = self._changes(), list[Step]()
+        document, changes, steps = self._old, self._changes(), list[Step]()
+        following: _Found | None = None
         while changes:
-            found = self._standing_alone(changes) if self._is_code else None
-            if found is None:
-                found = self._first(self._current, changes, by_text.propose)
+            found = following
+            if found is None and self._is_code:
+                found = self._first(document, changes, self._by_syntax)
+            if found:
+                found, following = self._standing_alone(document, changes, found)
+            else:
+                found = self._first(document, changes, by_text.propose)
                 if found and self._is_code:
                     row = self._final.row_at(changes[0].new.start)
                     self._fall_back(f"no anchor in the syntax gives the change at line {row}")
             if found is None:
                 return None
             steps += found.steps
-            changes, self._current = changes[found.changes :], found.result
+            changes, document = changes[found.changes :], found.result
         return Captured(tuple(steps), self._fallback)
 
     def _changes(self) -> list[Change]:
         if self._is_code:
             try:
-                return code_changes(self._current, self._final)
+                return code_changes(self._old, self._final)
             except UnreadableError as error:
                 self._is_code = False
                 self._fall_back(f"it cannot be read as Python: {error}")
-        return text_changes(self._current.text, self._final.text)
+        return text_changes(self._old.text, self._final.text)
 
     def _fall_back(self, reason: str) -> None:
         self._fallback = self._fallback or Fallback(self._path, f"edited as text, because {reason}")
 
-    def _standing_alone(self, changes: Sequence[Change]) -> _Found | None:
-        """The first change, joined with the next if that one's anchor would quote its result.
+    def _standing_alone(
+        self, document: Document, changes: Sequence[Change], found: _Found
+    ) -> tuple[_Found, _Found | None]:
+        """`found`, joined with the next change if that one's anchor would quote its result.
 
         Apart, the two could land in different places once upstream has such code of its own.
+        Steps that were found for the next change, and stay apart, come second.
         """
-        found, self._next = self._next or self._first(self._current, changes, self._by_syntax), None
-        if not found or not (rest := changes[found.changes :]):
-            return found
-        if changes[found.changes - 1].new.stop < self._final.starts[rest[0].first]:
-            return found
+        rest = changes[found.changes :]
+        if not rest or changes[found.changes - 1].new.stop < self._final.starts[rest[0].first]:
+            return found, None
         following = self._first(found.result, rest, self._by_syntax)
-        if following and not _applied(following.steps, File(self._path, self._current)):
+        if following and not _applied(following.steps, File(self._path, document)):
             both = found.changes + following.changes
-            if joined := self._first(self._current, changes, self._by_syntax, both):
-                return joined
-        self._next = following
-        return found
+            if joined := self._first(document, changes, self._by_syntax, both):
+                return joined, None
+        return found, following
 
     def _first(
         self,
