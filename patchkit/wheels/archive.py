@@ -5,6 +5,7 @@ import csv
 import hashlib
 import io
 import struct
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -69,7 +70,10 @@ def parse_record(data: bytes, filename: str) -> Record:
 
 
 class Archive:
+    """Takes over `file`. Wheels are shared, so the file is closed when its last reader goes."""
+
     def __init__(self, file: io.IOBase, filename: str) -> None:
+        weakref.finalize(self, file.close)
         self._file = cast(IO[bytes], file)
         self._filename = filename
         size = file.seek(0, io.SEEK_END)

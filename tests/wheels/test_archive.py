@@ -1,7 +1,10 @@
 """Wheels that are unsafe, too large or broken."""
 
+import gc
 import random
+import warnings
 import zipfile
+from contextlib import suppress
 
 import pytest
 
@@ -108,3 +111,15 @@ def test_damage_anywhere_gives_the_right_bytes_or_a_named_error(tmp_path):
             assert path.name in error.message
             refused += 1
     assert refused > 500
+
+
+@pytest.mark.parametrize("tampered", [{}, {RECORD: ""}, {"../x.py": ""}])
+def test_no_file_stays_open_after_a_wheel_is_used_or_refused(index, opened, tampered):
+    path = index.publish(files={"demo/a.py": "a"}, tampered=tampered)
+    gc.collect()  # what other tests left behind must not count
+    with warnings.catch_warnings(record=True, action="always", category=ResourceWarning) as caught:
+        for _ in ("from the index", "from the cache"):
+            with suppress(InputError):
+                opened(path).proven_pin()
+        gc.collect()
+    assert [str(warning.message) for warning in caught] == []

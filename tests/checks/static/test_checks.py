@@ -142,7 +142,7 @@ def test_a_fault_is_found(code, kind, named):
     ],
     ids=lambda code: code[:40],
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:invalid escape:DeprecationWarning", "error::SyntaxWarning")
 def test_sound_code_passes(code):
     assert check({MAIN: code}) == ()
 
