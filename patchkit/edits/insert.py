@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from patchkit.edits.copies import copies_of, duplicate
 from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pending, Present
 from patchkit.edits.placing import below, only_scope, read_whole_statements
-from patchkit.edits.replace import duplicate, reversal
+from patchkit.edits.replace import reversal
 from patchkit.edits.sites import place_of_line, place_of_scope, where
 from patchkit.edits.within import blocks_of, missing_block, read_header
 from patchkit.spec.model import Insert
 from patchkit.syntax.document import Document
 from patchkit.syntax.fragment import Reading
-from patchkit.syntax.matching import Match, find
+from patchkit.syntax.matching import find
 from patchkit.syntax.members import body_depth, body_start
 from patchkit.syntax.scopes import Scope, find_scopes
 
@@ -37,12 +38,11 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outco
         return scope
     fragment, depth = read_whole_statements(step.code), body_depth(document, scope)
     index = body_start(document, scope) if step.at == "start" else scope.stop
-    copies = _copies(step, document, scopes)
-    for copy in copies:
+    for copy in find(document, _bodies(scopes), fragment, [Reading.LINES]):
         edge = (copy.first in (scope.body, index)) if step.at == "start" else copy.stop == index
         if edge and document.lines[copy.first].depth == depth:
             return Present()
-    if len(copies) > step.copies:
+    if len(copies := _copies(step, document, scopes)) > step.copies:
         return duplicate(step, document, copies)
     last = document.lines[index - 1] if index > scope.body else None
     if last and last.depth == depth and re.match(r"(return|raise|break|continue)\b", last.code):
@@ -62,6 +62,9 @@ def fitted(step: Insert, document: Document) -> Insert:
     return replace(step, copies=len(_copies(step, document, scopes)))
 
 
-def _copies(step: Insert, document: Document, scopes: Sequence[Scope]) -> list[Match]:
-    bodies = [replace(scope, first=scope.body) for scope in scopes]
-    return find(document, bodies, read_whole_statements(step.code), [Reading.LINES])
+def _copies(step: Insert, document: Document, scopes: Sequence[Scope]) -> list[int]:
+    return copies_of(read_whole_statements(step.code), document, _bodies(scopes))
+
+
+def _bodies(scopes: Sequence[Scope]) -> list[Scope]:
+    return [replace(scope, first=scope.body) for scope in scopes]

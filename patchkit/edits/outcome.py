@@ -17,7 +17,7 @@ class Cause(StrEnum):
     MISSING_ANCHOR = "missing-anchor"
     AMBIGUOUS = "ambiguous"
     DIFFERS = "differs"  # the name or the file exists, with other content
-    DUPLICATE = "duplicate"  # the inserted code already stands elsewhere in the scope
+    DUPLICATE = "duplicate"  # the inserted code, or a lookalike, already stands in the scope
     MISFIT = "misfit"  # `after` cannot stand where `before` does
     UNREADABLE = "unreadable"
     OVERLAP = "overlap"  # another patch changes the same code

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from patchkit.edits.copies import copies_of, duplicate
 from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending, Present
 from patchkit.edits.pair import Pair, read_pair
 from patchkit.edits.sites import (
@@ -24,7 +25,7 @@ from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
-from patchkit.syntax.lookalikes import all_words, find_lookalikes
+from patchkit.syntax.lookalikes import all_words, lookalikes_beside
 from patchkit.syntax.matching import Match, find, touches_edges
 from patchkit.syntax.nodes import Node, Path, Role
 from patchkit.syntax.scopes import Scope, find_scopes, statement_start
@@ -104,27 +105,13 @@ def mimics_result(step: Replace, document: Document) -> bool:
     return False
 
 
-def duplicate(step: FileEdit, document: Document, copies: Sequence[Match]) -> Conflict:
-    return Conflict(
-        Cause.DUPLICATE,
-        f"the inserted code already stands in {step.scope or 'the module'}, and would run twice",
-        f"If that is intended, set copies = {len(copies)}.",
-        tuple(place_at(step, document, copy.start) for copy in copies),
-    )
-
-
 def _lookalikes(
     pair: Pair, document: Document, scopes: Sequence[Scope], sites: Sequence[Site[Match]]
 ) -> list[int]:
     """Where code starts that is nearly `before`. An `after` that only adds shows its own place."""
     if Counter(all_words(pair.before.text)) <= Counter(all_words(pair.after.text)):
         return []
-    taken, starts = [(site.match.start, site.match.end) for site in sites], []
-    for start, end in find_lookalikes(document, scopes, pair.before.text):
-        if not any(start < high and low < end for low, high in taken):
-            taken.append((start, end))
-            starts.append(start)
-    return starts
+    return lookalikes_beside(document, scopes, pair.before.text, [site.match for site in sites])
 
 
 def _unless_changed(
@@ -201,25 +188,28 @@ def _missing(step: Replace, pair: Pair, document: Document, scopes: Sequence[Sco
 
 def _copies(
     pair: Pair, document: Document, scopes: Sequence[Scope], sites: list[Site[Match]], at: Match
-) -> list[Match]:
+) -> list[int]:
     """Where the code that a pure insertion adds stands already."""
     opcodes = pair.alignment(at.reading)
     if any(tag in ("replace", "delete") for tag, *_ in opcodes):
         return []
-    found: list[Match] = []
+    anchors = [site.match for site in sites]
+    found: list[int] = []
     for first, stop in (opcode[3:] for opcode in opcodes if opcode[0] == "insert"):
         if at.reading is Reading.LINES:
             inserted = read_fragment(quoted(pair.after.lines[first:stop]), pair.after.newer)
             if Reading.LINES in inserted.nodes and not inserted.is_open:
-                found += find(document, scopes, inserted, [Reading.LINES])
+                found += copies_of(inserted, document, scopes, anchors)
         else:
             items = {Reading.ITEMS: pair.after.nodes[Reading.ITEMS][first:stop]}
             inserted = replace(pair.after, nodes=items, words=frozenset())
             line = Scope(at.line, at.line + 1, at.line + 1)
             found += [
-                m for m in find(document, [line], inserted, [at.reading]) if m.path == at.path
+                copy.start
+                for copy in find(document, [line], inserted, [at.reading])
+                if copy.path == at.path and not any(contains(anchor, copy) for anchor in anchors)
             ]
-    return [copy for copy in found if not any(contains(site.match, copy) for site in sites)]
+    return found
 
 
 def _splice(pair: Pair, document: Document, match: Match) -> Splice | None:

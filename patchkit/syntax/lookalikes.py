@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import Span, strings_and_comments, without_comments
-from patchkit.syntax.matching import Effort
+from patchkit.syntax.matching import Effort, Match
 from patchkit.syntax.scopes import Scope, own_lines
 
 _WORD = re.compile(r"\w+")
@@ -18,7 +18,19 @@ def all_words(code: str) -> list[str]:
     return _WORD.findall(without_comments(code))
 
 
-def find_lookalikes(document: Document, scopes: Sequence[Scope], code: str) -> Iterator[Span]:
+def lookalikes_beside(
+    document: Document, scopes: Sequence[Scope], code: str, known: Sequence[Match]
+) -> list[int]:
+    """Where those start that overlap neither a known match nor each other."""
+    taken, starts = [(match.start, match.end) for match in known], []
+    for start, end in _lookalikes(document, scopes, code):
+        if not any(start < high and low < end for low, high in taken):
+            taken.append((start, end))
+            starts.append(start)
+    return starts
+
+
+def _lookalikes(document: Document, scopes: Sequence[Scope], code: str) -> Iterator[Span]:
     """They may overlap each other. The code itself is one."""
     wanted, effort = all_words(code), Effort()
     for scope in scopes if len(wanted) >= _FEWEST_WORDS else ():

@@ -52,3 +52,19 @@ def test_capture_accounts_for_a_sibling():
     old = f"{BEFORE.replace('total', 'count')}\n{BEFORE}\n"
     [step] = capture_file("m.py", old.encode(), old.replace(BEFORE, AFTER).encode()).steps
     assert (step.before, step.copies) == (BEFORE, 1)
+
+
+INSERTIONS = [swap("start()", f"start()\n{BEFORE}"), {"prepend": BEFORE}, {"append": BEFORE}]
+
+
+@pytest.mark.parametrize("edit", INSERTIONS, ids=["before and after", "prepend", "append"])
+@pytest.mark.parametrize(("old", "new"), [("total", "result"), ("alpha=1", "alpha=2")])
+def test_an_insertion_that_upstream_took_with_a_change_is_a_conflict(edit, old, new):
+    source = f"start()\n{BEFORE.replace(old, new)}\n"
+    assert state_of(source, edit) == "duplicate"
+    assert state_of(source, {**edit, "copies": 1}) == "pending"
+
+
+def test_a_sibling_that_is_the_anchor_is_no_copy():
+    sibling = BEFORE.replace("total", "count")
+    assert state_of(f"{sibling}\n", swap(sibling, f"{sibling}\n{BEFORE}")) == "pending"

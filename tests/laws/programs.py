@@ -35,6 +35,7 @@ HEADERS = [
     ["try:", "except {}:", "finally:"],
 ]
 OPERANDS = ["{}", "{} + 1", "{} or 1", "-{}", "{} if 1 else 2", "lambda: {}", "wrap({})"]
+SIBLINGS = {"copies": 99}  # Lines of one template are lookalikes.
 
 
 @dataclass(eq=False)
@@ -158,12 +159,13 @@ class Program:
 
     def _statement(self, top, block, index):
         keys = self._swap(block, index, index + self.random.randint(1, 2), self._new())
-        return keys and {**keys, "copies": 99}  # Lines of one template are lookalikes.
+        return keys and keys | SIBLINGS
 
     def _insert(self, top, block, index):
         new = self._new()
         new.insert(self.random.choice([0, len(new)]), block[index])
-        return self._swap(block, index, index + 1, new)
+        keys = self._swap(block, index, index + 1, new)
+        return keys and keys | SIBLINGS
 
     def _delete(self, top, block, index):
         quoted = block[index : index + 3]
@@ -181,7 +183,7 @@ class Program:
         self._spend(edge)
         new, position = self._new(), first if at_start else len(top)
         top[position:position] = new
-        return {"prepend" if at_start else "append": self._quote(new)}
+        return {"prepend" if at_start else "append": self._quote(new), **SIBLINGS}
 
     def _add(self, top, block, index):
         if not top[-1].defines:
