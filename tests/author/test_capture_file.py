@@ -224,3 +224,9 @@ def test_a_value_is_quoted_with_its_keyword():
     old = "Status(\n    text=texts[index],\n    ids=list(reply.decode_ids[index]),\n)\n" + "\n"
     [table], _ = captured(old, old.replace("list(", "clamp("))
     assert table["before"].startswith("ids=")
+
+
+def test_a_tall_value_is_quoted_with_the_variables_on_its_first_row():
+    old = 'self.size = environ.get(\n    "SIZE", DEFAULT\n)\n'
+    [table], _ = captured(old, old.replace("environ.get", "lookup"))
+    assert table["before"] == old

@@ -44,8 +44,8 @@ def propose(shift: Shift) -> Iterator[Proposal]:
             holder = old.at(path[:-1])
             if holder.label == "=" and "\n" not in code[holder.start : a.end]:
                 continue  # With its keyword, a value is told from the same value elsewhere.
-            is_in_tall = "\n" in code[holder.start : holder.end]
-            if _covers(a.span, terse if is_in_tall else needed):
+            has_other_rows = "\n" in code[holder.start : a.start] + code[a.end : holder.end]
+            if _covers(a.span, terse if has_other_rows else needed):
                 yield from _proposal(shift, a.span, b.span, wanted=3)
         elif a.role is b.role is Role.LIST:
             # On one row, the whole call says more than some of its arguments, and is hardly longer.
