@@ -35,7 +35,6 @@ HEADERS = [
     ["try:", "except {}:", "finally:"],
 ]
 OPERANDS = ["{}", "{} + 1", "{} or 1", "-{}", "{} if 1 else 2", "lambda: {}", "wrap({})"]
-SIBLINGS = {"copies": 99}  # Lines of one template are lookalikes.
 
 
 @dataclass(eq=False)
@@ -76,6 +75,8 @@ class Program:
             scope, top, block = self.random.choice(list(_blocks("", self.body, self.body)))
             index, kind = self.random.randrange(len(block)), self.random.choice(kinds)
             if block[index].name in self._unspent and (keys := kind(top, block, index)):
+                if kind not in (self._add, self._remove):
+                    keys["copies"] = 99  # Lines of one template are lookalikes.
                 edits.append({"scope": scope, **keys})
             if len(edits) == count:
                 break
@@ -158,14 +159,12 @@ class Program:
         return {"before": before, "after": line.code}
 
     def _statement(self, top, block, index):
-        keys = self._swap(block, index, index + self.random.randint(1, 2), self._new())
-        return keys and keys | SIBLINGS
+        return self._swap(block, index, index + self.random.randint(1, 2), self._new())
 
     def _insert(self, top, block, index):
         new = self._new()
         new.insert(self.random.choice([0, len(new)]), block[index])
-        keys = self._swap(block, index, index + 1, new)
-        return keys and keys | SIBLINGS
+        return self._swap(block, index, index + 1, new)
 
     def _delete(self, top, block, index):
         quoted = block[index : index + 3]
@@ -183,7 +182,7 @@ class Program:
         self._spend(edge)
         new, position = self._new(), first if at_start else len(top)
         top[position:position] = new
-        return {"prepend" if at_start else "append": self._quote(new), **SIBLINGS}
+        return {"prepend" if at_start else "append": self._quote(new)}
 
     def _add(self, top, block, index):
         if not top[-1].defines:

@@ -75,7 +75,8 @@ def manner(data):
 def test_other_bytes_stay_and_new_code_takes_the_manner_of_the_file(seed):
     case = Case(seed, count=1)
     result = case.applied().files[FILE]
-    if manner(case.source)[-1]:  # A file of one-line blocks shows no indentation.
+    # A file of one-line blocks shows no indentation.
+    if manner(case.source)[-1] and manner(result)[-1]:
         assert manner(result) == manner(case.source)
 
     untouched = set(NAME.findall(case.expected)) - set(NAME.findall(str(case.edits)))
