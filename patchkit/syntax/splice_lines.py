@@ -41,6 +41,8 @@ def splice_lines(document: Document, first: int, before: Fragment, after: Fragme
     shares_row = any(line.inline for line in document.lines[first : stop + 1])
     if _same_shape(old, new) and (shares_row or any(line.inline for line in new)):
         return _swap_code(document, first, old, new)
+    if _ends_block_early(new, document.lines[stop : stop + 1], unit):
+        new = [replace(line, inline=False) for line in new]
     if shares_row or _extends_inline_block(document.lines, first, new):
         return unfolded(document, first, stop, _merged(theirs, old, new), unit)
 
@@ -92,6 +94,14 @@ def _extends_inline_block(lines: Sequence[Line], first: int, new: Sequence[Line]
     """Whether the new lines continue a block that shares its header's row: `if x: a()`."""
     above = lines[first - 1] if first else None
     return bool(new and above and above.inline and len(new[0].indent) > len(above.block.indent))
+
+
+def _ends_block_early(new: Sequence[Line], below: Sequence[Line], unit: str) -> bool:
+    """Whether the new lines end in a block on its header's row, which the file continues."""
+    start = next((line for line in reversed(new) if not line.inline), None)
+    if not (below and start and start.is_header and new[-1].inline):
+        return False
+    return len(own_indent(below[0], unit)) > len(start.indent)
 
 
 def _same_shape(old: Sequence[Line], new: Sequence[Line]) -> bool:

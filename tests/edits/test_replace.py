@@ -90,6 +90,16 @@ RESULTS = {
         swap("a()", "a()\nc()"),
         "if x:\n    a()\n    c()\nb()\n",
     ),
+    "one-line block whose end stays": (
+        "if x: a(); b()\n",
+        swap("if x: a(); b()", "c()\nif x: d(); b()"),
+        "c()\nif x:\n    d()\n    b()\n",
+    ),
+    "one-line block whose end stays, on rows of its own": (
+        "if x:\n    a()\n    # Why.\n    b()\n",
+        swap("if x: a(); b()", "c()\nif x: d(); b()"),
+        "c()\nif x:\n    d()\n    # Why.\n    b()\n",
+    ),
     "one-line block and the line below": (
         "if x: a()\nb()\n",
         swap("if x:\n    a()\nb()", "if x:\n    a()\n    c()\nd()"),
