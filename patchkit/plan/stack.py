@@ -26,6 +26,7 @@ class _Region(Struct, frozen=True):
     start: int
     end: int
     patch: str
+    ends_row: bool = False
 
 
 class _Standing(Struct, frozen=True):
@@ -94,7 +95,9 @@ class Stack:
         regions = {path: self._regions.get(path, []) for path in attempt.files}
         for step, splice in attempt.splices:
             for region in regions[step.file]:
-                overlaps = splice.start < region.end and region.start < splice.end
+                # Deleting the end of a file that has no last newline takes the newline above.
+                end = region.end - (region.ends_row and not splice.text)
+                overlaps = splice.start < end and region.start < splice.end
                 if overlaps and region.patch not in allowed:
                     return region.patch
             regions[step.file] = _moved(regions[step.file], splice)
@@ -145,7 +148,8 @@ class Stack:
         elif not _is_import(step):  # An import statement belongs to every patch that needs it.
             end = splice.start + len(splice.text)
             # A newline in front may end a row of upstream's that had none.
-            regions.append(_Region(end - len(splice.text.lstrip("\n")), end, patch))
+            start = end - len(splice.text.lstrip("\n"))
+            regions.append(_Region(start, end, patch, ends_row=splice.text.endswith("\n")))
 
 
 def _looks_alike(edit: Edit, old: File, new: File) -> bool:
@@ -184,5 +188,5 @@ def _moved(regions: Sequence[_Region], splice: Splice) -> list[_Region]:
                 if region.start >= splice.end
                 else min(region.start, splice.start)
             )
-            moved.append(_Region(start, max(region.end + growth, splice.start), region.patch))
+            moved.append(replace(region, start=start, end=max(region.end + growth, splice.start)))
     return moved

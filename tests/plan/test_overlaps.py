@@ -95,3 +95,10 @@ def test_an_edit_sees_the_result_of_those_above_it_and_one_conflict_hides_no_oth
     planned = Tree(SOURCE).plan(patch("p", *edits))
     assert [edit.state for edit in planned.patches[0].edits] == ["pending", "conflict"] * 2
     assert states(planned) == {"p": "conflict"}
+
+
+@pytest.mark.parametrize("end", ["", "\n"], ids=["no last newline", "a last newline"])
+def test_removing_the_last_function_leaves_the_patched_one_above_alone(end):
+    tree = Tree("def f():\n    a()\n\n\ndef g():\n    b()" + end)
+    tree.apply(patch("p", {"scope": "f", "append": "c()"}), patch("q", {"remove": "g"}))
+    assert tree.text == "def f():\n    a()\n    c()" + end
