@@ -59,6 +59,12 @@ CLASHES = {
         "a()\nb()\nis_last = layers[-1] in (count - 1, -1)\n"
         "c()\nis_last_too = layers[-1] in (count - 1, -1)\nz()",
     ),
+    "a first statement that they both copied and changed": (
+        "is_last = layers[-1] in (count - 1, -1)\nif a: b()\nz()",
+        "if a: b()\nz()",
+        "is_last_too = layers[-1] in (count - 1, -1)\nwhile c: d()\n"
+        "is_last = layers[-1] in (count - 1, -1)\nz()",
+    ),
     "one comment": ("a()  # x", "a()  # y", "a()  # z"),
 }
 

@@ -90,6 +90,9 @@ class _Reconciler(Generic[T]):
         if not resembles:
             return False
         places = {pairs[i + step] - step for step in (-1, 1) if i + step in pairs}
+        # With no neighbour left, the edge of the block shows its place.
+        edges = ((0, 0), (len(self._base) - 1, len(self._theirs) - 1))
+        places = places or {theirs for base, theirs in edges if base == i}
         if pairs[i] in places:
             return False
         is_kept = i in self._to_ours and self._rules.same(item, self._ours[self._to_ours[i]])
