@@ -469,3 +469,20 @@ def test_an_import_of_a_module_that_moved_is_not_said_to_fit(project):
     assert "Correct the spec" in output
     assert "fits as it is" not in output
     project.run("gate", "--to", "2.0", "--no-probes", code=1)
+
+
+@pytest.mark.parametrize(
+    ("value", "parameters", "fate"),
+    [
+        ("started", "self", "conflict"),
+        ("len(name)", "self", "conflict"),
+        ("len(name)", "self, name", "moved"),
+        ("time.time()", "self", "moved"),
+    ],
+)
+def test_code_is_not_moved_away_from_a_variable_that_it_uses(project, value, parameters, fate):
+    project.edit("core.py", "timeout=30", f"timeout={value}")
+    project.capture("timeout")
+    helper = f"\n    def _next({parameters}):\n        answer = self.queue.get(block=True)\n"
+    core = changed(CORE, ("self.queue.get(block=True)", "self._next(name)")) + helper
+    assert states(upgrade(project, core=core, code=int(fate == "conflict")))["timeout"][1] == fate

@@ -1,5 +1,7 @@
 """What a patch does to one scope of the base, and merging that into the new release."""
 
+import builtins
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -11,12 +13,14 @@ from patchkit.author.merge.files import Version, merge, merge_like_git
 from patchkit.author.merge.rows import Clash, Piece, is_clean, merged
 from patchkit.author.rebase.follow import Address
 from patchkit.author.rebase.traces import Trace, traces
+from patchkit.author.units import variables
 from patchkit.edits.file import File
 from patchkit.source import is_python
 from patchkit.syntax.document import Document
+from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import imports_of
-from patchkit.syntax.scopes import all_scopes, find_scopes
+from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, find_scopes, own_lines
 
 _ALIKE = 0.75
 
@@ -81,6 +85,18 @@ class Hunk(Struct, frozen=True):
         is_clear = bool(found) and not any(trace.has_new_twin for trace in found)
         return is_clear and fmean(trace.share for trace in found) >= _ALIKE
 
+    def loses_a_variable(self, theirs: File) -> bool:
+        """Whether our code uses a variable of its old function that their function cannot see."""
+        with suppress(UnreadableError):
+            base, ours, now = self._versions(theirs.document)
+            if base.scope and now.scope and not self.has_left(theirs):
+                gained = _variables(ours) - _variables(base)
+                used = _names(base.document, base.scope).intersection(gained)
+                around = enclosing_scopes(now.document, now.scope.body)
+                seen = (_names(now.document, scope) for _, scope in around)
+                return bool(used.difference(dir(builtins), *seen))
+        return False
+
     def _traces(self, theirs: File) -> list[Trace]:
         with suppress(UnreadableError):
             versions = self._versions(theirs.document) if is_python(theirs.path) else ()
@@ -110,6 +126,18 @@ class Hunk(Struct, frozen=True):
                     return Version(base, *was), Version(ours, *mine), Version(theirs, *now)
             old, new = old.rpartition(".")[0], new.rpartition(".")[0]
         return Version(base), Version(ours), Version(theirs)
+
+
+def _variables(version: Version) -> Counter[str]:
+    return Counter(node.label for line in version.own_lines for node in variables(tree_of(line)))
+
+
+def _names(document: Document, scope: Scope) -> set[str]:
+    """All that the scope mentions. Of what it defines, only the names count."""
+    lines = ((document.lines[index], is_head) for index, is_head in own_lines(document, scope))
+    return {
+        name for line, is_head in lines for name in ([line.name] if is_head else words(line.code))
+    }
 
 
 def land_alike(one: File, other: File) -> bool:

@@ -72,11 +72,14 @@ class ScopeCarrier:
             replace(entry, fate=Fate.CONFLICT) if attempt.conflict else entry
             for (entry, _), attempt in zip(tries, attempts, strict=True)
         ]
-        if all(entry.fate is not Fate.CONFLICT for entry in entries):
+        if all(entry.fate in (Fate.FITS, Fate.UPSTREAM) for entry in entries):
             return entries
-        if any(map(_has_twin, attempts)):
+        is_stranded = hunk.address and hunk.loses_a_variable(self._new.file(hunk.address.file))
+        if is_stranded or any(map(_has_twin, attempts)):
             self.is_doubtful = True
             return None
+        if all(entry.fate is not Fate.CONFLICT for entry in entries):
+            return entries
         if not hunk.address or len(files_of(self._steps)) > 1:
             return None
         if not (texts := hunk.merged(self._new.file(path := hunk.address.file))):
