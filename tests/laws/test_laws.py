@@ -75,9 +75,10 @@ def manner(data):
 def test_other_bytes_stay_and_new_code_takes_the_manner_of_the_file(seed):
     case = Case(seed, count=1)
     result = case.applied().files[FILE]
-    # A file of one-line blocks shows no indentation.
-    if manner(case.source)[-1] and manner(result)[-1]:
-        assert manner(result) == manner(case.source)
+    (*saving, units), (*new_saving, new_units) = manner(case.source), manner(result)
+    assert new_saving == saving
+    if units and new_units:  # A file of one-line blocks shows no indentation.
+        assert new_units == units
 
     untouched = set(NAME.findall(case.expected)) - set(NAME.findall(str(case.edits)))
     text, position = result.decode().replace("\r\n", "\n") + "\n", 0
