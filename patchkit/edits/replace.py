@@ -32,6 +32,9 @@ from patchkit.syntax.scopes import Scope, find_scopes, statement_start
 from patchkit.syntax.splice_lines import splice_lines
 from patchkit.syntax.splice_nodes import splice_nodes
 
+# Beside a shorter `before`, a lookalike is more often an innocent sibling than the original.
+_WORDS_OF_A_COPY = 20
+
 
 def validate(step: Replace) -> None:
     read_pair(step.before, step.after)
@@ -50,6 +53,8 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outc
         return _unless_changed(step, document, sites, _lookalikes(pair, document, blocks, sites))
     if not isinstance(chosen, list):
         return chosen
+    if conflict := _mere_copy(step, pair, document, blocks, sites):
+        return conflict
     copies = _copies(pair, document, scopes, sites, chosen[0])
     if len(copies) > step.copies:
         return duplicate(step, document, copies)
@@ -122,10 +127,31 @@ def _unless_changed(
     others = len(lookalikes) + len(sites) - (step.match.total if step.match else 1)
     if not lookalikes or others <= step.copies:
         return Present()
+    return _beside_lookalikes(step, document, "after", lookalikes, others)
+
+
+def _mere_copy(
+    step: Replace,
+    pair: Pair,
+    document: Document,
+    scopes: Sequence[Scope],
+    sites: Sequence[Site[Match]],
+) -> Conflict | None:
+    """Upstream may have changed `before`, and left a copy of it elsewhere in the scope."""
+    if len(all_words(pair.before.text)) < _WORDS_OF_A_COPY:
+        return None
+    if len(lookalikes := _lookalikes(pair, document, scopes, sites)) <= step.copies:
+        return None
+    return _beside_lookalikes(step, document, "before", lookalikes, len(lookalikes))
+
+
+def _beside_lookalikes(
+    step: Replace, document: Document, found: str, lookalikes: Sequence[int], copies: int
+) -> Conflict:
     return Conflict(
         Cause.AMBIGUOUS,
-        f"`after` is in {where(step)}, but so is code that is nearly `before`",
-        f"If that is other code, set copies = {others}.",
+        f"`{found}` is in {where(step)}, but so is code that is nearly `before`",
+        f"If that is other code, set copies = {copies}.",
         tuple(place_at(step, document, start) for start in lookalikes),
     )
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from patchkit.author.capture.shift import (
+    BARE,
     WEAK,
     Proposal,
     Shift,
@@ -95,5 +96,7 @@ def _proposal(
         cost = size(before) + WEAK * (is_weak(before, wanted) or is_weak(after, wanted))
     except UnreadableError:
         return
+    is_called = new_code[new_span[1] :].lstrip().startswith("(")
+    cost += BARE * (after.strip().isidentifier() and not is_called)
     step = Replace(file=shift.path, scope=shift.scopes(index)[0][0], before=before, after=after)
     yield Proposal(cost, (step,), origin + old_span[0])
