@@ -5,6 +5,7 @@ New names take the place that isort and ruff would give them.
 
 import re
 import sys
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from patchkit.spec.model import Add, Remove
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.layout import attached_comments, unit_near
+from patchkit.syntax.lexer import words
 from patchkit.syntax.matching import Match
 from patchkit.syntax.members import (
     Imported,
@@ -133,13 +135,13 @@ def _changed_item(document: Document, index: int, position: int, old: str, new: 
 def _own_statement(
     file: str, document: Document, scope: Scope, existing: dict[int, list[Imported]], name: Imported
 ) -> Splice:
-    # Only the first run of imports is sure to come before every use.
-    first = min(existing, default=0)
-    run = [index for count, index in enumerate(existing) if index == first + count]
-    if name.module == "__future__" and first > body_start(document, scope):
-        run = []
-    order = {index: _statement_order(file, existing[index][0]) for index in run}
+    order = {index: _statement_order(file, names[0]) for index, names in existing.items()}
     own = _statement_order(file, name)
+    runs = _runs_above_any_use(document, list(existing), name)
+    if name.module == "__future__" and min(existing, default=0) > body_start(document, scope):
+        runs = []
+    # Code between two runs often sets something up for the imports below it.
+    run = max(runs, key=lambda run: any(order[index][0] == own[0] for index in run), default=[])
     (line,) = read_fragment(name.code).lines
     peers = [index for index in run if order[index][0] == own[0]]
     earlier = [index for index in peers or run if order[index] < own]
@@ -155,6 +157,18 @@ def _own_statement(
     comments = attached_comments(follower.lead) if index else ""
     start = document.starts[index] + len(follower.lead) - len(comments)
     return Splice(start, start, follower.indent + name.code + ("\n" if peers else "\n\n"))
+
+
+def _runs_above_any_use(document: Document, imports: list[int], name: Imported) -> list[list[int]]:
+    """Of neighbouring import lines. A definition ends them, since a later edit may use it there."""
+    runs = [imports[:1]] if imports else []
+    for above, index in pairwise(imports):
+        between = document.lines[above + 1 : index]
+        if any(line.name or name.binds in ("*", *words(line.code)) for line in between):
+            break
+        runs += [[]] if between else []
+        runs[-1].append(index)
+    return runs
 
 
 def _statement_order(

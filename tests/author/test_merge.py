@@ -65,6 +65,12 @@ CLASHES = {
         "is_last_too = layers[-1] in (count - 1, -1)\nwhile c: d()\n"
         "is_last = layers[-1] in (count - 1, -1)\nz()",
     ),
+    "statements that they copied together, and changed": (
+        "a()\nindex += 1\ncurrent_item_id = str(uuid.uuid4())\nz()",
+        "a()\nz()",
+        "index += 1\ncurrent_item_id = str(uuid.uuid4())\na()\n"
+        "index += 1\ncurrent_item_id_too = str(uuid.uuid4())\nz()",
+    ),
     "one comment": ("a()  # x", "a()  # y", "a()  # z"),
 }
 

@@ -408,9 +408,14 @@ def test_a_slip_in_the_work_tree_is_refused_and_kept(project, path, text, code):
 def test_a_function_that_was_cut_in_two_is_merged_by_its_rows(project):
     cut = "class Client:\n", "class Client:\n    def prepare(self):\n"
     head = "    def wait(self, name):\n", "        self.check_ready()\n\n    def _take(self):\n"
-    changes = cut, head, ("self.wait(name)", "self.wait(name) or self._take()")
+    changes = cut, head, ("self.wait(name)", "drain(self)")
     assert states(upgrade(project, *changes)) == {"timeout": ["rebased", "merged"]}
     assert project.patched("2.0", "core.py") == changed(CORE, *changes, TIMEOUT)
+
+
+def test_the_same_rows_in_a_new_function_are_not_one_that_is_gone_but_still_called(project):
+    other = "    def wait(self, name):\n", "    def measure(self):\n        self.check_ready()\n"
+    upgrade(project, other, code=1)
 
 
 def test_two_heirs_are_not_chosen_between_by_which_one_fits(project):

@@ -83,6 +83,21 @@ RESULTS = {
         add("from m import a"),
         f"import os\n\nfrom m import a\n{GUARDED}",
     ),
+    "import among its peers, below code that sets them up": (
+        "import os\nos.putenv('A', '1')\nimport numpy\nimport yaml\n",
+        add("import torch"),
+        "import os\nos.putenv('A', '1')\nimport numpy\nimport torch\nimport yaml\n",
+    ),
+    "import above a use that comes before its peers": (
+        "import os\ntorch.init()\nimport numpy\n",
+        add("import torch"),
+        "import os\n\nimport torch\ntorch.init()\nimport numpy\n",
+    ),
+    "import above a definition that comes before its peers": (
+        f"import os\n{F}import numpy\n",
+        add("import torch"),
+        f"import os\n\nimport torch\n{F}import numpy\n",
+    ),
     "import beside a star": (
         "from m import *\n",
         add("from m import a"),

@@ -85,7 +85,7 @@ class _Reconciler(Generic[T]):
                 )
 
     def _has_two_heirs(self, i: int) -> bool:
-        """Whether an item that we changed left its neighbours, and one like it took its place."""
+        """Whether an item that we changed left a neighbour, and one like it took its place."""
         item, resembles, pairs = self._base[i], self._rules.resembles, self._to_theirs
         if not resembles:
             return False
@@ -93,8 +93,7 @@ class _Reconciler(Generic[T]):
         # With no neighbour left, the edge of the block shows its place.
         edges = ((0, 0), (len(self._base) - 1, len(self._theirs) - 1))
         places = places or {theirs for base, theirs in edges if base == i}
-        if pairs[i] in places:
-            return False
+        places.discard(pairs[i])
         is_kept = i in self._to_ours and self._rules.same(item, self._ours[self._to_ours[i]])
         return not is_kept and any(resembles(item, self._theirs[k]) for k in places)
 

@@ -85,6 +85,11 @@ class Hunk(Struct, frozen=True):
         is_clear = bool(found) and not any(trace.has_new_twin for trace in found)
         return is_clear and fmean(trace.share for trace in found) >= _ALIKE
 
+    def is_missed_in(self, theirs: File) -> bool:
+        """Whether its function is gone while their code still names it, and so has no successor."""
+        name = Address(theirs.path, self.scope).name
+        return not self.address and any(name in words(x.code) for x in theirs.document.lines)
+
     def loses_a_variable(self, theirs: File) -> bool:
         """Whether our code uses a variable of its old function that their function cannot see."""
         with suppress(UnreadableError):

@@ -126,8 +126,8 @@ class Carrier:
         entries, hunks = zip(*self._clashes[path], strict=True)
         origin = hunks[0].base.path
         whole = Hunk(self._base_at_start.file(origin), self._base.file(origin), "", None, False)
-        texts = whole.by_rows(self._new_at_start.file(path))
-        if texts and all(hunk.base.path == origin for hunk in hunks):
+        texts = whole.by_rows(theirs := self._new_at_start.file(path))
+        if texts and all(h.base.path == origin and not h.is_missed_in(theirs) for h in hunks):
             indexes = {index for entry in entries for index in entry.indexes}
             if self._settle(indexes, {path: texts.with_ours}, {}, (Fate.MERGED, Fate.MERGED)):
                 del self._clashes[path]
