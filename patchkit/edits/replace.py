@@ -110,6 +110,13 @@ def mimics_result(step: Replace, document: Document) -> bool:
     return False
 
 
+def has_new_lookalike(step: Replace, document: Document) -> bool:
+    """Whether the scope has more code that is nearly `before` than `copies` allows for."""
+    pair, scopes = read_pair(step.before, step.after), find_scopes(document, step.scope)
+    sites = find_sites(pair, document, scopes)
+    return len(_lookalikes(pair, document, scopes, sites)) > step.copies
+
+
 def _lookalikes(
     pair: Pair, document: Document, scopes: Sequence[Scope], sites: Sequence[Site[Match]]
 ) -> list[int]:

@@ -71,6 +71,11 @@ CLASHES = {
         "index += 1\ncurrent_item_id = str(uuid.uuid4())\na()\n"
         "index += 1\ncurrent_item_id_too = str(uuid.uuid4())\nz()",
     ),
+    "an import that they split, and have in part": (
+        "from old import (\n    a,\n    b,\n    c,\n    d,\n)",
+        "from new import (\n    a,\n    b,\n    c,\n    d,\n)",
+        "from new import b\nfrom old import (\n    a,\n    c,\n    d,\n)",
+    ),
     "one comment": ("a()  # x", "a()  # y", "a()  # z"),
 }
 

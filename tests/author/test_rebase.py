@@ -418,6 +418,21 @@ def test_the_same_rows_in_a_new_function_are_not_one_that_is_gone_but_still_call
     upgrade(project, other, code=1)
 
 
+def test_a_merge_into_a_copy_that_leaves_the_changed_original_is_a_conflict(project):
+    doomed = "        config.local_rank = local_rank\n"
+    start = f"        config.rank = rank\n{doomed}        engine = Engine(config)\n"
+    head = "def run(config):\n    if config.is_parallel:\n"
+    title = "        set_process_title(config.title, config.suffix)\n"
+    title += "        decorate_logs(sys.stderr)\n"
+    project.release("1.1", {**FILES, "run.py": head + title + start}, pin=True)
+    project.vendor("--pin", "1.1")
+    project.edit("run.py", doomed, "")
+    project.capture("rank")
+    moved = "    if config.is_moe:\n" + start.replace("= local_rank", "= global_rank")
+    report = upgrade(project, run=head + title + doomed + moved, code=1)
+    assert states(report)["rank"] == ["conflict", "conflict"]
+
+
 def test_two_heirs_are_not_chosen_between_by_which_one_fits(project):
     heir = "    def {}(self):\n        answer = self.queue.get(block={})\n\n"
     heirs = heir.format("one", "True, timeout=30") + heir.format("two", "True, timeout=5")

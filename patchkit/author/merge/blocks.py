@@ -13,7 +13,7 @@ from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.grammar import parse_line, tree_of
 from patchkit.syntax.layout import moved, placed, rendered, unit_near
 from patchkit.syntax.lexer import comments, words
-from patchkit.syntax.members import imports_of, member_at
+from patchkit.syntax.members import import_lines, imports_of, member_at
 from patchkit.syntax.outline import CLAUSES, Line
 from patchkit.syntax.scopes import enclosing_scopes, scope_span
 
@@ -101,6 +101,9 @@ def _line(base: Line, ours: Line, unit: Unit) -> Iterator[Piece]:
     yield from _comments(base.lead, ours.lead, theirs.lead, offset)
     offset += len(theirs.lead)
     rows = [theirs.indent + line.code + line.tail for line in (base, ours, theirs)]
+    if _doubles_an_import(base, ours, unit):
+        yield Clash(offset, offset + len(rows[2]), rows[1], True)
+        return
     pieces = merge_rows(rows[0], rows[1], rows[2], offset)
     by_rows = _code_after(merge_rows(base.code, ours.code, theirs.code), theirs)
     try:
@@ -122,6 +125,14 @@ def _line(base: Line, ours: Line, unit: Unit) -> Iterator[Piece]:
     else:
         tail = ours.tail if tails[0] != tails[1] else theirs.tail
         yield Splice(offset, offset + len(rows[2]), theirs.indent + code + tail)
+
+
+def _doubles_an_import(base: Line, ours: Line, unit: Unit) -> bool:
+    """Whether they have, in another statement of the scope, an import that we bring to this one."""
+    if not (gained := set(imports_of(ours)).difference(imports_of(base), imports_of(unit.line))):
+        return False
+    scope = enclosing_scopes(unit.document, unit.head)[0][1]
+    return any(gained.intersection(names) for names in import_lines(unit.document, scope).values())
 
 
 def _swaps_our_variable(base: Line, ours: Line, unit: Unit) -> bool:

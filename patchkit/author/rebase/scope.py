@@ -12,10 +12,11 @@ from patchkit.author.revise import files_of
 from patchkit.edits.file import File
 from patchkit.edits.outcome import Cause
 from patchkit.edits.rebinding import judged
+from patchkit.edits.replace import has_new_lookalike
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.source import is_python
-from patchkit.spec.model import Add, Either, Patch, ReplaceText, Step
+from patchkit.spec.model import Add, Either, Patch, Replace, ReplaceText, Step
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.scopes import all_scopes
 
@@ -124,16 +125,30 @@ class ScopeCarrier:
         return self._carried(heirs[0]) if len(heirs) == 1 else None
 
     def _has_second_answer(self, entries: Sequence[Entry]) -> bool:
-        """Whether the code also stands in a new function, or git merges otherwise."""
-        if any(entry.fate is Fate.MERGED for entry in entries) and self._has_rival():
+        """Whether the code also stands elsewhere, perhaps changed, or git merges otherwise."""
+        is_merged = any(entry.fate is Fate.MERGED for entry in entries)
+        if is_merged and self._has_rival():
             return True
         if not any(entry.steps and entry.writes for entry in entries):
             return False
         path = self._follower.file(self._origin.file)
         result = after([edit for entry in entries for edit in entry.new], self._new)
+        if is_merged and result and self._leaves_lookalike(result):
+            return True
         if not (path and result and (by_rows := self._hunk.by_rows(self._new.file(path)))):
             return False
         return not land_alike(result.file(path), File(path, by_rows.with_ours))
+
+    def _leaves_lookalike(self, result: Workspace) -> bool:
+        """Whether the merge went to a copy, and the code that it was for is there, changed."""
+        steps = (self._followed(step, self._hunk) for step in self._steps)
+        with suppress(UnreadableError):
+            return any(
+                has_new_lookalike(step, result.file(step.file).document)
+                for step in steps
+                if isinstance(step, Replace)
+            )
+        return False
 
     def _has_rival(self) -> bool:
         address = self._hunk.address
