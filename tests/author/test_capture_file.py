@@ -6,6 +6,9 @@ from textwrap import dedent
 import pytest
 
 from patchkit.author.capture.file import capture_file
+from patchkit.edits.file import File
+from patchkit.edits.kinds import evaluate
+from patchkit.edits.outcome import Conflict
 from patchkit.edits.workspace import Workspace
 from patchkit.source import MemorySource
 from patchkit.spec.render import render_edit
@@ -230,3 +233,14 @@ def test_a_tall_value_is_quoted_with_the_variables_on_its_first_row():
     old = 'self.size = environ.get(\n    "SIZE", DEFAULT\n)\n'
     [table], _ = captured(old, old.replace("environ.get", "lookup"))
     assert table["before"] == old
+
+
+def test_a_change_that_runs_on_from_a_header_stays_in_its_block():
+    """Upstream may change that statement, and have a copy of it in another branch."""
+    old = "if settings.workers > 1:\n    share_state(ports, info)\n    launch(app)\n"
+    new = "if settings.workers == 1:\n    app.state = keep_here(info)\n    launch(app)\n"
+    steps = capture_file("m.py", old.encode(), new.encode()).steps
+    assert [step.within for step in steps] == ["", "if settings.workers == 1:"]
+    upstream = old.replace("info", "hooks") + "else:\n    share_state(ports, info)\n"
+    header_changed = evaluate(steps[0], File("m.py", upstream.encode())).content
+    assert isinstance(evaluate(steps[1], File("m.py", header_changed)), Conflict)

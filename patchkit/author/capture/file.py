@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from patchkit.author.capture import by_lines, by_name, by_nodes, by_text
 from patchkit.author.capture.changes import Change, code_changes, text_changes
-from patchkit.author.capture.shift import COUNTED, NARROWED, Proposal, Shift
+from patchkit.author.capture.shift import COUNTED, NARROWED, Proposal, Shift, header_text
 from patchkit.edits import insert, text
 from patchkit.edits import replace as by_syntax
 from patchkit.edits.file import File
@@ -142,7 +142,22 @@ class _Capture:
             both = found.changes + following.changes
             if joined := self._first(document, changes, self._by_syntax, both):
                 return joined, None
+        if following and rest[0].first - 1 == changes[found.changes - 1].first:
+            following = self._tied_to_header(found.result, rest, following)
         return found, following
+
+    def _tied_to_header(
+        self, document: Document, changes: Sequence[Change], found: _Found
+    ) -> _Found:
+        """A change that runs on from a header into its block must not land in another block."""
+        header = document.lines[changes[0].first - 1]
+        match found.steps:
+            case [Replace(within="", match=None) as step] if header.is_header and not header.name:
+                steps = (replace(step, within=header_text(header)),)
+                change = changes[0].through(changes[found.changes - 1])
+                if self._proves(steps, Shift.of(self._path, document, self._final, change)):
+                    return replace(found, steps=steps)
+        return found
 
     def _first(
         self,
