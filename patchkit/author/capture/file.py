@@ -143,19 +143,16 @@ class _Capture:
             if joined := self._first(document, changes, self._by_syntax, both):
                 return joined, None
         if following and rest[0].first - 1 == changes[found.changes - 1].first:
-            following = self._tied_to_header(found.result, rest, following)
+            following = self._tied_to_header(found.result, rest[0], following)
         return found, following
 
-    def _tied_to_header(
-        self, document: Document, changes: Sequence[Change], found: _Found
-    ) -> _Found:
+    def _tied_to_header(self, document: Document, change: Change, found: _Found) -> _Found:
         """A change that runs on from a header into its block must not land in another block."""
-        header = document.lines[changes[0].first - 1]
+        header = document.lines[change.first - 1]
         match found.steps:
             case [Replace(within="", match=None) as step] if header.is_header and not header.name:
                 steps = (replace(step, within=header_text(header)),)
-                change = changes[0].through(changes[found.changes - 1])
-                if self._proves(steps, Shift.of(self._path, document, self._final, change)):
+                if self._proves(steps, document, found.result):
                     return replace(found, steps=steps)
         return found
 
@@ -193,17 +190,17 @@ class _Capture:
                 heapq.heappush(queue, (proposal.cost + COUNTED, next(order), True, counted))
                 for narrowed in _narrowed(proposal, shift):
                     heapq.heappush(queue, (narrowed.cost, next(order), False, narrowed))
-            elif steps and self._proves(steps, shift):
+            elif steps and self._proves(steps, shift.old, shift.new):
                 return steps
         return None
 
-    def _proves(self, steps: Sequence[Step], shift: Shift) -> bool:
+    def _proves(self, steps: Sequence[Step], old: Document, new: Document) -> bool:
         """Presence in the final file is what lets a later release be seen to have the change."""
         final = File(self._path, self._final)
         if not all(isinstance(evaluate(step, final), Present) for step in steps):
             return False
-        result = _applied(steps, File(self._path, shift.old))
-        return result is not None and result.document.text == shift.new.text
+        result = _applied(steps, File(self._path, old))
+        return result is not None and result.document.text == new.text
 
 
 def _fitted(proposal: Proposal, document: Document) -> tuple[Step, ...]:

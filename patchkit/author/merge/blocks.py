@@ -101,8 +101,9 @@ def _line(base: Line, ours: Line, unit: Unit) -> Iterator[Piece]:
     yield from _comments(base.lead, ours.lead, theirs.lead, offset)
     offset += len(theirs.lead)
     rows = [theirs.indent + line.code + line.tail for line in (base, ours, theirs)]
+    end = offset + len(rows[2])
     if _doubles_an_import(base, ours, unit):
-        yield Clash(offset, offset + len(rows[2]), rows[1], True)
+        yield Clash(offset, end, rows[1], True)
         return
     pieces = merge_rows(rows[0], rows[1], rows[2], offset)
     by_rows = _code_after(merge_rows(base.code, ours.code, theirs.code), theirs)
@@ -111,7 +112,7 @@ def _line(base: Line, ours: Line, unit: Unit) -> Iterator[Piece]:
     except ClashError as error:
         # Different rows of one string or one condition are different code too.
         if is_clean(pieces) and (error.is_twin or by_rows is None):
-            pieces = [Clash(offset, offset + len(rows[2]), rows[1], error.is_twin)]
+            pieces = [Clash(offset, end, rows[1], error.is_twin)]
         yield from pieces
         return
     if is_clean(pieces) and by_rows == _key(code, theirs.keyword):
@@ -121,10 +122,10 @@ def _line(base: Line, ours: Line, unit: Unit) -> Iterator[Piece]:
     # Rows that merge into other code than the syntax does leave two answers.
     is_doubtful = by_rows is not None if is_clean(pieces) else _swaps_our_variable(base, ours, unit)
     if len(set(tails)) == 3 or is_doubtful:
-        yield Clash(offset, offset + len(rows[2]), rows[1])
+        yield Clash(offset, end, rows[1])
     else:
         tail = ours.tail if tails[0] != tails[1] else theirs.tail
-        yield Splice(offset, offset + len(rows[2]), theirs.indent + code + tail)
+        yield Splice(offset, end, theirs.indent + code + tail)
 
 
 def _doubles_an_import(base: Line, ours: Line, unit: Unit) -> bool:
