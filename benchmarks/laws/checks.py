@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.laws.layouts import FORMATTERS, SAVINGS, indentation, statements, syntax
-from patchkit.author.capture.file import capture_file
+from patchkit.capturing.file import capture_file
 from patchkit.plan.model import Plan
 from patchkit.plan.planner import plan
 from patchkit.plan.receipt import Receipt, decode_receipt, encode_receipt

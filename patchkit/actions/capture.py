@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, is_own, unpatched
-from patchkit.author.draft import Draft, draft_patch, first_difference, laid_over, plan_of
-from patchkit.author.layers import below_dependants, patches_in, refuse_unseen_edits
-from patchkit.author.revise import Files, files_of
-from patchkit.author.survey import changed_files
+from patchkit.capturing.draft import Draft, draft_patch, first_difference, laid_over, plan_of
+from patchkit.capturing.layers import below_dependants, patches_in, refuse_unseen_edits
+from patchkit.capturing.revise import Files, files_of
+from patchkit.capturing.survey import changed_files
 from patchkit.checks.static import Finding, check_plan
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import PatchState

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from patchkit.actions.assessment import EditFit, Fit, PatchFit, ScopeChange
 from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
-from patchkit.edits.outcome import Cause, Conflict, Pending
+from patchkit.edits.result import Cause, Conflict, Pending
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan
 from patchkit.source import Source, is_python
 from patchkit.spec.model import Insert, Replace, ReplaceText
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.scopes import find_scopes, meaning, own_lines
+from patchkit.syntax.scopes import find_scopes, meaning, own_statements
 
 _BY_STATE = {
     PatchState.PRESENT: Fit.UPSTREAM,
@@ -105,9 +105,9 @@ def _change(file: str, scope: str, base: Source, source: Source) -> ScopeChange 
     else:
         texts = [old.decode(errors="replace"), new.decode(errors="replace")]
     before, after = (textwrap.dedent(text).splitlines() for text in texts)
-    lines = list(unified_diff(before, after, lineterm=""))[2:]
+    rows = list(unified_diff(before, after, lineterm=""))[2:]
     # Line numbers would count from the scope's start, and mislead.
-    hunks = ["@@" if line.startswith("@@") else line.rstrip() or " " for line in lines]
+    hunks = ["@@" if row.startswith("@@") else row.rstrip() or " " for row in rows]
     return ScopeChange(file, scope, "\n".join(hunks)) if hunks else None
 
 
@@ -115,15 +115,17 @@ def _surrounding_code(data: bytes, path: str) -> _Code | None:
     """A function with its closures, or a class or module without the insides of what it defines."""
     try:
         document = Document.decode(data)
-        lines, indices = document.lines, list[int]()
+        statements, indices = document.statements, list[int]()
         for scope in find_scopes(document, path):
-            if scope.is_module or lines[scope.body - 1].keyword == "class":
-                indices += (index for index, _ in own_lines(document, scope))
+            if scope.is_module or statements[scope.body - 1].keyword == "class":
+                indices += (index for index, _ in own_statements(document, scope))
             else:
                 indices += range(scope.first, scope.stop)
         if not indices:
             return None
         text = "".join(document.text[document.starts[i] : document.starts[i + 1]] for i in indices)
-        return _Code(text[len(lines[indices[0]].lead) :], meaning([lines[i] for i in indices]))
+        return _Code(
+            text[len(statements[indices[0]].lead) :], meaning([statements[i] for i in indices])
+        )
     except UnreadableError:
         return None

@@ -9,15 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, unpatched
-from patchkit.author.diffs.fitting import undoes
-from patchkit.author.diffs.model import Diff
-from patchkit.author.diffs.naming import STDIN, names_for, summary_for
-from patchkit.author.diffs.outcome import Misfit, Note
-from patchkit.author.diffs.placing import Placed, place
-from patchkit.author.diffs.reader import read_diffs
-from patchkit.author.diffs.stacks import Stacks
-from patchkit.author.draft import Draft, draft_patch
+from patchkit.capturing.draft import Draft, draft_patch
 from patchkit.checks.static import Finding, check_plan
+from patchkit.diffs.fitting import undoes
+from patchkit.diffs.model import Diff
+from patchkit.diffs.naming import STDIN, names_for, summary_for
+from patchkit.diffs.outcome import Misfit, Note
+from patchkit.diffs.placing import Placed, place
+from patchkit.diffs.reader import read_diffs
+from patchkit.diffs.stacks import Stacks
 from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.plan.model import Selection

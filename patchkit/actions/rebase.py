@@ -5,10 +5,10 @@ from pathlib import Path
 
 from patchkit.actions.rebase_result import RebaseResult
 from patchkit.actions.rebase_run import Run
-from patchkit.author.rebase.work import Job, WorkTree
 from patchkit.errors import InputError
 from patchkit.plan.selection import known_version
 from patchkit.progress import Progress, silent
+from patchkit.rebasing.work import Job, WorkTree
 from patchkit.spec.load import normalise_target, writable_root
 
 

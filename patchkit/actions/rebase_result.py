@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from patchkit.author.rebase.entries import Entry
-from patchkit.author.rebase.patch import Offer
 from patchkit.checks.static import Finding
 from patchkit.plan.model import Plan
+from patchkit.rebasing.entries import Entry
+from patchkit.rebasing.patch import Offer
 from patchkit.spec.model import Patch
 
 

@@ -9,12 +9,7 @@ from packaging.version import Version
 
 from patchkit.actions.authoring import is_own, unpatched
 from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, Verdict
-from patchkit.author.rebase.entries import after
-from patchkit.author.rebase.follow import Follower
-from patchkit.author.rebase.forms import edits_for
-from patchkit.author.rebase.patch import Carrier, Offer
-from patchkit.author.rebase.work import Job, WorkTree, with_row
-from patchkit.author.revise import Files, files_of
+from patchkit.capturing.revise import Files, files_of
 from patchkit.checks.static import check_plan
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError
@@ -23,6 +18,11 @@ from patchkit.plan.planner import plan
 from patchkit.plan.selection import all_required, bound_state, in_order, known_version, left_out
 from patchkit.plan.stack import validate_patch
 from patchkit.progress import Progress
+from patchkit.rebasing.entries import after
+from patchkit.rebasing.follow import Follower
+from patchkit.rebasing.forms import edits_for
+from patchkit.rebasing.patch import Carrier, Offer
+from patchkit.rebasing.work import Job, WorkTree, with_row
 from patchkit.source import MemorySource, Source
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import nearest_pin, pins_of

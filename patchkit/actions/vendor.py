@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from patchkit.actions.patched_wheel import CheckedPlan, checked_plan
-from patchkit.author.draft import plan_of
-from patchkit.author.layers import patches_in
+from patchkit.capturing.draft import plan_of
+from patchkit.capturing.layers import patches_in
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan

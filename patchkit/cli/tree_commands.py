@@ -7,7 +7,7 @@ import click
 
 from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
 from patchkit.cli.output import finish, show, show_json
-from patchkit.edits.outcome import Cause
+from patchkit.edits.result import Cause
 from patchkit.report.text import command_line, short_path
 from patchkit.report.tree import tree_fields, tree_lines
 

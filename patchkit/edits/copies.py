@@ -5,7 +5,7 @@ Upstream often takes a change with a name or a number altered, so a lookalike co
 
 from collections.abc import Sequence
 
-from patchkit.edits.outcome import Cause, Conflict
+from patchkit.edits.result import Cause, Conflict
 from patchkit.edits.sites import contains, place_at
 from patchkit.spec.model import FileEdit
 from patchkit.syntax.document import Document
@@ -16,12 +16,12 @@ from patchkit.syntax.scopes import Scope
 
 
 def copies_of(
-    statements: Fragment, document: Document, scopes: Sequence[Scope], anchors: Sequence[Match] = ()
+    inserted: Fragment, document: Document, scopes: Sequence[Scope], anchors: Sequence[Match] = ()
 ) -> list[int]:
     """Where each starts. What the edit quotes as its anchor is known to its author."""
-    exact = find(document, scopes, statements, [Reading.LINES])
+    exact = find(document, scopes, inserted, [Reading.STATEMENTS])
     starts = [copy.start for copy in exact if not any(contains(a, copy) for a in anchors)]
-    return starts + lookalikes_beside(document, scopes, statements.text, [*exact, *anchors])
+    return starts + lookalikes_beside(document, scopes, inserted.text, [*exact, *anchors])
 
 
 def duplicate(step: FileEdit, document: Document, copies: Sequence[int]) -> Conflict:

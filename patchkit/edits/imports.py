@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending, Present
 from patchkit.edits.placing import below, removal, repeated
-from patchkit.edits.sites import place_of_line
+from patchkit.edits.result import Cause, Conflict, Pending, Present, Result
+from patchkit.edits.sites import place_of_statement
 from patchkit.spec.model import Add, Remove
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Reading, read_fragment
@@ -22,12 +22,12 @@ from patchkit.syntax.members import (
     Imported,
     body_depth,
     body_start,
-    import_lines,
+    import_statements,
     imports_of,
     members,
     other_bindings,
 )
-from patchkit.syntax.scopes import Scope, own_lines
+from patchkit.syntax.scopes import Scope, own_statements
 from patchkit.syntax.splice_nodes import splice_nodes
 
 _LINE_LENGTH = 88
@@ -35,18 +35,18 @@ _LINE_LENGTH = 88
 
 def add_import(
     step: Add, name: Imported, document: Document, scope: Scope, index: int | None
-) -> Outcome:
-    """`index` is the line that `below` asks the import to stand above."""
-    existing = import_lines(document, scope)
+) -> Result:
+    """`index` is the statement that `below` asks the import to stand above."""
+    existing = import_statements(document, scope)
     if any(name in names for names in existing.values()):
         return Present()
-    if name.name != "*" and (rivals := _rivals(name.binds, document, scope, existing)):
-        places = tuple(place_of_line(step, document, rival) for rival in rivals)
+    if name.name != "*" and (others := _other_meanings(name.binds, document, scope, existing)):
+        places = tuple(place_of_statement(step, document, other) for other in others)
         return Conflict(Cause.DIFFERS, f"`{name.binds}` already means something else", "", places)
     hosts = [i for i, names in existing.items() if _can_join(name, names)]
     if index is not None:
-        lines = read_fragment(name.code).lines
-        splice = below(document, scope, index, lines)
+        statements = read_fragment(name.code).statements
+        splice = below(document, scope, index, statements)
     elif hosts:
         splice = _joined(document, hosts[0], existing[hosts[0]], name)
     else:
@@ -55,11 +55,11 @@ def add_import(
     return Pending(document.spliced(splice), (splice,), (undo,))
 
 
-def remove_import(step: Remove, name: Imported, document: Document, scope: Scope) -> Outcome:
-    holders = {i: names for i, names in import_lines(document, scope).items() if name in names}
+def remove_import(step: Remove, name: Imported, document: Document, scope: Scope) -> Result:
+    holders = {i: names for i, names in import_statements(document, scope).items() if name in names}
     if not holders and (guarded := _guarded(name, document, scope)):
         message = f"`{name.code}` now stands inside a block"
-        places = tuple(place_of_line(step, document, index) for index in guarded)
+        places = tuple(place_of_statement(step, document, index) for index in guarded)
         return Conflict(Cause.DIFFERS, message, "Quote it in `before` and `after`.", places)
     if not holders:
         return Present()
@@ -71,33 +71,33 @@ def remove_import(step: Remove, name: Imported, document: Document, scope: Scope
         splice = removal(document, index, index + 1)
     else:
         splice = _changed_item(document, index, names.index(name), name.item, "")
-    # Back in its old place, it cannot come between lines that an earlier edit quotes.
-    above = import_lines(document, scope).get(index - 1) if len(names) == 1 else None
+    # Back in its old place, it cannot come between statements that an earlier edit quotes.
+    above = import_statements(document, scope).get(index - 1) if len(names) == 1 else None
     place = above[-1].code if above else None
     undo = Add(file=step.file, scope=step.scope, code=name.code, below=place)
     return Pending(document.spliced(splice), (splice,), (undo,))
 
 
-def _rivals(
+def _other_meanings(
     name: str, document: Document, scope: Scope, existing: dict[int, list[Imported]]
 ) -> list[int]:
-    """The lines that give the name another meaning. An assignment in a block is only a fallback."""
+    """What gives the name another meaning. An assignment in a block is only a fallback."""
     named = [member for member in members(document, scope) if member.name == name]
     assigned = {*(member.first for member in named), *other_bindings(document, scope, name)}
     depth = body_depth(document, scope)
-    rivals = {i for i in assigned if i not in existing and document.lines[i].depth == depth}
-    rivals |= {i for i, names in existing.items() if any(name == other.binds for other in names)}
-    return sorted(rivals | {member.first for member in named if member.keyword})
+    found = {i for i in assigned if i not in existing and document.statements[i].depth == depth}
+    found |= {i for i, names in existing.items() if any(name == other.binds for other in names)}
+    return sorted(found | {member.first for member in named if member.keyword})
 
 
 def _guarded(name: Imported, document: Document, scope: Scope) -> list[int]:
     """The imports of the name that run under a condition. Those for type checkers never run."""
     found, depth, may_run = [], body_depth(document, scope), True
-    for index, _ in own_lines(document, scope):
-        line = document.lines[index]
-        if line.depth == depth:
-            may_run = not re.fullmatch(r"if (\w+\.)?TYPE_CHECKING:", line.code)
-        elif may_run and name in imports_of(line):
+    for index, _ in own_statements(document, scope):
+        statement = document.statements[index]
+        if statement.depth == depth:
+            may_run = not re.fullmatch(r"if (\w+\.)?TYPE_CHECKING:", statement.code)
+        elif may_run and name in imports_of(statement):
             found.append(index)
     return found
 
@@ -109,14 +109,19 @@ def _can_join(name: Imported, names: list[Imported]) -> bool:
 
 def _joined(document: Document, index: int, names: list[Imported], name: Imported) -> Splice:
     position = sum(_name_order(other.name) < _name_order(name.name) for other in names)
-    line, items = document.lines[index], [other.item for other in names]
-    if "\n" not in line.code and len(line.indent + line.code + name.item) + 2 > _LINE_LENGTH:
+    statement, items = document.statements[index], [other.item for other in names]
+    if (
+        "\n" not in statement.code
+        and len(statement.indent + statement.code + name.item) + 2 > _LINE_LENGTH
+    ):
         items.insert(position, name.item)
         rows = "".join(
-            f"{line.block.indent}{unit_near(document, index)}{item},\n" for item in items
+            f"{statement.block.indent}{unit_near(document, index)}{item},\n" for item in items
         )
-        code = f"from {name.module} import (\n{rows}{line.block.indent})"
-        if line.tail == "\n":  # A comment such as `noqa` must stay on the statement's first row.
+        code = f"from {name.module} import (\n{rows}{statement.block.indent})"
+        if (
+            statement.tail == "\n"
+        ):  # A comment such as `noqa` must stay on the statement's first row.
             return Splice(*document.code_span(index), code)
     neighbour = items[max(position - 1, 0)] if position else names[0].item
     after = f"{neighbour}, {name.item}" if position else f"{name.item}, {neighbour}"
@@ -125,9 +130,9 @@ def _joined(document: Document, index: int, names: list[Imported], name: Importe
 
 def _changed_item(document: Document, index: int, position: int, old: str, new: str) -> Splice:
     match = Match(Reading.ITEMS, 0, 0, index, position, position + 1, (0,))
-    line, offset = document.lines[index], document.code_span(index)[0]
+    statement, offset = document.statements[index], document.code_span(index)[0]
     before, after = read_fragment(old), read_fragment(new)
-    splice = splice_nodes(line, match, before, after, unit_near(document, index))
+    splice = splice_nodes(statement, match, before, after, unit_near(document, index))
     assert splice is not None  # A name can always join or leave a list that keeps another.
     return Splice(offset + splice.start, offset + splice.end, splice.text)
 
@@ -142,29 +147,33 @@ def _own_statement(
         runs = []
     # Code between two runs often sets something up for the imports below it.
     run = max(runs, key=lambda run: any(order[index][0] == own[0] for index in run), default=[])
-    (line,) = read_fragment(name.code).lines
+    (statement,) = read_fragment(name.code).statements
     peers = [index for index in run if order[index][0] == own[0]]
     earlier = [index for index in peers or run if order[index] < own]
     if earlier:
-        return below(document, scope, earlier[-1] + 1, [replace(line, lead="" if peers else "\n")])
+        return below(
+            document, scope, earlier[-1] + 1, [replace(statement, lead="" if peers else "\n")]
+        )
     if not run:
         index = body_start(document, scope)
-        return below(document, scope, index, [replace(line, lead="\n" * (index > scope.body))])
+        return below(document, scope, index, [replace(statement, lead="\n" * (index > scope.body))])
     index = (peers or run)[0]
-    follower = document.lines[index]
+    follower = document.statements[index]
     if follower.inline:
-        return below(document, scope, index, [line])
+        return below(document, scope, index, [statement])
     comments = attached_comments(follower.lead) if index else ""
     start = document.starts[index] + len(follower.lead) - len(comments)
     return Splice(start, start, follower.indent + name.code + ("\n" if peers else "\n\n"))
 
 
 def _runs_above_any_use(document: Document, imports: list[int], name: Imported) -> list[list[int]]:
-    """Of neighbouring import lines. A definition ends them, since a later edit may use it there."""
+    """Runs of imports. A definition ends them, since a later edit may use the name there."""
     runs = [imports[:1]] if imports else []
     for above, index in pairwise(imports):
-        between = document.lines[above + 1 : index]
-        if any(line.name or name.binds in ("*", *words(line.code)) for line in between):
+        between = document.statements[above + 1 : index]
+        if any(
+            statement.name or name.binds in ("*", *words(statement.code)) for statement in between
+        ):
             break
         runs += [[]] if between else []
         runs[-1].append(index)

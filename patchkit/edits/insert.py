@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from patchkit.edits.copies import copies_of, duplicate
-from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pending, Present
 from patchkit.edits.placing import below, only_scope, read_whole_statements
 from patchkit.edits.replace import reversal
-from patchkit.edits.sites import place_of_line, place_of_scope, where
+from patchkit.edits.result import BadStepError, Cause, Conflict, Pending, Present, Result
+from patchkit.edits.sites import place_of_scope, place_of_statement, where
 from patchkit.edits.within import blocks_of, missing_block, read_header
 from patchkit.spec.model import Insert
 from patchkit.syntax.document import Document
@@ -20,13 +20,13 @@ from patchkit.syntax.scopes import Scope, find_scopes
 
 
 def validate(step: Insert) -> None:
-    if not read_whole_statements(step.code).lines:
+    if not read_whole_statements(step.code).statements:
         raise BadStepError("there is no code to insert")
     if step.within:
         read_header(step.within)
 
 
-def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outcome:
+def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Result:
     if not (blocks := blocks_of(step, document, scopes)):
         return missing_block(step, document, scopes)
     if step.within and len(blocks) > 1:
@@ -38,20 +38,22 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Outco
         return scope
     fragment, depth = read_whole_statements(step.code), body_depth(document, scope)
     index = body_start(document, scope) if step.at == "start" else scope.stop
-    for copy in find(document, _bodies(scopes), fragment, [Reading.LINES]):
+    for copy in find(document, _bodies(scopes), fragment, [Reading.STATEMENTS]):
         edge = (copy.first in (scope.body, index)) if step.at == "start" else copy.stop == index
-        if edge and document.lines[copy.first].depth == depth:
+        if edge and document.statements[copy.first].depth == depth:
             return Present()
     if len(copies := _copies(step, document, scopes)) > step.copies:
         return duplicate(step, document, copies)
-    last = document.lines[index - 1] if index > scope.body else None
+    last = document.statements[index - 1] if index > scope.body else None
     if last and last.depth == depth and re.match(r"(return|raise|break|continue)\b", last.code):
         message = (
             f"{where(step)} ends in `{last.code.split()[0]}`, so appended code would never run"
         )
         hint = "Quote that statement in `before`, and put the new code above it in `after`."
-        return Conflict(Cause.MISFIT, message, hint, (place_of_line(step, document, index - 1),))
-    splice = below(document, scope, index, fragment.lines, fragment.end_gap)
+        return Conflict(
+            Cause.MISFIT, message, hint, (place_of_statement(step, document, index - 1),)
+        )
+    splice = below(document, scope, index, fragment.statements, fragment.end_gap)
     result = document.spliced(splice)
     return Pending(result, (splice,), (reversal(step, document, result, index, index),))
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from patchkit.edits import insert, named, replace, text, whole_file
 from patchkit.edits.file import File
-from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pending, Place
+from patchkit.edits.result import BadStepError, Cause, Conflict, Pending, Place, Result
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import LimitError, UnreadableError
@@ -17,7 +17,7 @@ from patchkit.syntax.scopes import SEGMENT, Scope, find_scopes
 
 class _Kind(NamedTuple):
     validate: Callable[[Any], None]
-    evaluate: Callable[[Any, Document, Sequence[Scope]], Outcome]
+    evaluate: Callable[[Any, Document, Sequence[Scope]], Result]
 
 
 _KINDS: dict[type[Step], _Kind] = {
@@ -37,7 +37,7 @@ def validate(step: Step) -> None:
         _KINDS[type(step)].validate(step)
 
 
-def evaluate(step: Step, file: File) -> Outcome:
+def evaluate(step: Step, file: File) -> Result:
     if isinstance(step, WholeFile):
         return whole_file.evaluate(step, file)
     places = (Place(step.file),)
@@ -54,7 +54,7 @@ def evaluate(step: Step, file: File) -> Outcome:
         return Conflict(Cause.MISFIT, f"the change could not be undone: {error}", "", places)
 
 
-def _in_document(step: Step, document: Document) -> Outcome:
+def _in_document(step: Step, document: Document) -> Result:
     outcome = _in_scope(step, document)
     if not isinstance(outcome, Pending):
         return outcome
@@ -72,7 +72,7 @@ def _in_document(step: Step, document: Document) -> Outcome:
     return outcome
 
 
-def _in_scope(step: Step, document: Document) -> Outcome:
+def _in_scope(step: Step, document: Document) -> Result:
     is_plain_text = isinstance(step, ReplaceText) and not step.scope
     scopes = [] if is_plain_text else find_scopes(document, step.scope)
     if not scopes and not is_plain_text:

@@ -7,18 +7,18 @@ from functools import partial
 from msgspec.structs import replace
 
 from patchkit.edits.imports import add_import, remove_import
-from patchkit.edits.outcome import (
+from patchkit.edits.placing import below, only_scope, read_whole_statements, removal, repeated
+from patchkit.edits.replace import reversal
+from patchkit.edits.result import (
     BadStepError,
     Candidate,
     Cause,
     Conflict,
-    Outcome,
     Pending,
     Present,
+    Result,
 )
-from patchkit.edits.placing import below, only_scope, read_whole_statements, removal, repeated
-from patchkit.edits.replace import reversal
-from patchkit.edits.sites import place_of_line, place_of_scope, where
+from patchkit.edits.sites import place_of_scope, place_of_statement, where
 from patchkit.spec.model import Add, FileEdit, Remove, Step
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Fragment
@@ -28,16 +28,16 @@ from patchkit.syntax.members import (
     Member,
     body_depth,
     body_start,
-    import_lines,
+    import_statements,
     imports_of,
     member_at,
     members,
     other_bindings,
 )
-from patchkit.syntax.outline import Line
+from patchkit.syntax.outline import Statement
 from patchkit.syntax.scopes import Scope, find_scopes, meaning, statement_start
 
-_Part = Callable[[Document, Scope], Outcome]
+_Part = Callable[[Document, Scope], Result]
 _COMES_LAST = re.compile(r"if __name__|return\b|raise\b")
 
 
@@ -46,7 +46,7 @@ def validate(step: Add | Remove) -> None:
         raise BadStepError("there is no code to add or remove")
 
 
-def evaluate_add(step: Add, document: Document, scopes: Sequence[Scope]) -> Outcome:
+def evaluate_add(step: Add, document: Document, scopes: Sequence[Scope]) -> Result:
     fragment, parts = read_whole_statements(step.code), list[_Part]()
     for thing in _named(step.code):
         parts.append(partial(_add, step, fragment, thing))
@@ -55,14 +55,14 @@ def evaluate_add(step: Add, document: Document, scopes: Sequence[Scope]) -> Outc
     return _each(step, document, scopes, parts)
 
 
-def evaluate_remove(step: Remove, document: Document, scopes: Sequence[Scope]) -> Outcome:
+def evaluate_remove(step: Remove, document: Document, scopes: Sequence[Scope]) -> Result:
     if name := _bare_name(step):
         return _each(step, document, scopes, [partial(_remove_name, step, name)])
-    lines = read_whole_statements(step.code).lines
+    statements = read_whole_statements(step.code).statements
     parts: list[_Part] = [
         partial(remove_import, step, thing)
         if isinstance(thing, Imported)
-        else partial(_remove_member, step, lines, thing)
+        else partial(_remove_member, step, statements, thing)
         for thing in _named(step.code)
     ]
     return _each(step, document, scopes, parts)
@@ -78,11 +78,11 @@ def _bare_name(step: Remove) -> str | None:
 
 
 def _named(code: str) -> Iterator[Member | Imported]:
-    lines, index = read_whole_statements(code).lines, 0
-    while index < len(lines):
-        names, member = imports_of(lines[index]), member_at(lines, index)
+    statements, index = read_whole_statements(code).statements, 0
+    while index < len(statements):
+        names, member = imports_of(statements[index]), member_at(statements, index)
         if not names and not member:
-            shown = lines[index].code.partition("\n")[0]
+            shown = statements[index].code.partition("\n")[0]
             raise BadStepError(f"`{shown}` is not a definition, a field or an import")
         yield from [member] if member else names
         index = member.stop if member else index + 1
@@ -90,7 +90,7 @@ def _named(code: str) -> Iterator[Member | Imported]:
 
 def _each(
     step: FileEdit, document: Document, scopes: Sequence[Scope], parts: list[_Part]
-) -> Outcome:
+) -> Result:
     """Where upstream has some of the names, the rest are still pending."""
     if isinstance(scope := only_scope(step, document, scopes), Conflict):
         return scope
@@ -110,14 +110,14 @@ def _each(
 
 def _add(
     step: Add, fragment: Fragment, thing: Member | Imported, document: Document, scope: Scope
-) -> Outcome:
-    index = _line_below(step.below, document, scope) if step.below else None
+) -> Result:
+    index = _index_below(step.below, document, scope) if step.below else None
     outcome = (
         add_import(step, thing, document, scope, index)
         if isinstance(thing, Imported)
         else _add_member(step, fragment, thing, document, scope, index)
     )
-    in_class = not scope.is_module and document.lines[scope.body - 1].keyword == "class"
+    in_class = not scope.is_module and document.statements[scope.body - 1].keyword == "class"
     is_method = in_class and isinstance(thing, Member) and thing.keyword == "def"
     if isinstance(outcome, Pending) and step.below and index is None and not is_method:
         message = f"`{step.below}`, which `below` names, is not in {where(step)}"
@@ -125,36 +125,38 @@ def _add(
     return outcome
 
 
-def _line_below(name: str, document: Document, scope: Scope) -> int | None:
-    depth, lines = body_depth(document, scope), document.lines
+def _index_below(name: str, document: Document, scope: Scope) -> int | None:
+    depth, statements = body_depth(document, scope), document.statements
     stops = [
-        m.stop for m in members(document, scope) if m.name == name and lines[m.first].depth == depth
+        m.stop
+        for m in members(document, scope)
+        if m.name == name and statements[m.first].depth == depth
     ]
-    for index, names in import_lines(document, scope).items():
+    for index, names in import_statements(document, scope).items():
         if any(name in (imported.binds, imported.code) for imported in names):
             stops.append(index + 1)
     return max(stops, default=None)
 
 
 def _namesakes(
-    lines: Sequence[Line], member: Member, document: Document, scope: Scope
+    statements: Sequence[Statement], member: Member, document: Document, scope: Scope
 ) -> list[Member]:
-    identity = member.identity(lines)
+    identity = member.identity(statements)
     named = (other for other in members(document, scope) if other.name == member.name)
-    return [other for other in named if other.identity(document.lines) == identity]
+    return [other for other in named if other.identity(document.statements) == identity]
 
 
-def _is_same(own: Sequence[Line], other: Member, document: Document) -> bool:
-    theirs = document.lines[other.first : other.stop]
+def _is_same(own: Sequence[Statement], other: Member, document: Document) -> bool:
+    theirs = document.statements[other.first : other.stop]
     # A field is the same with or without the docstring below it, unless the spec gives one.
     return meaning(own) == meaning(theirs if other.keyword else theirs[: len(own)])
 
 
 def _differs(
-    step: FileEdit, own: Sequence[Line], other: Member, document: Document, message: str
+    step: FileEdit, own: Sequence[Statement], other: Member, document: Document, message: str
 ) -> Conflict:
-    place = place_of_line(step, document, other.first)
-    nearest = Candidate(place, quoted(own), quoted(document.lines[other.first : other.stop]))
+    place = place_of_statement(step, document, other.first)
+    nearest = Candidate(place, quoted(own), quoted(document.statements[other.first : other.stop]))
     return Conflict(Cause.DIFFERS, message, "", (place,), nearest)
 
 
@@ -165,35 +167,37 @@ def _add_member(
     document: Document,
     scope: Scope,
     index: int | None,
-) -> Outcome:
-    own = list(fragment.lines[member.first : member.stop])
+) -> Result:
+    own = list(fragment.statements[member.first : member.stop])
     taken = f"`{member.name}` is already defined, as other code"
-    if others := _namesakes(fragment.lines, member, document, scope):
+    if others := _namesakes(fragment.statements, member, document, scope):
         if unlike := [other for other in others if not _is_same(own, other, document)]:
             return _differs(step, own, unlike[0], document, taken)
         return Present()
     if bindings := other_bindings(document, scope, member.name):
-        places = tuple(place_of_line(step, document, binding) for binding in bindings)
+        places = tuple(place_of_statement(step, document, binding) for binding in bindings)
         return Conflict(Cause.DIFFERS, taken, "", places)
     if index is None:
         index = _usual_place(member, document, scope)
     if not member.first and not own[0].lead.startswith("\n"):
         own[0] = replace(own[0], lead=_spacing(member, document, scope, index) + own[0].lead)
-    end_gap = fragment.end_gap if member.stop == len(fragment.lines) else ""
+    end_gap = fragment.end_gap if member.stop == len(fragment.statements) else ""
     splice = below(document, scope, index, own, end_gap)
     undo = Remove(file=step.file, scope=step.scope, code=quoted(own))
     return Pending(document.spliced(splice), (splice,), (undo,))
 
 
 def _usual_place(member: Member, document: Document, scope: Scope) -> int:
-    depth, lines = body_depth(document, scope), document.lines
+    depth, statements = body_depth(document, scope), document.statements
     if member.keyword:
-        last = statement_start(lines, scope.stop - 1, depth) if lines else 0
-        return last if lines and _COMES_LAST.match(lines[last].code) else scope.stop
+        last = statement_start(statements, scope.stop - 1, depth) if statements else 0
+        return last if statements and _COMES_LAST.match(statements[last].code) else scope.stop
     fields = [
-        m.stop for m in members(document, scope) if not m.keyword and lines[m.first].depth == depth
+        m.stop
+        for m in members(document, scope)
+        if not m.keyword and statements[m.first].depth == depth
     ]
-    imports = [index + 1 for index in import_lines(document, scope)]
+    imports = [index + 1 for index in import_statements(document, scope)]
     return max([*fields, *imports, body_start(document, scope)])
 
 
@@ -201,29 +205,29 @@ def _spacing(member: Member, document: Document, scope: Scope, index: int) -> st
     """The blank lines that PEP 8 puts above the member."""
     if index == scope.body:
         return ""
-    lines = document.lines
-    start = statement_start(lines, index - 1, body_depth(document, scope))
-    if member.keyword or lines[start].name or lines[start].keyword == "@":
+    statements = document.statements
+    start = statement_start(statements, index - 1, body_depth(document, scope))
+    if member.keyword or statements[start].name or statements[start].keyword == "@":
         return "\n\n" if scope.is_module else "\n"
     follows_field = any(other.stop == index for other in members(document, scope))
     return "" if follows_field else "\n"
 
 
-def _remove_name(step: Remove, name: str, document: Document, scope: Scope) -> Outcome:
+def _remove_name(step: Remove, name: str, document: Document, scope: Scope) -> Result:
     if bindings := other_bindings(document, scope, name):
         message = f"`{name}` is imported, or assigned together with other names"
         hint = "Give `remove` the import, or quote the statement in `before` and `after`."
-        places = tuple(place_of_line(step, document, binding) for binding in bindings)
+        places = tuple(place_of_statement(step, document, binding) for binding in bindings)
         return Conflict(Cause.DIFFERS, message, hint, places)
     found = [member for member in members(document, scope) if member.name == name]
     return _removed(step, found, document) if found else Present()
 
 
 def _remove_member(
-    step: Remove, lines: Sequence[Line], member: Member, document: Document, scope: Scope
-) -> Outcome:
-    own = lines[member.first : member.stop]
-    others = _namesakes(lines, member, document, scope)
+    step: Remove, statements: Sequence[Statement], member: Member, document: Document, scope: Scope
+) -> Result:
+    own = statements[member.first : member.stop]
+    others = _namesakes(statements, member, document, scope)
     same = [other for other in others if _is_same(own, other, document)]
     if len(same) > 1:
         return repeated(step, member.name, document, [other.first for other in same])

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from patchkit.edits.outcome import BadStepError
+from patchkit.edits.result import BadStepError
 from patchkit.syntax.fragment import Fragment, Reading, read_fragment, read_statements
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.runs import Opcode, alignment
@@ -63,5 +63,5 @@ def _usable(before: Fragment, after: Fragment, shared: list[Reading]) -> tuple[R
 def _ending(fragment: Fragment) -> tuple[str, int]:
     if not fragment.is_open:
         return "", 0
-    last = fragment.lines[-1]
+    last = fragment.statements[-1]
     return ":" if last.is_header else "@", last.depth

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from patchkit.edits.outcome import BadStepError, Cause, Conflict
-from patchkit.edits.sites import place_of_line, place_of_scope
+from patchkit.edits.result import BadStepError, Cause, Conflict
+from patchkit.edits.sites import place_of_scope, place_of_statement
 from patchkit.spec.model import FileEdit
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.fragment import Fragment, read_statements
 from patchkit.syntax.layout import attached_comments, placed, rendered, shifted_rows, unit_near
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.members import body_depth
-from patchkit.syntax.outline import CLAUSES, Line
+from patchkit.syntax.outline import CLAUSES, Statement
 from patchkit.syntax.scopes import Scope, trailing_comments
-from patchkit.syntax.splice_lines import empties_block, own_indent, unfolded, whole_rows
+from patchkit.syntax.splice_statements import empties_block, own_indent, unfolded, whole_rows
 
 
 def read_whole_statements(code: str) -> Fragment:
@@ -22,7 +22,9 @@ def read_whole_statements(code: str) -> Fragment:
         fragment = read_statements(code)
     except UnreadableError as error:
         raise BadStepError(f"the code cannot be read: {error}") from error
-    if fragment.is_open or any(line.keyword in CLAUSES for line in fragment.lines[:1]):
+    if fragment.is_open or any(
+        statement.keyword in CLAUSES for statement in fragment.statements[:1]
+    ):
         raise BadStepError("the code must be whole statements")
     return fragment
 
@@ -38,28 +40,28 @@ def only_scope(step: FileEdit, document: Document, scopes: Sequence[Scope]) -> S
     )
 
 
-def repeated(step: FileEdit, name: str, document: Document, lines: Sequence[int]) -> Conflict:
+def repeated(step: FileEdit, name: str, document: Document, statements: Sequence[int]) -> Conflict:
     """One of the copies may be upstream's own, so none is removed."""
     return Conflict(
         Cause.AMBIGUOUS,
-        f"`{name}` is there {len(lines)} times",
+        f"`{name}` is there {len(statements)} times",
         "Quote the one to remove, with a neighbour, in `before` and `after`.",
-        tuple(place_of_line(step, document, index) for index in lines),
+        tuple(place_of_statement(step, document, index) for index in statements),
     )
 
 
 def below(
-    document: Document, scope: Scope, index: int, lines: Sequence[Line], end_gap: str = ""
+    document: Document, scope: Scope, index: int, statements: Sequence[Statement], end_gap: str = ""
 ) -> Splice:
-    """Put a fragment's lines into the scope's own block, between line `index` and the one above."""
+    """Put statements into the scope's own block, right below statement `index - 1`."""
     unit, depth = unit_near(document, scope.body), body_depth(document, scope)
-    indent = "" if scope.is_module else own_indent(document.lines[scope.body], unit)
-    new = placed(lines, indent, unit)
-    neighbours = document.lines[max(index - 1, 0) : index + 1]
-    if any(line.inline and line.depth == depth for line in neighbours):
+    indent = "" if scope.is_module else own_indent(document.statements[scope.body], unit)
+    new = placed(statements, indent, unit)
+    neighbours = document.statements[max(index - 1, 0) : index + 1]
+    if any(statement.inline and statement.depth == depth for statement in neighbours):
         return unfolded(document, index, index, new, unit)
     gap = document.gap_above(index)
-    text = rendered(new) + shifted_rows(end_gap, lines[0].indent, indent)
+    text = rendered(new) + shifted_rows(end_gap, statements[0].indent, indent)
     # Comments at the top of a file are its licence. Those indented deeper end the block above.
     start = document.starts[index] + len(trailing_comments(gap, indent) if index else gap)
     return whole_rows(document, Splice(start, start, text))
@@ -67,22 +69,24 @@ def below(
 
 def removal(document: Document, first: int, stop: int) -> Splice:
     """Take out whole statements with the comments that describe them."""
-    lines, line = document.lines, document.lines[first]
-    if any(neighbour.inline for neighbour in (line, *lines[stop : stop + 1])):
+    statements, statement = document.statements, document.statements[first]
+    if any(neighbour.inline for neighbour in (statement, *statements[stop : stop + 1])):
         return unfolded(document, first, stop, [], unit_near(document, first))
-    above = line.lead.removesuffix(attached_comments(line.lead)) if first else line.lead
+    above = (
+        statement.lead.removesuffix(attached_comments(statement.lead)) if first else statement.lead
+    )
     gap = document.gap_above(stop)
-    inside = trailing_comments(gap, line.indent) if stop - first > 1 else ""
+    inside = trailing_comments(gap, statement.indent) if stop - first > 1 else ""
     start, end = document.starts[first] + len(above), document.starts[stop] + len(inside)
-    if empties_block(lines, first, stop):
+    if empties_block(statements, first, stop):
         return whole_rows(
-            document, Splice(start, end, replace(line, lead="", code="pass", tail="\n").text)
+            document, Splice(start, end, replace(statement, lead="", code="pass", tail="\n").text)
         )
     # Of the two runs of blank lines that now meet, one stays.
     blank_above = len(above) - len(above.rstrip("\n")) - bool(above.strip())
     blank_below = len(gap) - len(inside) - len(gap[len(inside) :].lstrip("\n"))
-    ends_block = stop == len(lines) or lines[stop].depth < line.depth
-    opens_block = not first or lines[first - 1].is_header
+    ends_block = stop == len(statements) or statements[stop].depth < statement.depth
+    opens_block = not first or statements[first - 1].is_header
     if ends_block or (blank_below >= blank_above and not opens_block):
         return whole_rows(document, Splice(start - blank_above, end, ""))
     return whole_rows(document, Splice(start, end + blank_below, ""))

@@ -12,12 +12,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from patchkit.edits.named import removed_imports
-from patchkit.edits.outcome import Cause, Conflict
-from patchkit.edits.sites import place_of_line
+from patchkit.edits.result import Cause, Conflict
+from patchkit.edits.sites import place_of_statement
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.members import is_used, lines_importing
+from patchkit.syntax.members import is_used, statements_importing
 from patchkit.syntax.scopes import find_scopes
 
 
@@ -38,11 +38,14 @@ def _doubts(
     step: Remove, steps: Sequence[Step], start: Workspace, end: Workspace
 ) -> Iterator[Conflict]:
     for name in (imported.binds for imported in removed_imports(step) if imported.name != "*"):
-        if not (lines := _importing(name, step, end)):
+        if not (statements := _importing(name, step, end)):
             continue
-        places = tuple(place_of_line(step, end.file(step.file).document, line) for line in lines)
+        places = tuple(
+            place_of_statement(step, end.file(step.file).document, statement)
+            for statement in statements
+        )
         if not any(_writes(other, name) for other in steps if other.file == step.file):
-            if len(lines) == 1 and _is_needed(name, step, end):
+            if len(statements) == 1 and _is_needed(name, step, end):
                 continue
             message = f"`{name}` would stay imported, from another module"
             hint = "Give `remove` that import too, or `add` it if it is meant to stay."
@@ -58,7 +61,7 @@ def _importing(name: str, step: Remove, workspace: Workspace) -> list[int] | Non
     file = workspace.file(step.file)
     with suppress(UnreadableError):
         for scope in find_scopes(file.document, step.scope) if file.exists else ():
-            return lines_importing(file.document, scope, name)
+            return statements_importing(file.document, scope, name)
     return None
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from patchkit.edits.copies import copies_of, duplicate
-from patchkit.edits.outcome import Cause, Conflict, Outcome, Pending, Present
 from patchkit.edits.pair import Pair, read_pair
+from patchkit.edits.result import Cause, Conflict, Pending, Present, Result
 from patchkit.edits.sites import (
     Site,
     choose,
@@ -27,10 +27,10 @@ from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
 from patchkit.syntax.lookalikes import all_words, lookalikes_beside
 from patchkit.syntax.matching import Match, find, touches_edges
-from patchkit.syntax.nodes import Node, Path, Role
+from patchkit.syntax.nodes import Kind, Node, Path, Role
 from patchkit.syntax.scopes import Scope, find_scopes, statement_start
-from patchkit.syntax.splice_lines import splice_lines
 from patchkit.syntax.splice_nodes import splice_nodes
+from patchkit.syntax.splice_statements import splice_statements
 
 # Beside a shorter `before`, a lookalike is more often an innocent sibling than the original.
 _WORDS_OF_A_COPY = 20
@@ -42,7 +42,7 @@ def validate(step: Replace) -> None:
         read_header(step.within)
 
 
-def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Outcome:
+def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Result:
     pair = read_pair(step.before, step.after)
     if not (blocks := outermost(blocks_of(step, document, scopes))):
         return missing_block(step, document, scopes)
@@ -128,7 +128,7 @@ def _lookalikes(
 
 def _unless_changed(
     step: Replace, document: Document, sites: Sequence[Site[Match]], lookalikes: Sequence[int]
-) -> Outcome:
+) -> Result:
     """Upstream may have changed `before`, and come to use `after` elsewhere in the scope."""
     # Each `after` too many may once have been a lookalike that `copies` allows for.
     others = len(lookalikes) + len(sites) - (step.match.total if step.match else 1)
@@ -177,7 +177,7 @@ def _shows_result(pair: Pair, document: Document, match: Match) -> bool:
     # What a fragment deletes from within its last block, the match has already shown to be gone.
     trims_end = opcodes[-1][0] == "delete" and (
         match.reading is Reading.ITEMS
-        or any(x.depth == 0 for x in pair.before.lines[opcodes[-1][1] :])
+        or any(x.depth == 0 for x in pair.before.statements[opcodes[-1][1] :])
     )
     return (at_start or not trims_start) and (at_end or not trims_end)
 
@@ -185,13 +185,19 @@ def _shows_result(pair: Pair, document: Document, match: Match) -> bool:
 def _is_still_wrapped(pair: Pair, document: Document, match: Match) -> bool:
     """Whether `after` stands in the same kind of block, operation or call as within `before`."""
     key, olds = pair.after.nodes[match.reading][0].key, pair.before.nodes[match.reading]
-    if match.reading is Reading.LINES:
-        held = [line for line, old in zip(pair.before.lines, olds, strict=True) if old.key == key]
+    if match.reading is Reading.STATEMENTS:
+        held = [
+            statement
+            for statement, old in zip(pair.before.statements, olds, strict=True)
+            if old.key == key
+        ]
         only_deletes = {new.key for new in pair.after.nodes[match.reading]} < {o.key for o in olds}
-        is_unwrapped = only_deletes and all(line.depth for line in held)
-        in_like_block = document.lines[match.first].block.opener in [x.block.opener for x in held]
+        is_unwrapped = only_deletes and all(statement.depth for statement in held)
+        in_like_block = document.statements[match.first].block.opener in [
+            x.block.opener for x in held
+        ]
         return is_unwrapped and in_like_block and touches_edges(document, match)[0]
-    found = _wrapper(tree_of(document.lines[match.line]), match.path)
+    found = _wrapper(tree_of(document.statements[match.index]), match.path)
     return found is not None and any(
         _wrapper(old, path) == found
         for old in olds
@@ -204,7 +210,7 @@ def _wrapper(root: Node, path: Path) -> str | None:
     """What tells the kind of the operation at `path`, or of the call whose arguments are there."""
     if (node := root.at(path)).role is Role.EXPRESSION:
         return node.label
-    is_call = node.role is Role.LIST and root.at(path[:-1]).label.startswith("Call ")
+    is_call = node.role is Role.LIST and root.at(path[:-1]).kind is Kind.CALL
     return root.at(path[:-1]).children[0].key if is_call else None
 
 
@@ -229,50 +235,58 @@ def _copies(
     anchors = [site.match for site in sites]
     found: list[int] = []
     for first, stop in (opcode[3:] for opcode in opcodes if opcode[0] == "insert"):
-        if at.reading is Reading.LINES:
-            inserted = read_fragment(quoted(pair.after.lines[first:stop]), pair.after.newer)
-            if Reading.LINES in inserted.nodes and not inserted.is_open:
+        if at.reading is Reading.STATEMENTS:
+            inserted = read_fragment(quoted(pair.after.statements[first:stop]), pair.after.newer)
+            if Reading.STATEMENTS in inserted.nodes and not inserted.is_open:
                 found += copies_of(inserted, document, scopes, anchors)
         else:
             items = {Reading.ITEMS: pair.after.nodes[Reading.ITEMS][first:stop]}
             inserted = replace(pair.after, nodes=items, words=frozenset())
-            line = Scope(at.line, at.line + 1, at.line + 1)
+            statement = Scope(at.index, at.index + 1, at.index + 1)
             found += [
                 copy.start
-                for copy in find(document, [line], inserted, [at.reading])
+                for copy in find(document, [statement], inserted, [at.reading])
                 if copy.path == at.path and not any(contains(anchor, copy) for anchor in anchors)
             ]
     return found
 
 
 def _splice(pair: Pair, document: Document, match: Match) -> Splice | None:
-    if match.reading is Reading.LINES:
+    if match.reading is Reading.STATEMENTS:
         if _strands_decorators(pair, document, match):
             return None
-        return splice_lines(document, match.first, pair.before, pair.after)
-    line, offset = document.lines[match.line], document.code_span(match.line)[0]
-    splice = splice_nodes(line, match, pair.before, pair.after, unit_near(document, match.line))
+        return splice_statements(document, match.first, pair.before, pair.after)
+    statement, offset = document.statements[match.index], document.code_span(match.index)[0]
+    splice = splice_nodes(
+        statement, match, pair.before, pair.after, unit_near(document, match.index)
+    )
     return splice and Splice(offset + splice.start, offset + splice.end, splice.text)
 
 
 def _strands_decorators(pair: Pair, document: Document, match: Match) -> bool:
     """Whether decorators above the match would end up on other code."""
-    if not match.first or document.lines[match.first - 1].keyword != "@":
+    if not match.first or document.statements[match.first - 1].keyword != "@":
         return False
     old, new = (
-        [line.name for line in f.lines if line.depth == 0 and line.keyword != "@"]
+        [
+            statement.name
+            for statement in f.statements
+            if statement.depth == 0 and statement.keyword != "@"
+        ]
         for f in (pair.before, pair.after)
     )
     return bool(old) and (not new or not new[0] or (old[0] != new[0] and old[0] in new))
 
 
 def _undo(step: Replace, pair: Pair, old: Document, new: Document, match: Match) -> Step:
-    if match.reading is Reading.LINES:
+    if match.reading is Reading.STATEMENTS:
         return reversal(step, old, new, match.first, match.stop)
     if pair.after.is_empty:
-        return reversal(step, old, new, match.line, match.line + 1)
-    offset = old.code_span(match.line)[0]
-    start, end = balanced(old.lines[match.line].code, (match.start - offset, match.end - offset))
+        return reversal(step, old, new, match.index, match.index + 1)
+    offset = old.code_span(match.index)[0]
+    start, end = balanced(
+        old.statements[match.index].code, (match.start - offset, match.end - offset)
+    )
     was = old.text[offset + start : offset + end] if match.stop - match.first == 1 else step.before
     back = Replace(file=step.file, scope=step.scope, before=step.after, after=was)
     if read_fragment(was, pair.before.newer).nodes.keys() != pair.before.nodes.keys():
@@ -281,15 +295,18 @@ def _undo(step: Replace, pair: Pair, old: Document, new: Document, match: Match)
 
 
 def reversal(step: FileEdit, old: Document, new: Document, first: int, stop: int) -> Step:
-    """The step that turns `new` into `old`, given the lines of `old` that were replaced."""
-    growth = len(new.lines) - len(old.lines)
+    """The step that turns `new` into `old`, given the statements of `old` that were replaced."""
+    growth = len(new.statements) - len(old.statements)
     if stop + growth == first:  # Nothing stands in their place, so a neighbour marks it.
-        if stop < len(old.lines) and old.lines[stop].depth == old.lines[first].depth:
+        if stop < len(old.statements) and old.statements[stop].depth == old.statements[first].depth:
             stop += 1
         elif first:
-            first = statement_start(old.lines, first - 1, old.lines[first].depth)
+            first = statement_start(old.statements, first - 1, old.statements[first].depth)
         else:
-            return Insert(file=step.file, code=quoted(old.lines), at="end")
-    before, after = quoted(new.lines[first : stop + growth]), quoted(old.lines[first:stop])
+            return Insert(file=step.file, code=quoted(old.statements), at="end")
+    before, after = (
+        quoted(new.statements[first : stop + growth]),
+        quoted(old.statements[first:stop]),
+    )
     back = Replace(file=step.file, scope=step.scope, before=before, after=after)
     return fitted(back, new, new.code_span(first)[0])

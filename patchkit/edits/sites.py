@@ -7,7 +7,7 @@ from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
-from patchkit.edits.outcome import Cause, Conflict, Place, Present
+from patchkit.edits.result import Cause, Conflict, Place, Present
 from patchkit.spec.model import FileEdit, Insert, Occurrence, Replace
 from patchkit.syntax.document import Document
 from patchkit.syntax.scopes import Scope
@@ -52,12 +52,14 @@ def place_at(step: FileEdit, document: Document, offset: int) -> Place:
     return Place(step.file, step.scope, document.row_at(offset))
 
 
-def place_of_line(step: FileEdit, document: Document, index: int) -> Place:
+def place_of_statement(step: FileEdit, document: Document, index: int) -> Place:
     return place_at(step, document, document.code_span(index)[0])
 
 
 def place_of_scope(step: FileEdit, document: Document, scope: Scope) -> Place:
-    return Place(step.file) if scope.is_module else place_of_line(step, document, scope.body - 1)
+    return (
+        Place(step.file) if scope.is_module else place_of_statement(step, document, scope.body - 1)
+    )
 
 
 def where(step: FileEdit) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.edits.outcome import BadStepError, Cause, Conflict, Outcome, Pending
+from patchkit.edits.result import BadStepError, Cause, Conflict, Pending, Result
 from patchkit.edits.sites import Site, choose, occurrence_at, place_of_scope, sites_of
 from patchkit.spec.model import ReplaceText
 from patchkit.syntax.document import Document, Splice
@@ -29,7 +29,7 @@ def validate(step: ReplaceText) -> None:
         raise BadStepError("`before` and `after` are the same text")
 
 
-def evaluate(step: ReplaceText, document: Document, scopes: Sequence[Scope]) -> Outcome:
+def evaluate(step: ReplaceText, document: Document, scopes: Sequence[Scope]) -> Result:
     """`scopes` is empty for the whole file, which need not be Python."""
     sites = find_sites(step, document, scopes)
     if not sites:

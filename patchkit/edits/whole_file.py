@@ -3,14 +3,14 @@
 import sys
 
 from patchkit.edits.file import File
-from patchkit.edits.outcome import Candidate, Cause, Conflict, Outcome, Pending, Place, Present
+from patchkit.edits.result import Candidate, Cause, Conflict, Pending, Place, Present, Result
 from patchkit.source import is_python, sha256
 from patchkit.spec.model import WholeFile
 from patchkit.syntax.document import Splice
 from patchkit.syntax.scopes import scope_meaning
 
 
-def evaluate(step: WholeFile, file: File) -> Outcome:
+def evaluate(step: WholeFile, file: File) -> Result:
     found = None if file.data is None else sha256(file.data)
     if file.data != step.content and found == step.old_sha256:
         new = None if step.content is None else sha256(step.content)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from patchkit.edits.outcome import BadStepError, Cause, Conflict
+from patchkit.edits.result import BadStepError, Cause, Conflict
 from patchkit.edits.sites import place_of_scope
 from patchkit.spec.model import Insert, Replace
 from patchkit.syntax.document import Document
@@ -20,7 +20,7 @@ def read_header(text: str) -> Fragment:
         fragment = read_statements(text)
     except UnreadableError as error:
         raise BadStepError(f"`within` cannot be read: {error}") from error
-    if len(fragment.lines) != 1 or fragment.lines[0].keyword not in _KEYWORDS:
+    if len(fragment.statements) != 1 or fragment.statements[0].keyword not in _KEYWORDS:
         raise BadStepError("`within` must be the header of one block, such as `if self.ready:`")
     return fragment
 
@@ -29,8 +29,8 @@ def blocks_of(step: Replace | Insert, document: Document, scopes: Sequence[Scope
     """The bodies that the step looks in, in source order. Without `within`, the scopes."""
     if not step.within:
         return list(scopes)
-    headers = find(document, scopes, read_header(step.within), [Reading.LINES])
-    return [Scope(h.stop, h.stop, block_end(document.lines, h.first)) for h in headers]
+    headers = find(document, scopes, read_header(step.within), [Reading.STATEMENTS])
+    return [Scope(h.stop, h.stop, block_end(document.statements, h.first)) for h in headers]
 
 
 def outermost(blocks: Sequence[Scope]) -> list[Scope]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
-from patchkit.edits.outcome import Cause, Conflict, Pending, Place
+from patchkit.edits.result import Cause, Conflict, Pending, Place
 from patchkit.source import Source
 from patchkit.spec.model import Edit, Step, forms_of
 from patchkit.syntax.document import Splice

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
-from patchkit.edits.outcome import Cause, Conflict, Pending, Place
+from patchkit.edits.result import Cause, Conflict, Pending, Place
 from patchkit.edits.workspace import Workspace
 from patchkit.plan.nearest import nearest_code, nearest_scope
 from patchkit.source import Source, is_python

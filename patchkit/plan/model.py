@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from patchkit.edits.outcome import Conflict
+from patchkit.edits.result import Conflict
 from patchkit.plan.receipt import Receipt
 from patchkit.spec.model import Patch, Step
 

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher, get_close_matches
 from heapq import nlargest
 from textwrap import dedent
 
-from patchkit.edits.outcome import Candidate, Place
 from patchkit.edits.pair import read_pair
+from patchkit.edits.result import Candidate, Place
 from patchkit.edits.within import blocks_of, read_header
 from patchkit.spec.model import Insert, Replace, ReplaceText, Step
 from patchkit.syntax.document import Document
@@ -17,7 +17,7 @@ from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted
 from patchkit.syntax.lexer import balanced, words
 from patchkit.syntax.nodes import Role
-from patchkit.syntax.scopes import all_scopes, find_scopes, own_lines, scope_span
+from patchkit.syntax.scopes import all_scopes, find_scopes, own_statements, scope_span
 
 _TOKEN = re.compile(r"[^\W_]+|[^\s'\"]")
 _INDENT = re.compile(r"[ \t]*")
@@ -38,7 +38,7 @@ def nearest_scope(scope: str, document: Document) -> str:
 def nearest_code(step: Step, document: Document) -> Candidate | None:
     if isinstance(step, Replace | Insert) and _lacks_block(step, document):
         anchor = step.within
-        options = _code_options(step.scope, read_header(anchor), (Reading.LINES,), document)
+        options = _code_options(step.scope, read_header(anchor), (Reading.STATEMENTS,), document)
     elif isinstance(step, Replace):
         anchor, pair = step.before, read_pair(step.before, step.after)
         options = _code_options(step.scope, pair.before, pair.readings, document)
@@ -91,32 +91,34 @@ def _code_options(
     path: str, anchor: Fragment, readings: tuple[Reading, ...], document: Document
 ) -> Iterator[_Option]:
     scopes = [(path, scope) for scope in find_scopes(document, path)]
-    clues, lines = set(words(anchor.text)), document.lines
+    clues, statements = set(words(anchor.text)), document.statements
     for name, scope in scopes or all_scopes(document).items():
-        for index, nested in own_lines(document, scope):
+        for index, nested in own_statements(document, scope):
             offset = document.code_span(index)[0]
-            if Reading.LINES in readings:
-                length = min(len(anchor.lines), _MAX_LINES)
+            if Reading.STATEMENTS in readings:
+                length = min(len(anchor.statements), _MAX_LINES)
                 for size in {max(length - 1, 1), length, length + 1} if length > 1 else {1}:
-                    yield name, offset, quoted(lines[index : min(index + size, scope.stop)])
-            is_related = not clues or any(clue in lines[index].code for clue in clues)
-            if readings != (Reading.LINES,) and is_related and not nested:
+                    yield name, offset, quoted(statements[index : min(index + size, scope.stop)])
+            is_related = not clues or any(clue in statements[index].code for clue in clues)
+            if readings != (Reading.STATEMENTS,) and is_related and not nested:
                 size = len(anchor.nodes.get(Reading.ITEMS, ())) or 1
                 for start, end in _parts(document, index, size):
                     row = document.text.rfind("\n", 0, offset + start) + 1
                     indent = found[0] if (found := _INDENT.match(document.text, row)) else ""
-                    yield name, offset + start, indent + lines[index].code[start:end]
+                    yield name, offset + start, indent + statements[index].code[start:end]
 
 
 def _parts(document: Document, index: int, size: int) -> Iterator[tuple[int, int]]:
-    """Each expression of a line, and each run of `size` items."""
-    line = document.lines[index]
-    for _, node in tree_of(line).holding(""):
+    """Each expression of a statement, and each run of `size` items."""
+    statement = document.statements[index]
+    for _, node in tree_of(statement).holding(""):
         if node.role is Role.EXPRESSION:
             yield node.span
         elif node.role is Role.LIST:
             for first, item in enumerate(node.children):
-                yield balanced(line.code, (item.start, node.children[first : first + size][-1].end))
+                yield balanced(
+                    statement.code, (item.start, node.children[first : first + size][-1].end)
+                )
 
 
 def _text_options(step: ReplaceText, document: Document) -> Iterator[_Option]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import astuple, replace
 
-from patchkit.edits.outcome import Cause, Conflict, Place
+from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.workspace import Attempt
 from patchkit.errors import InputError
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, PlannedFile, Problem

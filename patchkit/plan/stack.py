@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from patchkit.edits.file import File
 from patchkit.edits.kinds import validate
-from patchkit.edits.outcome import BadStepError, Cause, Conflict, Place
 from patchkit.edits.rebinding import judged
+from patchkit.edits.result import BadStepError, Cause, Conflict, Place
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import InputError
 from patchkit.plan.diagnose import Diagnoser

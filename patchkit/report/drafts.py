@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from patchkit.author.draft import Draft
-from patchkit.author.revise import files_of
+from patchkit.capturing.draft import Draft
+from patchkit.capturing.revise import files_of
 from patchkit.report.text import count, faint, good, prose, safe, short_path, strong, warning_lines
 from patchkit.source import is_python
 from patchkit.spec.model import Patch, ReplaceText, WholeFile, steps_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from patchkit.edits.outcome import Conflict, Place
+from patchkit.edits.result import Conflict, Place
 from patchkit.plan.model import EditResult, PatchResult, Plan, PlannedFile
 from patchkit.source import sha256
 from patchkit.spec.model import Patch

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from patchkit.edits.outcome import Cause, Place
+from patchkit.edits.result import Cause, Place
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan, Problem
 from patchkit.report.text import bad, faint, good, notable, prose, safe, short_path, strong
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, Verdict
-from patchkit.author.rebase.entries import Entry, Fate
+from patchkit.rebasing.entries import Entry, Fate
 from patchkit.report.diff_text import diff_lines
 from patchkit.report.drafts import finding_warnings
 from patchkit.report.plan_json import Fields, finding_fields, plan_fields

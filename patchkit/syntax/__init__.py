@@ -1,1 +1,1 @@
-"""Python text as lines, scopes and expressions: matching and splicing, with no I/O."""
+"""Python text as statements, scopes and expressions: matching and splicing, with no I/O."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.syntax.lexer import LimitError, Span, UnreadableError
-from patchkit.syntax.outline import Line, scan
+from patchkit.syntax.outline import Statement, scan
 from patchkit.syntax.runs import common_ends
 
 _NEWLINE = re.compile(r"\r\n?|\n")
@@ -58,13 +58,13 @@ class Document:
         return text.encode(self.encoding, "surrogateescape")
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def statements(self) -> list[Statement]:
         return list(scan(self.text))
 
     @cached_property
     def starts(self) -> list[int]:
-        """Where each line's lead starts, and last, where the last line ends."""
-        return list(accumulate((len(line.text) for line in self.lines), initial=0))
+        """Where each statement's lead starts, and last, where the last line ends."""
+        return list(accumulate((len(statement.text) for statement in self.statements), initial=0))
 
     @cached_property
     def memo(self) -> dict[Hashable, Any]:
@@ -72,16 +72,20 @@ class Document:
         return {}
 
     def code_span(self, index: int) -> Span:
-        line = self.lines[index]
-        start = self.starts[index] + len(line.lead) + len(line.indent)
-        return start, start + len(line.code)
+        statement = self.statements[index]
+        start = self.starts[index] + len(statement.lead) + len(statement.indent)
+        return start, start + len(statement.code)
 
     def gap_above(self, index: int) -> str:
-        """The blank lines and comments above a line, or below the last one."""
-        return self.lines[index].lead if index < len(self.lines) else self.text[self.starts[-1] :]
+        """The blank lines and comments above a statement, or below the last one."""
+        return (
+            self.statements[index].lead
+            if index < len(self.statements)
+            else self.text[self.starts[-1] :]
+        )
 
-    def line_at(self, offset: int) -> int:
-        return min(bisect_right(self.starts, offset), len(self.lines)) - 1
+    def index_at(self, offset: int) -> int:
+        return min(bisect_right(self.starts, offset), len(self.statements)) - 1
 
     def row_at(self, offset: int) -> int:
         """The line number that an editor shows."""
@@ -91,7 +95,7 @@ class Document:
         start, end, text = splice
         newlines = self._newlines_after(splice) if self.newlines else ()
         result = Document(self.text[:start] + text + self.text[end:], self.encoding, newlines)
-        if "lines" in self.__dict__:
+        if "statements" in self.__dict__:
             self._hand_down_outline(result, splice)
         return result
 
@@ -105,26 +109,26 @@ class Document:
 
     def _hand_down_outline(self, result: "Document", splice: Splice) -> None:
         """Scan only around the splice, so that many edits do not cost a whole scan each."""
-        first = max(self.line_at(splice.start) - 1, 0)
-        lines, starts = self.lines[:first], self.starts[: first + 1]
+        first = max(self.index_at(splice.start) - 1, 0)
+        statements, starts = self.statements[:first], self.starts[: first + 1]
         growth = len(result.text) - len(self.text)
         try:
-            for line in scan(result.text, starts[-1], lines[-1] if lines else None):
+            for statement in scan(result.text, starts[-1], statements[-1] if statements else None):
                 old_start = starts[-1] - growth
-                index = self.line_at(old_start)
-                in_step = index >= 0 and (self.starts[index], self.lines[index]) == (
+                index = self.index_at(old_start)
+                in_step = index >= 0 and (self.starts[index], self.statements[index]) == (
                     old_start,
-                    line,
+                    statement,
                 )
                 if old_start >= splice.end and in_step:
-                    lines += self.lines[index:]
+                    statements += self.statements[index:]
                     starts += [start + growth for start in self.starts[index + 1 :]]
                     break
-                lines.append(line)
-                starts.append(starts[-1] + len(line.text))
+                statements.append(statement)
+                starts.append(starts[-1] + len(statement.text))
         except UnreadableError:
-            return  # A later edit may mend the text. If none does, `lines` raises on use.
-        result.__dict__.update(lines=lines, starts=starts)
+            return  # A later edit may mend the text. If none does, `statements` raises on use.
+        result.__dict__.update(statements=statements, starts=starts)
 
 
 def remembered(function: Callable[[Document, Key], Found]) -> Callable[[Document, Key], Found]:

@@ -7,24 +7,24 @@ from functools import lru_cache
 from msgspec import Struct
 
 from patchkit.limits import MAX_STATEMENT_LENGTH
-from patchkit.syntax.grammar import parse_expression, parse_items, parse_line
+from patchkit.syntax.grammar import parse_expression, parse_items, parse_statement
 from patchkit.syntax.lexer import LimitError, UnreadableError, masked, words
 from patchkit.syntax.nodes import Node
-from patchkit.syntax.outline import Line, scan
+from patchkit.syntax.outline import Statement, scan
 
 
 class Reading(Enum):
-    LINES = auto()  # statements and headers
+    STATEMENTS = auto()  # statements and headers
     ITEMS = auto()  # arguments, parameters or elements
     EXPRESSION = auto()
 
 
 class Fragment(Struct, frozen=True):
     text: str
-    lines: tuple[Line, ...]
-    end_gap: str  # the comments and blank lines below the last line
+    statements: tuple[Statement, ...]
+    end_gap: str  # the comments and blank lines below the last statement
     nodes: dict[Reading, tuple[Node, ...]]  # only the readings that parse
-    words: frozenset[str]  # a line that lacks one of these cannot hold the start of a match
+    words: frozenset[str]  # a statement that lacks one of these cannot hold the start of a match
     newer: bool = False
 
     @property
@@ -34,7 +34,7 @@ class Fragment(Struct, frozen=True):
     @property
     def is_open(self) -> bool:
         """Whether it ends in a header or a decorator, and leaves the rest to the file."""
-        return bool(self.lines and self.lines[-1].keyword)
+        return bool(self.statements and self.statements[-1].keyword)
 
     @property
     def indent(self) -> str:
@@ -44,8 +44,11 @@ class Fragment(Struct, frozen=True):
 
     def keys(self, reading: Reading) -> list[str]:
         keys = [node.key for node in self.nodes[reading]]
-        if reading is Reading.LINES:
-            return [f"{line.depth}{key}" for line, key in zip(self.lines, keys, strict=True)]
+        if reading is Reading.STATEMENTS:
+            return [
+                f"{statement.depth}{key}"
+                for statement, key in zip(self.statements, keys, strict=True)
+            ]
         return keys
 
 
@@ -58,26 +61,26 @@ def read_fragment(text: str, newer: bool = False) -> Fragment:
     if text and not text.endswith("\n"):
         text += "\n"
     if not masked(text).strip():
-        return Fragment(text, (), text, {Reading.LINES: (), Reading.ITEMS: ()}, frozenset())
+        return Fragment(text, (), text, {Reading.STATEMENTS: (), Reading.ITEMS: ()}, frozenset())
     if masked(text).rstrip().endswith("\\"):
         raise UnreadableError("it ends in a backslash")
     list(scan(f"({text})"))
     nodes: dict[Reading, tuple[Node, ...]] = {}
-    lines = _outline(text)
-    trees = [parse_line(line.code, line.keyword, newer) for line in lines]
-    if lines and all(trees):
-        nodes[Reading.LINES] = tuple(tree for tree in trees if tree)
-    if not any(line.keyword for line in lines[:1]):
+    statements = _outline(text)
+    trees = [parse_statement(statement.code, statement.keyword, newer) for statement in statements]
+    if statements and all(trees):
+        nodes[Reading.STATEMENTS] = tuple(tree for tree in trees if tree)
+    if not any(statement.keyword for statement in statements[:1]):
         if items := parse_items(text, newer):
             nodes[Reading.ITEMS] = items
         if expression := parse_expression(text, newer):
             nodes[Reading.EXPRESSION] = (expression,)
-    end_gap = text[sum(len(line.text) for line in lines) :]
-    first_words = frozenset(words(lines[0].code if lines else text))
-    return Fragment(text, lines, end_gap, nodes, first_words, newer)
+    end_gap = text[sum(len(statement.text) for statement in statements) :]
+    first_words = frozenset(words(statements[0].code if statements else text))
+    return Fragment(text, statements, end_gap, nodes, first_words, newer)
 
 
-def _outline(text: str) -> tuple[Line, ...]:
+def _outline(text: str) -> tuple[Statement, ...]:
     try:
         return tuple(scan(text))
     except UnreadableError:
@@ -87,7 +90,7 @@ def _outline(text: str) -> tuple[Line, ...]:
 def read_statements(text: str) -> Fragment:
     """A fragment that must be statements or headers."""
     for newer in (False, True):
-        if Reading.LINES in (fragment := read_fragment(text, newer)).nodes:
+        if Reading.STATEMENTS in (fragment := read_fragment(text, newer)).nodes:
             return fragment
     list(scan(text))  # Names a fault of indentation, if that is the cause.
     raise UnreadableError("it is not a run of Python statements")

@@ -15,21 +15,21 @@ from typing import Any
 from patchkit.limits import MAX_NESTING, MAX_NEWER_LENGTH, MAX_NEWER_MARKS, MAX_STATEMENT_LENGTH
 from patchkit.syntax.lexer import LimitError, UnreadableError, masked
 from patchkit.syntax.nodes import Converter, Node, Role, make_node
-from patchkit.syntax.outline import Line
+from patchkit.syntax.outline import Statement
 
 _Pick = Callable[[Any], ast.AST]
 
-_HEADER: tuple[str, str, _Pick] = ("", " pass", lambda statement: statement)
-_LINE_TEMPLATES: dict[str, tuple[str, str, _Pick]] = {
-    "": ("", "", lambda statement: statement),
+_HEADER: tuple[str, str, _Pick] = ("", " pass", lambda node: node)
+_TEMPLATES: dict[str, tuple[str, str, _Pick]] = {
+    "": ("", "", lambda node: node),
     "@": ("", "\ndef _(): pass", lambda function: function.decorator_list[0]),
-    "elif": ("if _: pass\n", " pass", lambda statement: statement.orelse[0]),
-    "else": ("if _: pass\n", " pass", lambda statement: statement.orelse[0]),
-    "try": ("", " pass\nfinally: pass", lambda statement: statement.body[0]),
-    "except": ("try: pass\n", " pass", lambda statement: statement.handlers[0]),
-    "finally": ("try: pass\n", " pass", lambda statement: statement.finalbody[0]),
-    "match": ("", "\n case _: pass", lambda statement: statement),
-    "case": ("match _:\n ", " pass", lambda statement: statement.cases[0]),
+    "elif": ("if _: pass\n", " pass", lambda node: node.orelse[0]),
+    "else": ("if _: pass\n", " pass", lambda node: node.orelse[0]),
+    "try": ("", " pass\nfinally: pass", lambda node: node.body[0]),
+    "except": ("try: pass\n", " pass", lambda node: node.handlers[0]),
+    "finally": ("try: pass\n", " pass", lambda node: node.finalbody[0]),
+    "match": ("", "\n case _: pass", lambda node: node),
+    "case": ("match _:\n ", " pass", lambda node: node.cases[0]),
 }
 _ITEM_TEMPLATES = (
     ("_(_, ", "\n)"),
@@ -65,7 +65,7 @@ def _parse(prefix: str, code: str, suffix: str, pick: _Pick, newer: bool) -> Nod
     except RecursionError:  # within an f-string, whose levels are not counted
         raise LimitError(_TOO_DEEP) from None
     label = extra + ("*" if type(module.body[0]).__name__ == "TryStar" else "")
-    return make_node(node.role, node.label + label, node.children, node.span) if label else node
+    return make_node(node.role, node.label + label, node.children, node.span, node.kind)
 
 
 def _suits_libcst(code: str) -> bool:
@@ -83,23 +83,26 @@ def _parse_module(source: str) -> ast.Module | None:
 
 
 @lru_cache(maxsize=2**14)
-def parse_line(code: str, keyword: str, newer: bool = False) -> Node | None:
+def parse_statement(code: str, keyword: str, newer: bool = False) -> Node | None:
     """A root over the statement, header or decorator."""
-    prefix, suffix, pick = _LINE_TEMPLATES.get(keyword, _HEADER)
+    prefix, suffix, pick = _TEMPLATES.get(keyword, _HEADER)
     node = _parse(prefix, code, suffix, pick, newer)
     if node is None:
         return None
     if node.role is Role.PART:
-        return make_node(Role.PART, f"{keyword}:{node.label}", node.children, (0, len(code)))
+        label = f"{keyword}:{node.label}"
+        return make_node(Role.PART, label, node.children, (0, len(code)), node.kind)
     return make_node(Role.PART, keyword, [node], (0, len(code)))
 
 
-def tree_of(line: Line) -> Node:
-    node = parse_line(line.code, line.keyword) or parse_line(line.code, line.keyword, True)
+def tree_of(statement: Statement) -> Node:
+    node = parse_statement(statement.code, statement.keyword) or parse_statement(
+        statement.code, statement.keyword, True
+    )
     if node is None:
         version = "{}.{}".format(*sys.version_info)
-        shown = line.code.partition("\n")[0][:60]
-        if not _suits_libcst(line.code):
+        shown = statement.code.partition("\n")[0][:60]
+        if not _suits_libcst(statement.code):
             raise LimitError(
                 f"Python {version} cannot read `{shown}`, and it is too long for LibCST"
             )
@@ -108,7 +111,7 @@ def tree_of(line: Line) -> Node:
 
 
 def parse_expression(code: str, newer: bool = False) -> Node | None:
-    return _parse("(", code, "\n)", lambda statement: statement.value, newer)
+    return _parse("(", code, "\n)", lambda node: node.value, newer)
 
 
 def parse_items(code: str, newer: bool = False) -> tuple[Node, ...] | None:
@@ -116,7 +119,7 @@ def parse_items(code: str, newer: bool = False) -> tuple[Node, ...] | None:
     bare = masked(code).rstrip()
     code = code[: len(bare.removesuffix(","))]
     for prefix, suffix in _ITEM_TEMPLATES:
-        if root := _parse(prefix, code, suffix, lambda statement: statement, newer):
+        if root := _parse(prefix, code, suffix, lambda node: node, newer):
             items = next(node for _, node in root.holding("") if node.role is Role.LIST).children
             return tuple(item for item in items if 0 <= item.start < len(code)) or None
     return None

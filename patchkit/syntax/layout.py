@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import masked
-from patchkit.syntax.outline import Line
+from patchkit.syntax.outline import Statement
 
 DEFAULT_UNIT = "    "
 _ROW_START = re.compile(r"\n([ \t]*)")
@@ -37,30 +37,33 @@ def shifted_rows(text: str, old: str, new: str, units: tuple[str, str] | None = 
     return shifted("\n" + text, old, new, units)[1:]
 
 
-def moved(line: Line, indent: str, units: tuple[str, str] | None = None) -> Line:
-    old = line.block.indent
+def moved(statement: Statement, indent: str, units: tuple[str, str] | None = None) -> Statement:
+    old = statement.block.indent
     return replace(
-        line,
-        lead=shifted_rows(line.lead, old, indent, units),
+        statement,
+        lead=shifted_rows(statement.lead, old, indent, units),
         indent=indent,
-        code=shifted(line.code, old, indent, units),
-        block=replace(line.block, indent=indent),
+        code=shifted(statement.code, old, indent, units),
+        block=replace(statement.block, indent=indent),
     )
 
 
-def _step(line: Line) -> str:
-    parent = line.block.parent
-    return line.block.indent[len(parent.indent) :] if parent else ""
+def _step(statement: Statement) -> str:
+    parent = statement.block.parent
+    return statement.block.indent[len(parent.indent) :] if parent else ""
 
 
-def unit_of(*groups: Sequence[Line]) -> str | None:
-    """One level of indentation, as the first indented line among these has it."""
-    return next((step for lines in groups for line in lines if (step := _step(line))), None)
+def unit_of(*groups: Sequence[Statement]) -> str | None:
+    """One level of indentation, as the first indented statement among these has it."""
+    return next(
+        (step for statements in groups for statement in statements if (step := _step(statement))),
+        None,
+    )
 
 
 def unit_near(document: Document, index: int) -> str:
-    lines = document.lines
-    return unit_of(lines[index : index + 2], lines) or DEFAULT_UNIT
+    statements = document.statements
+    return unit_of(statements[index : index + 2], statements) or DEFAULT_UNIT
 
 
 def unit_change(own: str | None, wanted: str) -> tuple[str, str] | None:
@@ -69,36 +72,46 @@ def unit_change(own: str | None, wanted: str) -> tuple[str, str] | None:
     return None if own == wanted else (own, wanted)
 
 
-def placed(lines: Sequence[Line], indent: str, unit: str) -> list[Line]:
-    """A fragment's lines as they stand at `indent` in a file that indents by `unit`."""
-    units = unit_change(unit_of(lines), unit)
+def placed(statements: Sequence[Statement], indent: str, unit: str) -> list[Statement]:
+    """A fragment's statements as they stand at `indent` in a file that indents by `unit`."""
+    units = unit_change(unit_of(statements), unit)
     result = []
-    for line in lines:
-        own = line.block.indent[len(lines[0].indent) :]
+    for statement in statements:
+        own = statement.block.indent[len(statements[0].indent) :]
         result.append(
-            moved(line, indent + (unit * line.depth if units or line.inline else own), units)
+            moved(
+                statement,
+                indent + (unit * statement.depth if units or statement.inline else own),
+                units,
+            )
         )
     return result
 
 
-def rendered(lines: Sequence[Line]) -> str:
-    """The lines as whole rows, however each was separated from its old neighbours."""
+def rendered(statements: Sequence[Statement]) -> str:
+    """The statements as whole rows, however each was separated from its old neighbours."""
     pieces: list[str] = []
-    for index, line in enumerate(lines):
+    for index, statement in enumerate(statements):
         fresh_row = not index or pieces[-1].endswith("\n")
-        joins_next = index + 1 < len(lines) and lines[index + 1].inline
-        tail = line.tail if line.ends_row or joins_next else line.tail.rstrip(" ;") + "\n"
-        pieces.append((line.lead + line.indent if fresh_row else "") + line.code + tail)
+        joins_next = index + 1 < len(statements) and statements[index + 1].inline
+        tail = (
+            statement.tail
+            if statement.ends_row or joins_next
+            else statement.tail.rstrip(" ;") + "\n"
+        )
+        pieces.append(
+            (statement.lead + statement.indent if fresh_row else "") + statement.code + tail
+        )
     return "".join(pieces)
 
 
 def attached_comments(gap: str) -> str:
-    """The comments that end a gap, and so describe the line below it."""
+    """The comments that end a gap, and so describe the statement below it."""
     rows = gap.splitlines(keepends=True)
     count = next((i for i, row in enumerate(reversed(rows)) if not row.strip()), len(rows))
     return "".join(rows[len(rows) - count :])
 
 
-def quoted(lines: Sequence[Line]) -> str:
-    """Lines of a file as the text of a fragment, without the gap above them."""
-    return rendered([replace(lines[0], lead=""), *lines[1:]]) if lines else ""
+def quoted(statements: Sequence[Statement]) -> str:
+    """Statements of a file as the text of a fragment, without the gap above them."""
+    return rendered([replace(statements[0], lead=""), *statements[1:]]) if statements else ""

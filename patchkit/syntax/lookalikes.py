@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import Span, strings_and_comments, without_comments
 from patchkit.syntax.matching import Effort, Match
-from patchkit.syntax.scopes import Scope, own_lines
+from patchkit.syntax.scopes import Scope, own_statements
 
 _WORD = re.compile(r"\w+")
 _FEWEST_WORDS = 7  # Shorter code has too many innocent siblings.
@@ -60,8 +60,8 @@ def _end(words: list[str], first: int, wanted: list[str], lost: int, effort: Eff
 @remembered
 def _words_of(document: Document, scope: Scope) -> tuple[list[str], list[Span]]:
     spans: list[Span] = []
-    for index, _ in own_lines(document, scope):
-        code, offset = document.lines[index].code, document.code_span(index)[0]
+    for index, _ in own_statements(document, scope):
+        code, offset = document.statements[index].code, document.code_span(index)[0]
         for start, end in strings_and_comments(code) if "#" in code else ():
             if code[start] == "#":
                 code = code[:start] + " " * (end - start) + code[end:]

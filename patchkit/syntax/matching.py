@@ -12,19 +12,19 @@ from patchkit.syntax.fragment import Fragment, Reading
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import LimitError
 from patchkit.syntax.nodes import Node, Path, Role
-from patchkit.syntax.outline import CLAUSES, Line
-from patchkit.syntax.scopes import Scope, own_lines
+from patchkit.syntax.outline import CLAUSES, Statement
+from patchkit.syntax.scopes import Scope, own_statements
 
 Found = TypeVar("Found")
 
 
 class Match(Struct, frozen=True):
-    """Lines `first:stop`, or children `first:stop` of the node at `path` within `line`."""
+    """Statements `first:stop`, or those children of the node at `path` in statement `index`."""
 
     reading: Reading
     start: int
     end: int
-    line: int
+    index: int
     first: int
     stop: int
     path: Path = ()
@@ -61,17 +61,17 @@ def _matches(
 ) -> Iterator[Match]:
     effort = Effort()
     for scope in scopes:
-        for index, nested in own_lines(document, scope):
-            code = document.lines[index].code
+        for index, nested in own_statements(document, scope):
+            code = document.statements[index].code
             if not all(word in code for word in fragment.words):
                 continue
             here: list[Match] = []
             for reading in readings:
                 found: list[Match] = []
-                if reading is Reading.LINES:
-                    found += _lines_at(document, index, scope.stop, fragment, effort)
+                if reading is Reading.STATEMENTS:
+                    found += _statements_at(document, index, scope.stop, fragment, effort)
                 elif not nested:
-                    found += limited(_within_line(document, index, fragment, reading, effort))
+                    found += limited(_within_statement(document, index, fragment, reading, effort))
                 here += [m for m in found if not any(_overlap(m, other) for other in here)]
             yield from sorted(here, key=lambda match: match.start)
 
@@ -80,38 +80,46 @@ def _overlap(a: Match, b: Match) -> bool:
     return a.start < b.end and b.start < a.end
 
 
-def _lines_at(
+def _statements_at(
     document: Document, first: int, limit: int, fragment: Fragment, effort: Effort
 ) -> Iterator[Match]:
-    lines, stop = document.lines, first + len(fragment.lines)
+    statements, stop = document.statements, first + len(fragment.statements)
     if stop > limit:
         return
-    base = lines[first].depth
-    wanted = zip(fragment.lines, fragment.nodes[Reading.LINES], strict=True)
+    base = statements[first].depth
+    wanted = zip(fragment.statements, fragment.nodes[Reading.STATEMENTS], strict=True)
     for index, (model, tree) in enumerate(wanted, first):
         effort.spend(1)
-        line = lines[index]
-        if (line.depth - base, line.keyword) != (model.depth, model.keyword):
+        statement = statements[index]
+        if (statement.depth - base, statement.keyword) != (model.depth, model.keyword):
             return
-        if line.code != model.code and tree_of(line).key != tree.key:
+        if statement.code != model.code and tree_of(statement).key != tree.key:
             return
-    if fragment.is_open or stop == len(lines) or _ends_before(lines[stop], base, fragment):
+    if (
+        fragment.is_open
+        or stop == len(statements)
+        or _ends_before(statements[stop], base, fragment)
+    ):
         start, end = document.code_span(first)[0], document.code_span(stop - 1)[1]
-        yield Match(Reading.LINES, start, end, first, first, stop)
+        yield Match(Reading.STATEMENTS, start, end, first, first, stop)
 
 
-def _ends_before(following: Line, base: int, fragment: Fragment) -> bool:
+def _ends_before(following: Statement, base: int, fragment: Fragment) -> bool:
     """Whether the file's statement ends where the fragment's does."""
     if following.depth == base and following.keyword in CLAUSES:
-        return all(line.keyword in CLAUSES for line in fragment.lines if line.depth == 0)
+        return all(
+            statement.keyword in CLAUSES
+            for statement in fragment.statements
+            if statement.depth == 0
+        )
     return following.depth <= base
 
 
-def _within_line(
+def _within_statement(
     document: Document, index: int, fragment: Fragment, reading: Reading, effort: Effort
 ) -> Iterator[Match]:
     offset, keys = document.code_span(index)[0], fragment.keys(reading)
-    for path, parent in tree_of(document.lines[index]).holding("".join(keys)):
+    for path, parent in tree_of(document.statements[index]).holding("".join(keys)):
         if reading is Reading.ITEMS and parent.role is not Role.LIST:
             continue
         children = parent.children
@@ -128,15 +136,15 @@ def _within_line(
 
 
 def parent_of(document: Document, match: Match) -> Node:
-    """The node whose children a match within a line covers."""
-    return tree_of(document.lines[match.line]).at(match.path)
+    """The node whose children a match within a statement covers."""
+    return tree_of(document.statements[match.index]).at(match.path)
 
 
 def touches_edges(document: Document, match: Match) -> tuple[bool, bool]:
     """Whether the match is at the start, and at the end, of its block or list."""
-    if match.reading is not Reading.LINES:
+    if match.reading is not Reading.STATEMENTS:
         return match.first == 0, match.stop == len(parent_of(document, match).children)
-    lines, head = document.lines, document.lines[match.first]
-    above = lines[match.first - 1] if match.first else None
-    below = lines[match.stop] if match.stop < len(lines) else None
+    statements, head = document.statements, document.statements[match.first]
+    above = statements[match.first - 1] if match.first else None
+    below = statements[match.stop] if match.stop < len(statements) else None
     return above is None or above.depth < head.depth, below is None or below.depth < head.depth

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import masked
-from patchkit.syntax.outline import Line
-from patchkit.syntax.scopes import Scope, decorators, meaning, own_lines, statement_end
+from patchkit.syntax.outline import Statement
+from patchkit.syntax.scopes import Scope, decorators, meaning, own_statements, statement_end
 
 _FIELD = re.compile(r"([^\W\d][\w.]*)\s*(?::|=(?!=))")
 _IMPORT = re.compile(r"(?:import|from)\b")
@@ -26,11 +26,11 @@ class Member(Struct, frozen=True):
     stop: int
     keyword: str  # `def`, `class`, or empty for a field
 
-    def identity(self, lines: Sequence[Line]) -> tuple[str, str]:
+    def identity(self, statements: Sequence[Statement]) -> tuple[str, str]:
         """What two members must share to be versions of one thing. A setter is not its getter."""
-        marks = decorators(lines[self.first : self.stop])
+        marks = decorators(statements[self.first : self.stop])
         if any(mark in _REPEATABLE for mark in marks):
-            return self.name, meaning(lines[self.first : self.stop])
+            return self.name, meaning(statements[self.first : self.stop])
         return self.name, next((mark for mark in marks if mark in _ACCESSORS), "")
 
 
@@ -52,103 +52,116 @@ class Imported(Struct, frozen=True):
         return self.alias or self.name
 
 
-def is_docstring(line: Line) -> bool:
-    return not line.keyword and not masked(line.code).strip('"() \n\\') and '"' in masked(line.code)
+def is_docstring(statement: Statement) -> bool:
+    return (
+        not statement.keyword
+        and not masked(statement.code).strip('"() \n\\')
+        and '"' in masked(statement.code)
+    )
 
 
-def _statement(line: Line) -> ast.stmt | None:
+def _parsed(statement: Statement) -> ast.stmt | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(line.code).body[0]
+            return ast.parse(statement.code).body[0]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
-def imports_of(line: Line) -> list[Imported]:
-    statement = _statement(line) if _IMPORT.match(line.code) else None
-    if not isinstance(statement, ast.Import | ast.ImportFrom):
+def imports_of(statement: Statement) -> list[Imported]:
+    node = _parsed(statement) if _IMPORT.match(statement.code) else None
+    if not isinstance(node, ast.Import | ast.ImportFrom):
         return []
     module = ""
-    if isinstance(statement, ast.ImportFrom):
-        module = "." * statement.level + (statement.module or "")
-    return [Imported(module, name.name, name.asname) for name in statement.names]
+    if isinstance(node, ast.ImportFrom):
+        module = "." * node.level + (node.module or "")
+    return [Imported(module, name.name, name.asname) for name in node.names]
 
 
-def member_at(lines: Sequence[Line], first: int) -> Member | None:
-    """The member that starts at this line, if one does."""
+def member_at(statements: Sequence[Statement], first: int) -> Member | None:
+    """The member that starts at this statement, if one does."""
     header = first
-    while lines[header].keyword == "@" and header + 1 < len(lines):
+    while statements[header].keyword == "@" and header + 1 < len(statements):
         header += 1
-    line = lines[header]
-    if line.name:
-        return Member(line.name, first, statement_end(lines, first), line.keyword)
-    if line.keyword or not (field := _FIELD.match(line.code)):
+    statement = statements[header]
+    if statement.name:
+        return Member(statement.name, first, statement_end(statements, first), statement.keyword)
+    if statement.keyword or not (field := _FIELD.match(statement.code)):
         return None
-    below = lines[first + 1] if first + 1 < len(lines) else None
-    documented = below is not None and below.depth == line.depth and is_docstring(below)
+    below = statements[first + 1] if first + 1 < len(statements) else None
+    documented = below is not None and below.depth == statement.depth and is_docstring(below)
     return Member(field[1], first, first + 1 + documented, "")
 
 
 def members(document: Document, scope: Scope) -> Iterator[Member]:
     """Those inside the scope's `if` and `try` blocks too."""
-    lines = document.lines
-    for index, _ in own_lines(document, scope):
-        starts_here = index >= scope.body and not (index and lines[index - 1].keyword == "@")
-        if starts_here and (member := member_at(lines, index)):
+    statements = document.statements
+    for index, _ in own_statements(document, scope):
+        starts_here = index >= scope.body and not (index and statements[index - 1].keyword == "@")
+        if starts_here and (member := member_at(statements, index)):
             yield member
 
 
-def _shared_targets(line: Line) -> list[str]:
+def _shared_targets(statement: Statement) -> list[str]:
     """The names that an assignment binds, unless it is a plain field: `a, b = c` or `a = b = c`."""
-    statement = _statement(line) if "=" in line.code and not line.keyword else None
-    if not isinstance(statement, ast.Assign):
+    node = _parsed(statement) if "=" in statement.code and not statement.keyword else None
+    if not isinstance(node, ast.Assign):
         return []
-    nodes = [node for target in statement.targets for node in ast.walk(target)]
+    nodes = [node for target in node.targets for node in ast.walk(target)]
     names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-    return [] if len(statement.targets) == 1 and isinstance(nodes[0], ast.Name) else names
+    return [] if len(node.targets) == 1 and isinstance(nodes[0], ast.Name) else names
 
 
 def other_bindings(document: Document, scope: Scope, name: str) -> list[int]:
-    """The lines that bind the name without being a member of that name alone."""
-    lines = document.lines
+    """The statements that bind the name without being a member of that name alone."""
+    statements = document.statements
     return [
         index
-        for index, _ in own_lines(document, scope)
-        if name in (line := lines[index]).code
-        and name in [*_shared_targets(line), *(i.binds.partition(".")[0] for i in imports_of(line))]
+        for index, _ in own_statements(document, scope)
+        if name in (statement := statements[index]).code
+        and name
+        in [
+            *_shared_targets(statement),
+            *(i.binds.partition(".")[0] for i in imports_of(statement)),
+        ]
     ]
 
 
 def body_depth(document: Document, scope: Scope) -> int:
-    return 0 if scope.is_module else document.lines[scope.body - 1].depth + 1
+    return 0 if scope.is_module else document.statements[scope.body - 1].depth + 1
 
 
-def import_lines(document: Document, scope: Scope) -> dict[int, list[Imported]]:
-    """The scope's unconditional imports, by line."""
-    depth, lines = body_depth(document, scope), document.lines
+def import_statements(document: Document, scope: Scope) -> dict[int, list[Imported]]:
+    """The scope's unconditional imports, by statement."""
+    depth, statements = body_depth(document, scope), document.statements
     found = (
-        (i, imports_of(lines[i])) for i in range(scope.body, scope.stop) if lines[i].depth == depth
+        (i, imports_of(statements[i]))
+        for i in range(scope.body, scope.stop)
+        if statements[i].depth == depth
     )
     return {index: names for index, names in found if names}
 
 
-def lines_importing(document: Document, scope: Scope, name: str) -> list[int]:
+def statements_importing(document: Document, scope: Scope, name: str) -> list[int]:
     """The scope's unconditional imports that bind the name, from whatever module."""
-    found = import_lines(document, scope)
+    found = import_statements(document, scope)
     return [index for index in found if any(other.binds == name for other in found[index])]
 
 
 def is_used(document: Document, name: str) -> bool:
     """Whether code other than an import has the name, and not as an attribute or a keyword."""
     use = re.compile(rf"(?<![\w.]){re.escape(name)}\b(?!\s*=(?!=))")
-    return any(use.search(masked(line.code)) and not imports_of(line) for line in document.lines)
+    return any(
+        use.search(masked(statement.code)) and not imports_of(statement)
+        for statement in document.statements
+    )
 
 
 def body_start(document: Document, scope: Scope) -> int:
-    """The first line below the docstring and `__future__` imports, which must stay on top."""
-    lines, index = document.lines, scope.body
-    if index < scope.stop and is_docstring(lines[index]):
+    """The first statement below the docstring and `__future__` imports, which must stay on top."""
+    statements, index = document.statements, scope.body
+    if index < scope.stop and is_docstring(statements[index]):
         index += 1
-    while index < scope.stop and lines[index].code.startswith("from __future__"):
+    while index < scope.stop and statements[index].code.startswith("from __future__"):
         index += 1
     return index

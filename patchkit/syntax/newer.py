@@ -1,7 +1,7 @@
 """Reading grammar that is newer than the running interpreter's, with LibCST.
 
 Each new construct is swapped for old syntax of the same length, so offsets stay true and the
-rest of the line matches like any other.
+rest of the statement matches like any other.
 """
 
 import ast

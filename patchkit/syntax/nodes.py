@@ -1,4 +1,4 @@
-"""The syntax within one line, as a tree whose keys are equal when only layout differs.
+"""The syntax within one statement, as a tree whose keys are equal when only layout differs.
 
 Arguments, parameters, elements, dict items and imported names share one shape, so that a
 fragment such as `timeout=30` needs no hint about which of them it is.
@@ -25,9 +25,22 @@ class Role(Enum):
     PART = auto()
 
 
+class Kind(Enum):
+    """The constructs that some rule treats in a way of their own."""
+
+    VARIABLE = auto()
+    CALL = auto()
+    TUPLE = auto()
+    KEYWORD = auto()  # `name=value`, as an argument or a parameter
+    PAIR = auto()  # `key: value`, as a dict item or an annotated parameter
+    DEFINITION = auto()
+    OTHER = auto()
+
+
 class Node(Struct, frozen=True):
     role: Role
-    label: str
+    kind: Kind
+    label: str  # all that the node says besides its children
     children: tuple["Node", ...]
     start: int
     end: int
@@ -67,13 +80,34 @@ def _key(label: str, keys: Sequence[str]) -> str:
     return f"<{label}{''.join(keys)}>"
 
 
-def make_node(role: Role, label: str, children: Sequence[Node], span: Span | None = None) -> Node:
+def make_node(
+    role: Role,
+    label: str,
+    children: Sequence[Node],
+    span: Span | None = None,
+    kind: Kind = Kind.OTHER,
+) -> Node:
     """Without a span, a node reaches from its first child to its last; an empty one has -1."""
     if span is None:
         placed = [child for child in children if child.start >= 0]
         span = (min(c.start for c in placed), max(c.end for c in placed)) if placed else (-1, -1)
     key = _key(label, [child.key for child in children])
-    return Node(role, label, tuple(children), span[0], span[1], key)
+    return Node(role, kind, label, tuple(children), span[0], span[1], key)
+
+
+def _named(kind: Kind, name: Node, value: Node) -> Node:
+    return make_node(Role.PART, "=" if kind is Kind.KEYWORD else ":", [name, value], kind=kind)
+
+
+def name_of(item: Node) -> Node | None:
+    """The keyword, parameter or dict key by which an item is known."""
+    if item.kind not in (Kind.KEYWORD, Kind.PAIR):
+        return None
+    return (item.kind is Kind.KEYWORD and name_of(item.children[0])) or item.children[0]
+
+
+def variables(tree: Node) -> Iterator[Node]:
+    return (node for _, node in tree.holding("") if node.kind is Kind.VARIABLE)
 
 
 def paths_to_change(old: Node, new: Node) -> list[Path]:
@@ -89,6 +123,11 @@ def paths_to_change(old: Node, new: Node) -> list[Path]:
     return paths
 
 
+_KINDS: dict[type[ast.AST], Kind] = {
+    ast.Call: Kind.CALL,
+    ast.Tuple: Kind.TUPLE,
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), Kind.DEFINITION),
+}
 _IGNORED = {"ctx", "kind", "type_comment", "simple", "type_params"}
 _BLOCKS = {"body", "orelse", "finalbody", "cases", "decorator_list"}
 _COMMA_FIELDS = {"elts", "names", "items", "type_params"}
@@ -133,7 +172,7 @@ class Converter:
                         )
         role = Role.EXPRESSION if isinstance(node, ast.expr) else Role.PART
         span = self._span(node) if isinstance(node, ast.expr | ast.pattern) else None
-        return make_node(role, " ".join(label), children, span)
+        return make_node(role, " ".join(label), children, span, _KINDS.get(type(node), Kind.OTHER))
 
     def _fields(self, node: ast.AST) -> Iterator[tuple[str, object]]:
         if isinstance(node, ast.Call):
@@ -156,7 +195,7 @@ class Converter:
     def _leaf(self, node: ast.AST) -> Node | None:
         match node:
             case ast.Name(id=name):
-                return make_node(Role.EXPRESSION, name, (), self._span(node))
+                return make_node(Role.EXPRESSION, name, (), self._span(node), Kind.VARIABLE)
             case ast.Constant(value=value):
                 text = hex(value) if type(value) is int else repr(value)  # repr limits digits
                 return make_node(Role.EXPRESSION, f"={text}", (), self._span(node))
@@ -176,9 +215,7 @@ class Converter:
             case ast.keyword(arg=None, value=value):
                 return self._starred("**", self.convert(value, depth))
             case ast.keyword(arg=str(name), value=value):
-                return make_node(
-                    Role.PART, "=", [self._name(name, node), self.convert(value, depth)]
-                )
+                return _named(Kind.KEYWORD, self._name(name, node), self.convert(value, depth))
             case ast.alias(name=name, asname=alias):
                 names = [self._name(name, node), *([self._name(alias, node)] if alias else [])]
                 return make_node(Role.PART, "as", names, self._span(node)) if alias else names[0]
@@ -196,7 +233,7 @@ class Converter:
     def _dict_item(self, key: ast.expr | None, value: ast.expr, depth: int) -> Node:
         if key is None:
             return self._starred("**", self.convert(value, depth))
-        return make_node(Role.PART, ":", [self.convert(key, depth), self.convert(value, depth)])
+        return _named(Kind.PAIR, self.convert(key, depth), self.convert(value, depth))
 
     def _parameters(self, args: ast.arguments, depth: int) -> list[Node]:
         positional = [*args.posonlyargs, *args.args]
@@ -214,9 +251,9 @@ class Converter:
 
     def _parameter(self, arg: ast.arg, default: ast.expr | None, depth: int) -> Node:
         node = self._name(arg.arg, arg)
-        for mark, part in ((":", arg.annotation), ("=", default)):
+        for kind, part in ((Kind.PAIR, arg.annotation), (Kind.KEYWORD, default)):
             if part:
-                node = make_node(Role.PART, mark, [node, self.convert(part, depth)])
+                node = _named(kind, node, self.convert(part, depth))
         return node
 
     def _name(self, name: str, holder: ast.AST) -> Node:

@@ -1,4 +1,4 @@
-"""A file as a flat list of lines: each is one simple statement, one header or one decorator.
+"""A file as a flat list of statements: each is one simple statement, one header or one decorator.
 
 Nothing is parsed here, so an outline is quick, has no limit on chained `elif`s, and does not
 depend on the Python version that a file was written for.
@@ -30,17 +30,17 @@ class Block(Struct, frozen=True):
     parent: "Block | None" = None
 
 
-class Line(Struct, frozen=True):
-    """`lead + indent + code + tail` is exactly the text that the line was read from."""
+class Statement(Struct, frozen=True):
+    """`lead + indent + code + tail` is exactly the text that the statement was read from."""
 
     lead: str  # the blank lines and comments above
     indent: str
     code: str
-    tail: str  # the comment and newline, or the separator before an inline line
+    tail: str  # the comment and newline, or the separator before an inline statement
     block: Block
     keyword: str = ""  # of a header, or `@`
     name: str = ""  # of a function or class
-    inline: bool = False  # shares a row with the line before: `if x: return`
+    inline: bool = False  # shares a row with the statement before: `if x: return`
 
     @property
     def depth(self) -> int:
@@ -59,8 +59,8 @@ class Line(Struct, frozen=True):
         return self.lead + self.indent + self.code + self.tail
 
 
-def scan(text: str, position: int = 0, previous: Line | None = None) -> Iterator[Line]:
-    """The lines from `position` on, where `previous` ended. The first sets the outer indent."""
+def scan(text: str, position: int = 0, previous: Statement | None = None) -> Iterator[Statement]:
+    """The statements from `position` on, where `previous` ended. The first sets the indent."""
     while True:
         inline = previous is not None and not previous.ends_row
         lead = "" if inline else _take(_GAP, text, position)
@@ -79,7 +79,7 @@ def scan(text: str, position: int = 0, previous: Line | None = None) -> Iterator
         if not code:
             raise UnreadableError("a statement is missing", start)
         tail = _take(_TAIL, text, start + len(code))
-        previous = Line(lead, indent, code, tail, block, keyword, name, inline)
+        previous = Statement(lead, indent, code, tail, block, keyword, name, inline)
         position = start + len(code) + len(tail)
         yield previous
 
@@ -89,7 +89,7 @@ def _take(pattern: re.Pattern[str], text: str, position: int) -> str:
     return found[0] if found else ""
 
 
-def _block_of(indent: str, inline: bool, previous: Line | None, offset: int) -> Block:
+def _block_of(indent: str, inline: bool, previous: Statement | None, offset: int) -> Block:
     if previous is None:
         return Block(indent)
     outer = previous.block

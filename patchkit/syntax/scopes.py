@@ -9,13 +9,13 @@ from msgspec import Struct
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import Span, UnreadableError, masked
-from patchkit.syntax.outline import CLAUSES, Line
+from patchkit.syntax.outline import CLAUSES, Statement
 
 SEGMENT = re.compile(r"(?P<name>[^\W\d]\w*)(?:@(?P<decorator>\w+)|#(?P<position>[1-9]\d{0,5}))?")
 
 
 class Scope(Struct, frozen=True):
-    """Lines `first:stop` of a document. The module has no header, and its body starts at 0."""
+    """Statements `first:stop` of a document. The module has no header, and its body starts at 0."""
 
     first: int  # the first decorator, or the header
     body: int
@@ -27,115 +27,113 @@ class Scope(Struct, frozen=True):
 
 
 def module_scope(document: Document) -> Scope:
-    return Scope(0, 0, len(document.lines))
+    return Scope(0, 0, len(document.statements))
 
 
-def block_end(lines: Sequence[Line], index: int) -> int:
-    """The line after the one at `index` and everything indented below it."""
-    depth = lines[index].block.depth
-    for stop in range(index + 1, len(lines)):
-        if lines[stop].block.depth <= depth:
+def block_end(statements: Sequence[Statement], index: int) -> int:
+    """The statement after the one at `index` and everything indented below it."""
+    depth = statements[index].block.depth
+    for stop in range(index + 1, len(statements)):
+        if statements[stop].block.depth <= depth:
             return stop
-    return len(lines)
+    return len(statements)
 
 
-def statement_end(lines: Sequence[Line], index: int) -> int:
-    """The line after the statement that starts at `index`, with its decorators and clauses."""
-    while lines[index].keyword == "@" and index + 1 < len(lines):
+def statement_end(statements: Sequence[Statement], index: int) -> int:
+    """The statement after the statement that starts at `index`, with its decorators and clauses."""
+    while statements[index].keyword == "@" and index + 1 < len(statements):
         index += 1
-    depth, stop = lines[index].depth, block_end(lines, index)
-    while stop < len(lines) and lines[stop].depth == depth and lines[stop].keyword in CLAUSES:
-        stop = block_end(lines, stop)
+    depth, stop = statements[index].depth, block_end(statements, index)
+    while (
+        stop < len(statements)
+        and statements[stop].depth == depth
+        and statements[stop].keyword in CLAUSES
+    ):
+        stop = block_end(statements, stop)
     return stop
 
 
-def statement_start(lines: Sequence[Line], index: int, depth: int) -> int:
-    """The first line of the statement at `depth` that holds the line at `index`."""
+def statement_start(statements: Sequence[Statement], index: int, depth: int) -> int:
+    """The first statement of the statement at `depth` that holds the statement at `index`."""
     while index and (
-        lines[index].depth > depth
-        or lines[index].keyword in CLAUSES
-        or lines[index - 1].keyword == "@"
+        statements[index].depth > depth
+        or statements[index].keyword in CLAUSES
+        or statements[index - 1].keyword == "@"
     ):
         index -= 1
     return index
 
 
-def statements(lines: Sequence[Line], first: int, stop: int) -> Iterator[range]:
-    """The outermost statements of a block."""
-    while first < stop:
-        end = statement_end(lines, first)
-        yield range(first, end)
-        first = end
-
-
-def own_lines(document: Document, scope: Scope) -> Iterator[tuple[int, bool]]:
-    """The scope's lines, each with whether it is the head of a definition within the scope."""
-    lines = document.lines
+def own_statements(document: Document, scope: Scope) -> Iterator[tuple[int, bool]]:
+    """The scope's statements, each with whether it is the head of a definition within the scope."""
+    statements = document.statements
     yield from ((index, False) for index in range(scope.first, scope.body))
     index = scope.body
     while index < scope.stop:
-        line = lines[index]
-        yield index, bool(line.name) or line.keyword == "@"
-        index = block_end(lines, index) if line.name else index + 1
+        statement = statements[index]
+        yield index, bool(statement.name) or statement.keyword == "@"
+        index = block_end(statements, index) if statement.name else index + 1
 
 
 @remembered
 def scope_at(document: Document, header: int) -> Scope:
     first = header
-    while first and document.lines[first - 1].keyword == "@":
+    while first and document.statements[first - 1].keyword == "@":
         first -= 1
-    return Scope(first, header + 1, block_end(document.lines, header))
+    return Scope(first, header + 1, block_end(document.statements, header))
 
 
 @remembered
 def _headers(document: Document, scope: Scope) -> Sequence[int]:
-    own = own_lines(document, scope)
-    return [index for index, nested in own if nested and document.lines[index].name]
+    own = own_statements(document, scope)
+    return [index for index, nested in own if nested and document.statements[index].name]
 
 
-def decorators(lines: Sequence[Line]) -> list[str]:
-    """The last name of each decorator that leads these lines: `setter` for `@value.setter`."""
+def decorators(statements: Sequence[Statement]) -> list[str]:
+    """The last name of each decorator that leads these statements: `setter` for `@value.setter`."""
     names = []
-    for line in lines:
-        if line.keyword != "@":
+    for statement in statements:
+        if statement.keyword != "@":
             break
-        names.append(re.split(r"[@.]", masked(line.code).partition("(")[0])[-1].strip())
+        names.append(re.split(r"[@.]", masked(statement.code).partition("(")[0])[-1].strip())
     return names
 
 
 def find_scopes(document: Document, path: str) -> list[Scope]:
     """Every definition that the path names, in source order."""
-    lines, scopes = document.lines, [module_scope(document)]
+    statements, scopes = document.statements, [module_scope(document)]
     for segment in path.split(".") if path else ():
         parts = SEGMENT.fullmatch(segment)
         if not parts:
             return []
         headers = (index for scope in scopes for index in _headers(document, scope))
-        scopes = [scope_at(document, i) for i in headers if lines[i].name == parts["name"]]
+        scopes = [scope_at(document, i) for i in headers if statements[i].name == parts["name"]]
         if wanted := parts["decorator"]:
-            scopes = [s for s in scopes if wanted in decorators(lines[s.first : s.body])]
+            scopes = [s for s in scopes if wanted in decorators(statements[s.first : s.body])]
         if parts["position"]:
             scopes = scopes[int(parts["position"]) - 1 :][:1]
     return scopes
 
 
-def surroundings(document: Document, path: str) -> list[Sequence[Line]]:
-    """All that an edit in this scope can see: its lines, and the one on either side."""
-    return [document.lines[max(s.first - 1, 0) : s.stop + 1] for s in find_scopes(document, path)]
+def surroundings(document: Document, path: str) -> list[Sequence[Statement]]:
+    """All that an edit in this scope can see: its statements, and the one on either side."""
+    return [
+        document.statements[max(s.first - 1, 0) : s.stop + 1] for s in find_scopes(document, path)
+    ]
 
 
 def enclosing_scopes(document: Document, index: int) -> list[tuple[str, Scope]]:
-    """The scopes that hold a line, from the innermost to the module, each with its dotted path."""
-    lines, headers = document.lines, []
-    while lines[index].keyword == "@" and index + 1 < len(lines):
+    """The scopes that hold a statement, innermost first, each with its dotted path."""
+    statements, headers = document.statements, []
+    while statements[index].keyword == "@" and index + 1 < len(statements):
         index += 1
-    depth = lines[index].depth + 1
+    depth = statements[index].depth + 1
     while depth:
-        if (line := lines[index]).block.depth < depth:
-            depth = line.block.depth
-            headers += [index] * bool(line.name)
+        if (statement := statements[index]).block.depth < depth:
+            depth = statement.block.depth
+            headers += [index] * bool(statement.name)
         index -= 1
-    names = [lines[header].name for header in reversed(headers)]
+    names = [statements[header].name for header in reversed(headers)]
     found = [
         (".".join(names[: len(names) - outward]), scope_at(document, header))
         for outward, header in enumerate(headers)
@@ -145,13 +143,13 @@ def enclosing_scopes(document: Document, index: int) -> list[tuple[str, Scope]]:
 
 def all_scopes(document: Document) -> dict[str, Scope]:
     """Every scope under the shortest path that names it alone, outermost first."""
-    lines, queue = document.lines, [("", module_scope(document))]
+    statements, queue = document.statements, [("", module_scope(document))]
     for path, scope in queue:
         namesakes: dict[str, list[Scope]] = {}
         for index in _headers(document, scope):
-            namesakes.setdefault(lines[index].name, []).append(scope_at(document, index))
+            namesakes.setdefault(statements[index].name, []).append(scope_at(document, index))
         for name, group in namesakes.items():
-            marks = [decorators(lines[member.first : member.body]) for member in group]
+            marks = [decorators(statements[member.first : member.body]) for member in group]
             uses = Counter(mark for own in marks for mark in set(own))
             for position, member in enumerate(group):
                 own = [d for d in marks[position] if uses[d] == 1]
@@ -162,10 +160,10 @@ def all_scopes(document: Document) -> dict[str, Scope]:
 
 
 def scope_span(document: Document, scope: Scope) -> Span:
-    """The scope's text, with the comments that are indented as its last lines."""
+    """The scope's text, with the comments that are indented as its last statements."""
     if scope.is_module:
         return 0, len(document.text)
-    head = document.lines[scope.first]
+    head = document.statements[scope.first]
     inside = trailing_comments(document.gap_above(scope.stop), head.indent)
     return document.starts[scope.first] + len(head.lead), document.starts[scope.stop] + len(inside)
 
@@ -176,15 +174,20 @@ def trailing_comments(gap: str, indent: str) -> str:
     return found[0] if found else ""
 
 
-def meaning(lines: Sequence[Line]) -> str:
-    """Equal for two runs of lines that differ only in layout and comments."""
-    return "\n".join(f"{line.depth - lines[0].depth}{tree_of(line).key}" for line in lines)
+def meaning(statements: Sequence[Statement]) -> str:
+    """Equal for two runs of statements that differ only in layout and comments."""
+    return "\n".join(
+        f"{statement.depth - statements[0].depth}{tree_of(statement).key}"
+        for statement in statements
+    )
 
 
 def scope_meaning(data: bytes, path: str) -> str | None:
     try:
         document = Document.decode(data)
-        found = [meaning(document.lines[s.first : s.stop]) for s in find_scopes(document, path)]
+        found = [
+            meaning(document.statements[s.first : s.stop]) for s in find_scopes(document, path)
+        ]
     except UnreadableError:
         return None
     return "\n".join(found) if found else None

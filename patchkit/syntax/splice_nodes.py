@@ -1,4 +1,4 @@
-"""Putting an expression or a run of items in place of another, within one line.
+"""Putting an expression or a run of items in place of another, within one statement.
 
 Several texts are tried, from the plainest on. The first one that parses to exactly the intended
 tree is taken, which settles precedence, commas and line breaks with one rule.
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from patchkit.syntax.document import Splice
 from patchkit.syntax.fragment import Fragment, Reading
-from patchkit.syntax.grammar import parse_line, tree_of
+from patchkit.syntax.grammar import parse_statement, tree_of
 from patchkit.syntax.layout import shifted, unit_change
 from patchkit.syntax.lexer import (
     Span,
@@ -23,7 +23,7 @@ from patchkit.syntax.lexer import (
 )
 from patchkit.syntax.matching import Match
 from patchkit.syntax.nodes import Node, Role, paths_to_change
-from patchkit.syntax.outline import Line
+from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import common_ends
 
 _REST_OF_ROW = re.compile(r"[ \t]*(,?)[ \t]*\n")
@@ -60,14 +60,14 @@ class _Run(Struct, frozen=True):
 
 
 def splice_nodes(
-    line: Line, match: Match, before: Fragment, after: Fragment, unit: str
+    statement: Statement, match: Match, before: Fragment, after: Fragment, unit: str
 ) -> Splice | None:
-    """A splice into `line.code`, or None if `after` cannot stand there."""
-    code, tree = line.code, tree_of(line)
+    """A splice into `statement.code`, or None if `after` cannot stand there."""
+    code, tree = statement.code, tree_of(statement)
     nodes = after.nodes[match.reading]
     theirs = _Run(code, tree.at(match.path).children, match.first, match.stop)
     wanted = tree.key_with(match.path, match.first, match.stop, nodes)
-    indent = _row_indent(line, theirs.nodes[0].start)
+    indent = _row_indent(statement, theirs.nodes[0].start)
     old, new = (
         shifted(f.text.strip(), f.indent, indent, unit_change(None, unit)) for f in (before, after)
     )
@@ -77,28 +77,30 @@ def splice_nodes(
         if not (is_list and _disturbs_rows(theirs, before, after)):
             yield from _verbatim(theirs, old, new)
         if is_list:
-            yield from _item_splices(line, theirs, _Run(after.text, nodes, 0, len(nodes)))
+            yield from _item_splices(statement, theirs, _Run(after.text, nodes, 0, len(nodes)))
         else:
             bare = new[: len(masked(new).rstrip())]
             yield from _replacements(code, theirs.nodes[0].span, bare)
 
-    splices = (s for s in candidates() if _gives(line, s, wanted, after.newer))
+    splices = (s for s in candidates() if _gives(statement, s, wanted, after.newer))
     if (splice := next(splices, None)) is None:
         return None
-    result = Line("", line.indent, _applied(code, splice), "", line.block, line.keyword)
+    result = Statement(
+        "", statement.indent, _applied(code, splice), "", statement.block, statement.keyword
+    )
     if splice.text != new or code[splice.start : splice.end] != old:
-        return _narrowed(line, result, keep=comments(new)) or splice
+        return _narrowed(statement, result, keep=comments(new)) or splice
     return splice
 
 
-def narrowed(theirs: Line, old: Line, new: Line) -> str | None:
+def narrowed(theirs: Statement, old: Statement, new: Statement) -> str | None:
     """`theirs.code` changed only where its syntax differs from `new`, if that is one place."""
     added = [comment for comment in comments(new.code) if comment not in comments(old.code)]
     splice = _narrowed(theirs, new, keep=added)
     return _applied(theirs.code, splice) if splice else None
 
 
-def _narrowed(theirs: Line, new: Line, keep: Sequence[str]) -> Splice | None:
+def _narrowed(theirs: Statement, new: Statement, keep: Sequence[str]) -> Splice | None:
     old_root, new_root = tree_of(theirs), tree_of(new)
     if old_root.key == new_root.key:
         return Splice(0, 0, "")
@@ -124,27 +126,29 @@ def _applied(code: str, splice: Splice) -> str:
     return code[: splice.start] + splice.text + code[splice.end :]
 
 
-def _gives(line: Line, splice: Splice, key: str, newer: bool) -> bool:
-    newer = newer or parse_line(line.code, line.keyword) is None
+def _gives(statement: Statement, splice: Splice, key: str, newer: bool) -> bool:
+    newer = newer or parse_statement(statement.code, statement.keyword) is None
     try:
-        tree = parse_line(_applied(line.code, splice), line.keyword, newer)
+        tree = parse_statement(_applied(statement.code, splice), statement.keyword, newer)
     except UnreadableError:
         return False
     return tree is not None and tree.key == key
 
 
-def _row_indent(line: Line | None, offset: int, code: str = "") -> str:
-    """The indent of the row that holds `offset` of the line's code, or of a fragment's."""
-    _, newline, row = (line.code if line else code)[:offset].rpartition("\n")
-    if line and not newline:
-        return line.block.indent
+def _row_indent(statement: Statement | None, offset: int, code: str = "") -> str:
+    """The indent of the row that holds `offset` of the statement's code, or of a fragment's."""
+    _, newline, row = (statement.code if statement else code)[:offset].rpartition("\n")
+    if statement and not newline:
+        return statement.block.indent
     return row[: len(row) - len(row.lstrip(" \t"))]
 
 
-def _text_for(line: Line, offset: int, code: str, span: Span, source: Line | None) -> str:
-    """A span of other code, indented for `offset` of the line."""
+def _text_for(
+    statement: Statement, offset: int, code: str, span: Span, source: Statement | None
+) -> str:
+    """A span of other code, indented for `offset` of the statement."""
     own = _row_indent(source, span[0], code)
-    return shifted(code[span[0] : span[1]], own, _row_indent(line, offset))
+    return shifted(code[span[0] : span[1]], own, _row_indent(statement, offset))
 
 
 def _verbatim(theirs: _Run, old: str, new: str) -> Iterator[Splice]:
@@ -171,7 +175,7 @@ def _replacements(code: str, span: Span, text: str) -> Iterator[Splice]:
 
 
 def _item_splices(
-    line: Line, theirs: _Run, new: _Run, source: Line | None = None
+    statement: Statement, theirs: _Run, new: _Run, source: Statement | None = None
 ) -> Iterator[Splice]:
     """Change only the items that differ. Failing that, write the whole run again."""
     old_keys, new_keys = ([node.key for node in run.nodes] for run in (theirs, new))
@@ -180,11 +184,11 @@ def _item_splices(
     if not wanted.nodes:
         yield from _deletions(old)
     elif not old.nodes:
-        yield from _insertions(line, old, wanted, source)
+        yield from _insertions(statement, old, wanted, source)
     for a, b in ((old, wanted), (theirs, new)):
         if a.nodes and b.nodes:
-            text = _text_for(line, a.span[0], b.code, b.span, source)
-            yield from _replacements(line.code, a.span, text)
+            text = _text_for(statement, a.span[0], b.code, b.span, source)
+            yield from _replacements(statement.code, a.span, text)
 
 
 def _deletions(old: _Run) -> Iterator[Splice]:
@@ -201,14 +205,16 @@ def _deletions(old: _Run) -> Iterator[Splice]:
         yield Splice(start, comma.end(), "")
 
 
-def _insertions(line: Line, at: _Run, new: _Run, source: Line | None) -> Iterator[Splice]:
-    code, neighbour = line.code, max(at.first - 1, 0)
+def _insertions(
+    statement: Statement, at: _Run, new: _Run, source: Statement | None
+) -> Iterator[Splice]:
+    code, neighbour = statement.code, max(at.first - 1, 0)
     start, end = at.outer(neighbour)
     if at.has_own_rows(neighbour, neighbour + 1):
         spans = map(new.outer, range(new.first, new.stop))
         rows = "".join(
-            _row_indent(line, start)
-            + _text_for(line, start, new.code, span, source)
+            _row_indent(statement, start)
+            + _text_for(statement, start, new.code, span, source)
             + f",{_comment_after(new.code, span[1])}\n"
             for span in spans
         )
@@ -219,7 +225,7 @@ def _insertions(line: Line, at: _Run, new: _Run, source: Line | None) -> Iterato
             yield Splice(row_end, row_end, rows)
             yield Splice(end, row_end, f",{code[end:row_end]}{rows}")
     text = ", ".join(
-        _text_for(line, start, new.code, new.outer(index), source)
+        _text_for(statement, start, new.code, new.outer(index), source)
         for index in range(new.first, new.stop)
     )
     for left, right in with_parentheses(code, (start, end)):

@@ -5,10 +5,10 @@ from textwrap import dedent
 
 import pytest
 
-from patchkit.author.capture.file import capture_file
+from patchkit.capturing.file import capture_file
 from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
-from patchkit.edits.outcome import Conflict
+from patchkit.edits.result import Conflict
 from patchkit.edits.workspace import Workspace
 from patchkit.source import MemorySource
 from patchkit.spec.render import render_edit

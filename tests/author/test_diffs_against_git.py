@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from patchkit.author.diffs.fitting import Fit
-from patchkit.author.diffs.naming import names_for, summary_for
-from patchkit.author.diffs.placing import place
-from patchkit.author.diffs.reader import read_diffs
+from patchkit.diffs.fitting import Fit
+from patchkit.diffs.naming import names_for, summary_for
+from patchkit.diffs.placing import place
+from patchkit.diffs.reader import read_diffs
 from patchkit.errors import InputError
 from patchkit.source import MemorySource
 from tests.support.diffs import git_apply, git_diff

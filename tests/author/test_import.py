@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from patchkit.author.diffs import lines
+from patchkit.diffs import lines
 from patchkit.spec.load import load_patch_set
 from tests.support.cli import patchkit, patchkit_process
 from tests.support.diffs import Repository, git_apply, git_diff

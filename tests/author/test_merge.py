@@ -2,8 +2,8 @@
 
 import pytest
 
-from patchkit.author.merge.files import Version, merge, merge_like_git
-from patchkit.author.merge.rows import is_clean, merged
+from patchkit.merging.files import Version, merge, merge_like_git
+from patchkit.merging.rows import is_clean, merged
 from patchkit.syntax.document import Document
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patchkit.author.capture.file import capture_file
+from patchkit.capturing.file import capture_file
 from tests.support.planning import state_of, swap
 
 BEFORE = "total = torch.add(reduce_all(hidden), residual, alpha=1)"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patchkit.edits.outcome import Place
+from patchkit.edits.result import Place
 from tests.support.planning import FILE, Tree, conflicts, patch, swap
 
 OTHER = "demo/sub/b.py"

@@ -1,1 +1,0 @@
-"""Writing specs from edited trees, from diffs, and for new releases."""

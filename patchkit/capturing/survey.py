@@ -1,0 +1,80 @@
+"""Which files of a tree are not as they were expected to be."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from patchkit.capturing.revise import Files
+from patchkit.errors import InputError, RefusalError
+from patchkit.source import Source
+from patchkit.tree.folder import Tree
+from patchkit.tree.layout import package_path
+from patchkit.wheels.cache import file_sha256
+from patchkit.wheels.wheel import Wheel
+
+# What editors and tools leave in a tree.
+_LITTER = ("*~", "*.orig", "*.rej", "*/.*.sw?", "*/.DS_Store", "*/.#*", "*/#*#", "*/.*_cache")
+_COMPILED = (".so", ".pyd", ".dll", ".dylib", ".cubin")  # too large to read just to find that out
+_MOST_NAMED = 10
+
+
+def changed_files(
+    tree: Tree,
+    expected: Source,
+    base: Source,
+    patched: Collection[str],
+    only: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+) -> Files:
+    """`expected` is `base` but for the files in `patched`. Changed binaries are refused."""
+    package, here = package_path(tree.target), set(tree.paths())
+    there = {path for path in expected.paths() if path.startswith((f"{package}/", f"{package}.py"))}
+    paths = sorted(here | there)
+    for pattern in only:
+        if not any(_matches(path, [pattern], package) for path in paths):
+            hint = f"Give a path such as {package}/module.py, a folder or a glob."
+            raise InputError(f"--only {pattern} names no file of the tree or the base", hint)
+
+    def differs(path: str) -> bool:
+        if path not in here or path not in there:
+            return path in there or not _matches(path, _LITTER, package)
+        if path in patched:
+            return tree.read(path) != expected.read(path)
+        return _hash(tree, path) != _hash(base, path)
+
+    chosen = (path for path in paths if not only or _matches(path, only, package))
+    changed = [path for path in chosen if not _matches(path, exclude, package) and differs(path)]
+    expected.prefetch(path for path in changed if not path.endswith(_COMPILED))
+    _refuse([p for p in changed if p.endswith(_COMPILED) or _is_binary(p, tree, expected)])
+    return {path: tree.read(path) for path in changed}
+
+
+def _matches(path: str, patterns: Sequence[str], package: str) -> bool:
+    """A pattern is a path, a folder or a glob, with or without the package's folder."""
+    bare = (pattern.removeprefix("./").rstrip("/") for pattern in patterns)
+    forms = (form for pattern in bare for form in (pattern, f"{package}/{pattern}"))
+    return any(path == f or fnmatchcase(path, f) or fnmatchcase(path, f"{f}/*") for f in forms)
+
+
+def _hash(source: Source, path: str) -> str | None:
+    """Without reading a large file into memory, or a remote one at all."""
+    if isinstance(source, Tree):
+        return file_sha256(source.on_disk(path))
+    assert isinstance(source, Wheel)
+    return source.sha256_of(path)
+
+
+def _is_binary(path: str, *sources: Source) -> bool:
+    try:
+        return any(b"\0" in (source.read(path) or b"") for source in sources)
+    except InputError:  # It is past the limit for text.
+        return True
+
+
+def _refuse(binaries: Sequence[str]) -> None:
+    if binaries:
+        more = len(binaries) - _MOST_NAMED
+        named = ", ".join(binaries[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+        raise RefusalError(
+            f"a patch cannot hold changed binary files: {named}",
+            "Leave them out with --exclude, as in --exclude '*.so', or narrow with --only.",
+        )

@@ -1,0 +1,84 @@
+"""Reading hunks, and holding each to the line counts in its header.
+
+`git apply` passes over lines beyond a hunk's counts, and so may drop changes in silence.
+"""
+
+import re
+
+from patchkit.diffs.lines import Lines
+from patchkit.diffs.model import Hunk
+
+_HEADER = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_SIGNATURE = re.compile(rb"-- ?\n")
+_GIT_VERSION = re.compile(rb"\d+\.\d+")
+_SPACER = re.compile(rb"\s+|-{3,}\s+")
+_RECOUNT = "If it was edited by hand, correct the numbers in its @@ line. Else fetch it again."
+
+
+def read_hunks(lines: Lines) -> tuple[Hunk, ...]:
+    hunks = []
+    while lines.peek().startswith(b"@@"):
+        hunks.append(_read_hunk(lines))
+    return tuple(hunks)
+
+
+def _read_hunk(lines: Lines) -> Hunk:
+    row = lines.row
+    if not (header := _HEADER.match(lines.peek())):
+        raise lines.broken("this is not a hunk header such as `@@ -10,7 +10,8 @@`")
+    lines.take()
+    old_start, old_count, new_start, new_count = (int(n or 1) for n in header.groups())
+    body = _read_body(lines, old_count, new_count)
+    promise = f"the hunk's header counts {old_count} old and {new_count} new lines"
+    if body is None or _took_what_follows(lines):
+        raise lines.broken(f"{promise}, which is not what follows it", _RECOUNT, row)
+    if _goes_on(lines):
+        raise lines.broken(f"{promise}, but it goes on at line {lines.row}", _RECOUNT, row)
+    # A side with no lines is numbered by the line above it.
+    starts = max(old_start - bool(old_count), 0), max(new_start - bool(new_count), 0)
+    hunk = Hunk(row, *starts, tuple(body))
+    if all(line.startswith(b" ") for line in body):
+        raise lines.broken("the hunk changes nothing", row=row)
+    if not all(line.endswith(b"\n") for line in hunk.old[:-1] + hunk.new[:-1]):
+        raise lines.broken("`\\ No newline at end of file` stands above more lines", row=row)
+    return hunk
+
+
+def _read_body(lines: Lines, old: int, new: int) -> list[bytes] | None:
+    body = []
+    while old or new:
+        line = lines.take()
+        if line in (b"\n", b"\r\n"):  # an empty context line whose space an editor removed
+            line = b" " + line
+        old -= line.startswith((b" ", b"-"))
+        new -= line.startswith((b" ", b"+"))
+        if not line.startswith((b" ", b"-", b"+")) or old < 0 or new < 0:
+            return None
+        if lines.peek().startswith(b"\\"):  # "No newline at end of file", in any language
+            lines.take()
+            line = line.removesuffix(b"\n")
+        body.append(line)
+    return body
+
+
+def _took_what_follows(lines: Lines) -> bool:
+    """Counts that are too high can be met by the next file's header or by a mail's signature."""
+    if lines.at_names(-2):
+        return lines.peek().startswith(b"@@")
+    if lines.at_names(-1):
+        return lines.peek(1).startswith(b"@@")
+    return bool(_SIGNATURE.fullmatch(lines.peek(-1)) and _GIT_VERSION.match(lines.peek()))
+
+
+def _goes_on(lines: Lines) -> bool:
+    """Whether more of the hunk follows. If not, the cursor moves past any blank lines."""
+    if lines.peek().startswith(b" ") and not lines.peek().isspace():
+        return True
+    while _SPACER.fullmatch(lines.peek()):
+        lines.take()
+    ahead = 0
+    while lines.peek(ahead).startswith((b" ", b"\n")):  # context, or indented prose
+        ahead += 1
+    if lines.at_names(ahead) or _SIGNATURE.fullmatch(lines.peek(ahead)):
+        return False
+    return lines.peek(ahead).startswith((b"+", b"-"))

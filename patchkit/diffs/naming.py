@@ -1,0 +1,48 @@
+"""A name and a summary for the patch that a diff becomes."""
+
+import re
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from itertools import count
+from pathlib import PurePath
+
+from patchkit.diffs.placing import Placed
+
+STDIN = "standard input"
+_LONGEST_NAME = 48
+_TAGS = re.compile(r"\[[^\]]*\]|\(#\d+\)")  # [Bugfix], (#1234)
+
+
+def names_for(diffs: Sequence[Placed], given: str | None = None) -> list[str]:
+    """Where several would get one name, they are numbered."""
+    wanted = [given or _name(placed) for placed in diffs]
+    counts = Counter(wanted)
+    free = {name: _numbered(name, counts) for name in counts}
+    return [name if counts[name] == 1 else next(free[name]) for name in wanted]
+
+
+def summary_for(placed: Placed) -> str:
+    diff = placed.diff
+    origin = PurePath(diff.origin).name.encode(errors="replace").decode()
+    return diff.subject or diff.description or f"Imported from {origin}"
+
+
+def _numbered(name: str, taken: Container[str]) -> Iterator[str]:
+    return (numbered for n in count(1) if (numbered := f"{name}-{n}") not in taken)
+
+
+def _name(placed: Placed) -> str:
+    diff = placed.diff
+    file = PurePath(diff.origin)
+    saved_as = "" if diff.origin == STDIN or file.is_relative_to("/dev") else file.stem
+    changed = PurePath(placed.files[0].new).stem if placed.files else ""
+    sources = (_TAGS.sub(" ", diff.subject), re.sub(r"^0\d{3}-", "", saved_as), changed)
+    return next(filter(None, map(_slug, sources)), "imported")
+
+
+def _slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    words = " ".join(re.findall(r"[a-z0-9]+", plain.lower().replace("'", "")))
+    return "".join(textwrap.wrap(words, _LONGEST_NAME)[:1]).replace(" ", "-")

@@ -1,0 +1,70 @@
+"""From a path in a diff to the target's own path: finding the root that the diff was made from."""
+
+import re
+from collections.abc import Collection, Sequence
+from posixpath import dirname
+
+from patchkit.diffs.model import Action, FileDiff
+
+# A repository keeps these beside its package, and they often mirror the package's folders.
+_ASIDE = re.compile(r"(?:tests?|docs?|examples?|benchmarks?|\.github)/")
+
+
+class Paths:
+    """Reads the paths of one saved diff. `known` are the files that the target has."""
+
+    def __init__(self, files: Sequence[FileDiff], package: str, known: Collection[str]) -> None:
+        self._package = package
+        self._known = known
+        self._folders = set(map(dirname, known))
+        names = {_tidy(name) for file in files for name in (file.old, file.new)}
+        created = {_tidy(file.new) for file in files if file.action is Action.CREATE}
+        found = {name: path for name in names - created if (path := self._existing(name))}
+        self._roots = {name.removesuffix(path) for name, path in found.items()}
+        # Paths start inside the package if that explains more of them than its name does.
+        inner = [f"{package}/{name}" for name in names if not self._readings(name)]
+        self._starts_inside = sum(path in known for path in inner) > len(found)
+        if names == created and len(inner) == len(names):  # then only their folders can tell
+            folders = {dirname(f"{package}/{name}") for name in names if not is_aside(name)}
+            self._starts_inside = not folders.isdisjoint(self._folders - {package})
+        if any(name.startswith(f"{package}/") for name in names):
+            self._starts_inside = False
+
+    def of(self, *spellings: str) -> str | None:
+        """The target's path for a file, or None if it lies outside the package."""
+        paths = [path for name in spellings if (path := self._one(_tidy(name)))]
+        return next((path for path in paths if path in self._known), paths[0] if paths else None)
+
+    def _one(self, name: str) -> str | None:
+        if self._starts_inside:
+            return f"{self._package}/{name}"
+        readings = self._readings(name)
+        if self._roots:
+            rooted = (path for path in readings if name.removesuffix(path) in self._roots)
+            return next(rooted, name if name in self._known or name in readings else None)
+        if name in readings and not name.startswith(f"{self._package}/{self._package}/"):
+            return name
+        return max(reversed(readings), key=self._known_depth, default=None)
+
+    def _readings(self, name: str) -> list[str]:
+        """A path may name the package twice, as a checkout is often called like it."""
+        package = rf"(?:^|(?<=/)){re.escape(self._package)}(?=/|\.py$)"
+        paths = [name[found.start() :] for found in re.finditer(package, name)]
+        return [] if is_aside(name) else [p for p in paths if "/" in p or p in self._known]
+
+    def _existing(self, name: str) -> str | None:
+        return next((path for path in self._readings(name) if path in self._known), None)
+
+    def _known_depth(self, path: str) -> int:
+        folder = dirname(path)
+        while folder and folder not in self._folders:
+            folder = dirname(folder)
+        return len(folder)
+
+
+def is_aside(name: str) -> bool:
+    return _ASIDE.match(name) is not None
+
+
+def _tidy(name: str) -> str:
+    return "/".join(part for part in name.split("/") if part not in ("", "."))

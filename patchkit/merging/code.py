@@ -1,0 +1,131 @@
+"""Merging within one statement: its arguments, elements and other parts."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.merging.align import Pairs, likeness, similar_pairs, terms
+from patchkit.merging.runs import Action, Rules, reconcile
+from patchkit.syntax.fragment import Reading, read_fragment
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.layout import DEFAULT_UNIT, shifted
+from patchkit.syntax.lexer import balanced
+from patchkit.syntax.matching import Match
+from patchkit.syntax.nodes import Node, Path, Role
+from patchkit.syntax.outline import Statement
+from patchkit.syntax.splice_nodes import splice_nodes
+
+
+class ClashError(Exception):
+    """Both sides changed one part. With `is_twin`, both added an item of one name."""
+
+    def __init__(self, is_twin: bool = False) -> None:
+        self.is_twin = is_twin
+
+
+class _Graft(Struct, frozen=True):
+    """Our nodes take the place of these children of their node at `path`."""
+
+    path: Path
+    children: range
+    nodes: Sequence[Node]
+
+
+def merge_code(base: Statement, ours: Statement, theirs: Statement) -> str:
+    """Their code with our changes, or `ClashError`."""
+    for graft in reversed(list(_grafts(tree_of(base), tree_of(ours), tree_of(theirs), ()))):
+        theirs = replace(theirs, code=_grafted(theirs, graft, ours))
+    return theirs.code
+
+
+def _grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft]:
+    if ours.key in (base.key, theirs.key):
+        return
+    if base.key == theirs.key and theirs.role is ours.role is Role.EXPRESSION:
+        yield _Graft(path[:-1], range(path[-1], path[-1] + 1), [ours])
+    elif base.role is ours.role is theirs.role is Role.LIST:
+        yield from _item_grafts(base, ours, theirs, path)
+    elif _are_one_construct(base, ours, theirs):
+        for index, trio in enumerate(
+            zip(base.children, ours.children, theirs.children, strict=True)
+        ):
+            yield from _grafts(*trio, (*path, index))
+    else:
+        raise ClashError
+
+
+def _are_one_construct(base: Node, ours: Node, theirs: Node) -> bool:
+    if not 0 < len(base.children) == len(ours.children) == len(theirs.children):
+        return False
+    if base.label.startswith("Call ") and base.key != theirs.key:
+        # Arguments that were meant for one function may mean nothing to another.
+        return len({(node.label, node.children[0].label) for node in (base, ours, theirs)}) == 1
+    is_definition = base.label.startswith(("def:", "class:"))  # which they may have renamed
+    return base.label == ours.label and (base.label == theirs.label or is_definition)
+
+
+def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft]:
+    rules = Rules[Node](_pair_items, lambda a, b: a.key == b.key, _name, twins_clash=True)
+    for move in reconcile(base.children, ours.children, theirs.children, rules):
+        nodes = ours.children[move.ours.start : move.ours.stop]
+        if move.action in (Action.CLASH, Action.TWIN):
+            raise ClashError(move.action is Action.TWIN)
+        if move.action is Action.DESCEND:
+            was, now = base.children[move.base.start], theirs.children[move.theirs.start]
+            if was.key != now.key or was.key == nodes[0].key:
+                yield from _grafts(was, nodes[0], now, (*path, move.theirs.start))
+                continue
+        yield _Graft(path, move.theirs, nodes)
+
+
+def _name(item: Node) -> str | None:
+    """The keyword, parameter or dict key."""
+    if item.role is not Role.PART or item.label not in ("=", ":"):
+        return None
+    return _name(item.children[0]) or item.children[0].key
+
+
+def _pair_items(old: Sequence[Node], new: Sequence[Node]) -> Pairs:
+    def score(i: int, j: int) -> float:
+        a, b = old[i], new[j]
+        if _name(a) or _name(b):
+            return _name(a) == _name(b)
+        alike = likeness(terms(a.key), terms(b.key))
+        return alike if a.label == b.label and alike >= 0.5 else 0
+
+    was, now = ([_name(item) or item.key for item in side] for side in (old, new))
+    return similar_pairs(was, now, score)
+
+
+def _grafted(statement: Statement, graft: _Graft, source: Statement) -> str:
+    parent, first, stop = (
+        tree_of(statement).at(graft.path),
+        graft.children.start,
+        graft.children.stop,
+    )
+    texts = [_quoted(source, node) for node in graft.nodes]
+    if not parent.children:
+        raise ClashError
+    if first == stop and first:  # An insertion needs a neighbour to stand by.
+        first -= 1
+        texts.insert(0, _quoted(statement, parent.children[first]))
+    elif first == stop:
+        stop += 1
+        texts.append(_quoted(statement, parent.children[first]))
+    reading = Reading.ITEMS if parent.role is Role.LIST else Reading.EXPRESSION
+    old = ", ".join(_quoted(statement, node) for node in parent.children[first:stop])
+    before, after = (read_fragment(text, True) for text in (old, ", ".join(texts)))
+    match = Match(reading, 0, 0, 0, first, stop, graft.path)
+    is_readable = reading in before.nodes and reading in after.nodes
+    splice = splice_nodes(statement, match, before, after, DEFAULT_UNIT) if is_readable else None
+    if splice is None:
+        raise ClashError
+    return statement.code[: splice.start] + splice.text + statement.code[splice.end :]
+
+
+def _quoted(statement: Statement, node: Node) -> str:
+    start, end = balanced(statement.code, node.span)
+    row = (statement.indent + statement.code[:start]).rpartition("\n")[2]
+    indent = row[: len(row) - len(row.lstrip())]
+    return shifted(statement.code[start:end], indent, "")
