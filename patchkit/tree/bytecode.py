@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -31,13 +31,6 @@ def save_bytecode(module: Path, source: bytes) -> SavedBytecode | None:
     by_time = any(data[4:8] == _BY_TIME for data in files.values())
     time = int(module.stat().st_mtime) % 2**32 if by_time else None
     return SavedBytecode(sha256(source), files, time) if files else None
-
-
-def source_of(bytecode: str) -> str:
-    """`a/__pycache__/b.cpython-311.pyc` and `a/b.pyc` both come from `a/b.py`."""
-    path = PurePosixPath(bytecode)
-    folder = path.parent.parent if path.parent.name == "__pycache__" else path.parent
-    return str(folder / f"{path.name.partition('.')[0]}.py")
 
 
 def bytecode_changes(

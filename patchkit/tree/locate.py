@@ -12,7 +12,7 @@ from patchkit.errors import InputError
 from patchkit.spec.model import Target
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.interpreter import OWN, Environment, Interpreter, inspect_environment
-from patchkit.tree.layout import RECEIPT_NAME, package_path
+from patchkit.tree.layout import package_path
 from patchkit.tree.metadata import metadata_folders
 
 
@@ -52,12 +52,13 @@ def interpreter_of(tree: Tree) -> Interpreter | None:
 
 
 def _as_patched(target: Target, roots: Iterable[Path]) -> Target:
-    """Without its target.toml, a package of another name is known by the receipt in its RECORD."""
+    """The target under the import name that an installed receipt shows, if its own is not there."""
     for info in (info for root in roots for info in metadata_folders(root, target.name)):
         if info.suffix == ".dist-info" and not (info.parent / package_path(target)).exists():
-            record = (read_file(info / "RECORD") or b"").decode(errors="replace")
-            if found := re.search(rf"^([\w/]+)[./]{RECEIPT_NAME},", record, re.MULTILINE):
-                return replace(target, import_name=found[1].replace("/", "."))
+            from patchkit.tree.record import patched_package, record_file
+
+            if import_name := patched_package(read_file(record_file(info)) or b""):
+                return replace(target, import_name=import_name)
     return target
 
 

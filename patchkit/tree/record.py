@@ -1,11 +1,20 @@
-"""RECORD, the list by which installers remove a package. Bytes in, bytes out."""
+"""RECORD, the list of a wheel's or an installation's files. Only this module knows its format.
 
-import hashlib
+A wheel's RECORD vouches for the files, so it is parsed strictly. An installation's is only edited,
+line by line, so that `revert` can give back every byte.
+"""
+
+import io
 import re
-from base64 import urlsafe_b64encode
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
 
-from patchkit.tree.bytecode import source_of
+from msgspec import Struct
+
+from patchkit.source import sha256
+from patchkit.tree.layout import RECEIPT_NAME
+from patchkit.tree.metadata import normalise
 
 Row = tuple[int | None, str]
 """A line of RECORD with its position, or with None if it must not be there."""
@@ -13,27 +22,97 @@ Row = tuple[int | None, str]
 _QUOTED = re.compile(r'"((?:[^"]+|"")*+)"')
 
 
+class RecordedFile(Struct, frozen=True):
+    sha256: str
+    size: int
+
+
+class Record(Struct, frozen=True):
+    """A wheel's RECORD."""
+
+    data: bytes
+    path: str
+    members: dict[str, RecordedFile]  # RECORD itself among them
+
+    @property
+    def dist_info(self) -> str:
+        return self.path.partition("/")[0]
+
+    @property
+    def signatures(self) -> set[str]:
+        """The files that a wheel may hold although, by their nature, RECORD cannot list them."""
+        return {f"{self.path}.jws", f"{self.path}.p7s"}
+
+
+def is_record(name: str, wheel_name: str) -> bool:
+    """Whether a member is the wheel's own RECORD, and not that of a package that it bundles."""
+    found = re.fullmatch(r"([^/]*)-[^/-]*\.dist-info/RECORD", name)
+    return found is not None and normalise(found[1]) == normalise(wheel_name.partition("-")[0])
+
+
+def parse_record(data: bytes, wheel_name: str) -> Record:
+    """Parse a wheel's RECORD, or raise a ValueError that says what is wrong with the wheel."""
+    import csv  # `apply` has no use for it
+
+    members, path = {}, None
+    try:
+        for name, digest, size in filter(None, csv.reader(io.StringIO(data.decode(), newline=""))):
+            if is_record(name, wheel_name):
+                path = name
+                members[name] = RecordedFile(sha256(data), len(data))
+            elif digest and not name.endswith("/"):
+                algorithm, _, encoded = digest.partition("=")
+                if algorithm != "sha256":
+                    raise ValueError(f"{name!r} has a {algorithm!r} hash, not sha256")
+                members[name] = RecordedFile(urlsafe_b64decode(encoded + "=").hex(), int(size))
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"its RECORD cannot be read: {error}") from error
+    if path is None:
+        raise ValueError("its RECORD does not list itself")
+    return Record(data, path, members)
+
+
+def new_record(path: str, members: Mapping[str, RecordedFile]) -> bytes:
+    """The RECORD to store at `path` in a wheel that has these other members."""
+    rows = [_row(name, member.sha256, member.size) for name, member in members.items()]
+    return _join([*rows, f"{_quoted(path)},,", ""])
+
+
+def record_file(dist_info: Path) -> Path:
+    return dist_info / "RECORD"
+
+
+def has_installed(dist_info: Path, module_file: str) -> bool:
+    """Whether its RECORD lists the file. A plain search, as every installed package is asked."""
+    file = record_file(dist_info)
+    return file.is_file() and b"\n%s," % module_file.encode() in b"\n" + file.read_bytes()
+
+
+def patched_package(record: bytes) -> str | None:
+    """The import name of the package whose receipt RECORD lists, if it lists one."""
+    found = re.search(rf"(?m)^([\w/]+)[./]{RECEIPT_NAME},", record.decode(errors="replace"))
+    return found[1].replace("/", ".") if found else None
+
+
 def record_with(record: bytes, files: Mapping[str, bytes | None]) -> bytes:
     """RECORD once these files are written, or deleted where None. Other lines keep every byte."""
     lines = _lines(record)
-    missing = {path for path, data in files.items() if data is not None}
+    rows = {p: _row(p, sha256(data), len(data)) for p, data in files.items() if data is not None}
     kept = []
     for line in lines:
         path = _path(line)
-        if path in files:
-            if (data := files[path]) is not None:
-                missing.discard(path)
-                kept.append(_row(path, data) + _carriage_return(line))
-        elif not _is_outdated_bytecode(path, line, files):
+        if path in rows:
+            kept.append(rows[path] + _carriage_return(line))
+        elif path not in files and not _is_outdated_bytecode(path, line, files):
             kept.append(line)
-    ending = _carriage_return(lines[0])
+    missing = sorted(rows.keys() - map(_path, lines))
     # The last item is whatever follows the last line break, so the file ends as it did.
-    kept[-1:-1] = [_row(path, files[path] or b"") + ending for path in sorted(missing)]
+    kept[-1:-1] = [rows[path] + _carriage_return(lines[0]) for path in missing]
     return _join(kept)
 
 
 def rows_lost(record: bytes, patched: bytes, originals: Mapping[str, bytes | None]) -> list[Row]:
-    """Where writing `originals` over `patched` would not give back `record`."""
+    """The rows of `record` that writing `originals` over `patched` would not give back."""
     regular = set(_lines(record_with(patched, originals)))
     listed, still_listed = recorded_paths(record), recorded_paths(patched)
     lost: list[Row] = [
@@ -61,16 +140,26 @@ def recorded_paths(record: bytes) -> set[str]:
 
 
 def _is_outdated_bytecode(path: str, line: str, files: Mapping[str, bytes | None]) -> bool:
-    """pip lists bytecode without a hash; such a row holds for as long as its module exists."""
-    if not path.endswith(".pyc") or (module := source_of(path)) not in files:
+    """Whether the row is of a changed module's .pyc. One without a hash, as pip's, still holds."""
+    if not path.endswith(".pyc") or (module := _source_of(path)) not in files:
         return False
     return files[module] is None or not line.rstrip("\r").endswith(",,")
 
 
-def _row(path: str, data: bytes) -> str:
-    digest = urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-    quoted = '"{}"'.format(path.replace('"', '""')) if "," in path or '"' in path else path
-    return f"{quoted},sha256={digest},{len(data)}"
+def _source_of(bytecode: str) -> str:
+    """`a/__pycache__/b.cpython-311.pyc` and `a/b.pyc` both come from `a/b.py`."""
+    path = PurePosixPath(bytecode)
+    folder = path.parent.parent if path.parent.name == "__pycache__" else path.parent
+    return str(folder / f"{path.name.partition('.')[0]}.py")
+
+
+def _row(path: str, digest: str, size: int) -> str:
+    encoded = urlsafe_b64encode(bytes.fromhex(digest)).rstrip(b"=").decode()
+    return f"{_quoted(path)},sha256={encoded},{size}"
+
+
+def _quoted(path: str) -> str:
+    return '"{}"'.format(path.replace('"', '""')) if re.search(r'[,"\r\n]', path) else path
 
 
 def _path(line: str) -> str:

@@ -11,7 +11,7 @@ from patchkit.tree.bytecode import bytecode_changes, drop_prefixed_bytecode
 from patchkit.tree.files import Content
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.layout import is_target_file
-from patchkit.tree.record import record_with, recorded_paths, rows_lost, with_rows
+from patchkit.tree.record import record_file, record_with, recorded_paths, rows_lost, with_rows
 from patchkit.tree.restore import Files, Restore, encode_with, read_restore, to_restore
 
 
@@ -25,8 +25,8 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     originals = _originals(plan.receipt)
     patched = {path: files[path] if path in files else tree.read(path) for path in originals}
 
-    record_file = tree.dist_info / "RECORD" if tree.dist_info else None
-    record = read_file(record_file) if record_file else None
+    record_path = record_file(tree.dist_info) if tree.dist_info else None
+    record = read_file(record_path) if record_path else None
     base = _unpatched_record(tree, record or b"", recorded, earlier)
     lost = rows_lost(base, record_with(base, patched), originals)
     restore = to_restore(tree, originals, patched, earlier, lost)
@@ -36,8 +36,8 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     changes = _contents(bytecode_changes(tree, files, saved))
     for path, data in files.items():
         changes[tree.on_disk(path)] = None if data is None else earlier.content(tree, path, data)
-    if record_file and record is not None:
-        changes[record_file] = Content(record_with(base, {**patched, tree.receipt_path: receipt}))
+    if record_path and record is not None:
+        changes[record_path] = Content(record_with(base, {**patched, tree.receipt_path: receipt}))
     changes |= _contents({tree.on_disk(tree.receipt_path): receipt})
     drop_prefixed_bytecode(tree, files)
     needed = {file: content for file, content in changes.items() if _differs(file, content)}

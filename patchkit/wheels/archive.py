@@ -1,7 +1,5 @@
 """A wheel's zip archive, whose members are handed out only if RECORD vouches for them."""
 
-import base64
-import csv
 import hashlib
 import io
 import struct
@@ -14,15 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
-from msgspec import Struct
-from packaging.utils import canonicalize_name
-
 from patchkit import limits
 from patchkit.errors import InputError
-from patchkit.source import is_safe_path, sha256
+from patchkit.source import is_safe_path
+from patchkit.tree.record import Record, RecordedFile, is_record, parse_record
 
 CHUNK_BYTES = 2**20
-SIGNATURES = ("RECORD.jws", "RECORD.p7s")  # by their nature, RECORD cannot list these
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the two fields that follow it
 
 
@@ -33,40 +28,16 @@ class DamagedWheelError(InputError):
         super().__init__(f"{filename} is damaged: {flaw}", "Get or build that wheel again.")
 
 
-class Member(Struct, frozen=True):
-    sha256: str
-    size: int
-
-
-class Record(Struct, frozen=True):
-    data: bytes
-    dist_info: str
-    members: dict[str, Member]  # RECORD itself among them
-
-    @property
-    def path(self) -> str:
-        return f"{self.dist_info}/RECORD"
-
-
-def parse_record(data: bytes, filename: str) -> Record:
+def checked_record(data: bytes, filename: str) -> Record:
+    """Parse the wheel's RECORD, and hold it to the same limits as the archive."""
     _check_count(max(data.count(b"\n"), data.count(b"\r")), filename)
-    members, dist_info = {}, None
     try:
-        for name, digest, size in filter(None, csv.reader(io.StringIO(data.decode(), newline=""))):
-            if _is_record(name, filename):
-                dist_info = name.partition("/")[0]
-                members[name] = Member(sha256(data), len(data))
-            elif digest and not name.endswith("/"):
-                _check_name(name, filename)
-                algorithm, _, encoded = digest.partition("=")
-                if algorithm != "sha256":
-                    raise ValueError(f"{name!r} has a {algorithm!r} hash, not sha256")
-                members[name] = Member(base64.urlsafe_b64decode(encoded + "=").hex(), int(size))
-    except (ValueError, csv.Error) as error:
-        raise DamagedWheelError(filename, f"its RECORD cannot be read: {error}") from error
-    if dist_info is None:
-        raise DamagedWheelError(filename, "its RECORD does not list itself")
-    return Record(data, dist_info, members)
+        record = parse_record(data, filename)
+    except ValueError as error:
+        raise DamagedWheelError(filename, str(error)) from error
+    for name in record.members:
+        _check_name(name, filename)
+    return record
 
 
 class Archive:
@@ -96,21 +67,20 @@ class Archive:
 
     @cached_property
     def record_path(self) -> str:
-        found = [name for name in self.entries if _is_record(name, self._filename)]
+        found = [name for name in self.entries if is_record(name, self._filename)]
         if len(found) != 1:
             raise DamagedWheelError(self._filename, f"it has {len(found)} RECORD files of its name")
         return found[0]
 
     def read_record(self) -> Record:
         check_readable(self.record_path, self.entries[self.record_path].file_size, self._filename)
-        record = parse_record(b"".join(self._unpacked(self.record_path)), self._filename)
-        signatures = {f"{record.dist_info}/{name}" for name in SIGNATURES}
-        if odd := (self.entries.keys() ^ record.members.keys()) - signatures:
+        record = checked_record(b"".join(self._unpacked(self.record_path)), self._filename)
+        if odd := (self.entries.keys() ^ record.members.keys()) - record.signatures:
             flaw = f"RECORD and the archive disagree on whether it holds {min(odd)!r}"
             raise DamagedWheelError(self._filename, flaw)
         return record
 
-    def chunks(self, name: str, member: Member) -> Iterator[bytes]:
+    def chunks(self, name: str, member: RecordedFile) -> Iterator[bytes]:
         """The member's bytes. They count only once the iterator ends without an error."""
         digest = hashlib.sha256()
         if name in self.entries and self.entries[name].file_size == member.size:
@@ -192,11 +162,3 @@ def _check_limits(entries: list[zipfile.ZipInfo], size: int, filename: str) -> N
         # zipfile cannot bound what the other methods expand to.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise DamagedWheelError(filename, f"{entry.filename!r} is neither stored nor deflated")
-
-
-def _is_record(name: str, filename: str) -> bool:
-    folder, _, rest = name.partition("/")
-    if rest != "RECORD" or not folder.endswith(".dist-info"):
-        return False
-    owner = folder.removesuffix(".dist-info").rpartition("-")[0]
-    return canonicalize_name(owner) == canonicalize_name(filename.partition("-")[0])

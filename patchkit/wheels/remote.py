@@ -10,7 +10,8 @@ from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.progress import Progress
 from patchkit.source import sha256
-from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, Record, parse_record
+from patchkit.tree.record import Record
+from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, checked_record
 from patchkit.wheels.cache import (
     Cache,
     disk_errors,
@@ -65,7 +66,7 @@ class RemoteWheel(Wheel):
     @cached_property
     def record(self) -> Record:
         if self._record_sha256 and (data := self._cache.member(self._record_sha256)):
-            return parse_record(data, self.filename)
+            return checked_record(data, self.filename)
         return self._with_archive(self._fetch_record)
 
     def file(self) -> Path:
@@ -108,7 +109,7 @@ class RemoteWheel(Wheel):
         return data
 
     def _fetch_record(self, archive: Archive) -> Record:
-        metadata = archive.record_path.removesuffix("RECORD") + "METADATA"
+        metadata = archive.record_path.partition("/")[0] + "/METADATA"
         self._load(archive, [archive.record_path, metadata])
         record = archive.read_record()
         if self._record_sha256 not in (None, sha256(record.data)):

@@ -1,12 +1,9 @@
 """A wheel with a plan's changes in it."""
 
-import csv
-import io
 import re
 import stat
 import zipfile
 import zlib
-from base64 import urlsafe_b64encode
 from collections.abc import Iterable
 from typing import BinaryIO
 
@@ -17,7 +14,7 @@ from patchkit.source import sha256
 from patchkit.spec.model import Target
 from patchkit.tree.layout import package_path, receipt_path
 from patchkit.tree.metadata import EXPORT_LABEL
-from patchkit.tree.record import record_with
+from patchkit.tree.record import RecordedFile, new_record, record_with
 from patchkit.wheels.folder import Overlay
 from patchkit.wheels.wheel import Wheel
 
@@ -68,8 +65,7 @@ def write_wheel(
         (name for name in {*record.members, *changed} if changed.get(name, b"") is not None),
         key=lambda name: (name.startswith(f"{record.dist_info}/"), name),
     )
-    rows = io.StringIO()
-    new_record = csv.writer(rows, lineterminator="\n")
+    members = {}
     with zipfile.ZipFile(out, "w") as packed, progress("Packing the wheel", len(names)) as advance:
         for name in names:
             entry = _entry(with_version(name, version), archive.is_executable(name))
@@ -81,12 +77,10 @@ def write_wheel(
             else:
                 digest = sha256(data)
                 _store(packed, out, entry, data)
-            encoded = urlsafe_b64encode(bytes.fromhex(digest)).rstrip(b"=").decode()
-            new_record.writerow([entry.filename, f"sha256={encoded}", entry.file_size])
+            members[entry.filename] = RecordedFile(digest, entry.file_size)
             advance(1)
         entry = _entry(with_version(record.path, version), executable=False)
-        new_record.writerow([entry.filename, "", ""])
-        _store(packed, out, entry, rows.getvalue().encode())
+        _store(packed, out, entry, new_record(entry.filename, members))
 
 
 def _entry(name: str, executable: bool) -> zipfile.ZipInfo:

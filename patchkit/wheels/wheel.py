@@ -13,7 +13,8 @@ from patchkit.source import sha256
 from patchkit.spec.lock import Pin
 from patchkit.tree.layout import is_target_file
 from patchkit.tree.metadata import upstream_version
-from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, Record, check_readable
+from patchkit.tree.record import Record
+from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, check_readable
 from patchkit.wheels.cache import file_sha256
 
 
