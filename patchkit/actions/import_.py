@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from patchkit.actions.authoring import folder_for, unpatched
 from patchkit.capturing.draft import Draft, draft_patch
 from patchkit.checks.static import Finding, check_plan
+from patchkit.diffs.bases import Bases
 from patchkit.diffs.fitting import undoes
 from patchkit.diffs.model import Diff
 from patchkit.diffs.naming import STDIN, names_for, summary_for
-from patchkit.diffs.outcome import Misfit, Note
+from patchkit.diffs.notes import Misfit, Note
 from patchkit.diffs.placing import Placed, place
 from patchkit.diffs.reader import read_diffs
-from patchkit.diffs.stacks import Stacks
 from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.plan.model import Selection
@@ -99,7 +99,7 @@ def import_diffs(
         for placed, chosen in zip(diffs, names_for(diffs, name), strict=True)
     ]
     version = assume_version or source.version
-    stacks, pairs = Stacks(patch_set, source, version), zip(diffs, blanks, strict=True)
+    stacks, pairs = Bases(patch_set, source, version), zip(diffs, blanks, strict=True)
     outcomes = tuple(_import(placed, blank, stacks, progress) for placed, blank in pairs)
     result = ImportResult(target=patch_set.target.name, version=version, root=root, diffs=outcomes)
     if not result.ok and _is_merged(diffs, stacks):
@@ -122,7 +122,7 @@ def _read(given: str | Path) -> list[Diff]:
         return read_diffs(stream.read(MAX_TEXT_BYTES + 1), str(given))
 
 
-def _import(placed: Placed, blank: Patch, stacks: Stacks, progress: Progress) -> ImportedDiff:
+def _import(placed: Placed, blank: Patch, stacks: Bases, progress: Progress) -> ImportedDiff:
     stack, fit = stacks.fit(placed.files)
     outcome = ImportedDiff(
         origin=placed.diff.origin,
@@ -152,7 +152,7 @@ def _import(placed: Placed, blank: Patch, stacks: Stacks, progress: Progress) ->
     return replace(outcome, state=DiffState.IMPORTED, draft=draft)
 
 
-def _is_merged(diffs: Sequence[Placed], stacks: Stacks) -> bool:
+def _is_merged(diffs: Sequence[Placed], stacks: Bases) -> bool:
     """A later commit may rewrite an earlier one's lines, which on its own then looks lost."""
     files = [part for placed in diffs for part in placed.files]
     is_series = len(files) > 1 and not any(placed.refused for placed in diffs)

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from patchkit.diffs.image import Anchors, Image
 from patchkit.diffs.model import Action, FileDiff, Hunk
-from patchkit.diffs.outcome import Misfit, Nearest, Note
+from patchkit.diffs.notes import Misfit, Nearest, Note
 from patchkit.source import MemorySource, Source
 
 _MOST_MISFITS = 50  # in one file; past that, it is plainly another file
 
 
-class Fit:
+class AppliedDiff:
     """The result of a diff. Where there are misfits, `changed` is not to be used."""
 
     def __init__(self, files: Sequence[FileDiff], source: Source) -> None:
@@ -137,7 +137,7 @@ def undoes(files: Sequence[FileDiff], source: Source) -> bool:
         hunks = tuple(map(_reversed, file.hunks))
         action = opposite.get(file.action, file.action)
         backwards = replace(file, old=file.new, new=file.old, action=action, hunks=hunks)
-        fit = Fit([backwards], MemorySource(written, source))
+        fit = AppliedDiff([backwards], MemorySource(written, source))
         if fit.misfits or fit.present or fit.warnings:
             return False
         written |= fit.changed

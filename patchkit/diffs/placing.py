@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from patchkit.diffs.model import Action, Diff, FileDiff
-from patchkit.diffs.outcome import Misfit, Note
+from patchkit.diffs.notes import Misfit, Note
 from patchkit.diffs.paths import Paths, is_aside
 from patchkit.errors import InputError
 from patchkit.source import is_safe_path

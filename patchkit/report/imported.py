@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from patchkit.actions.import_ import DiffState, ImportedDiff, ImportResult
-from patchkit.diffs.outcome import Misfit, Note
+from patchkit.diffs.notes import Misfit, Note
 from patchkit.report.diff_text import comparison_lines
 from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
 from patchkit.report.plan_json import Fields, finding_fields

@@ -12,7 +12,7 @@ from msgspec import Struct
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.tree import portable
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 600
 _MARKER = b"\0patchkit\0"  # start-up hooks may print before the answer
@@ -47,12 +47,12 @@ class Interpreter(Struct, frozen=True):
 
     def map(
         self,
-        function: Callable[..., Result],
+        function: Callable[..., T],
         jobs: Sequence[tuple[Any, ...]],
         *,
         spread: bool = False,
         libraries: Iterable[Path] = (),
-    ) -> list[Result]:
+    ) -> list[T]:
         """Call `function(*job)` for each job, with this interpreter's grammar.
 
         Arguments and results must be built-in types. The function may import the standard library,
@@ -132,10 +132,10 @@ def _cores() -> int:
 
 def _call(
     command: list[str],
-    function: Callable[..., Result],
+    function: Callable[..., T],
     jobs: Sequence[tuple[Any, ...]],
     libraries: list[str],
-) -> list[Result]:
+) -> list[T]:
     import subprocess
 
     home = str(Path(__file__).parents[2])
@@ -156,5 +156,5 @@ def _call(
         last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         reason = last_line or f"it gave no answer and exited with {done.returncode}"
         raise SurroundingsError(f"cannot run {command[0]}: {reason}", hint)
-    results: list[Result] = marshal.loads(answer)
+    results: list[T] = marshal.loads(answer)
     return results

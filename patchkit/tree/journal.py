@@ -26,7 +26,7 @@ from patchkit.tree.folder import Tree, read_file
 _DRAFT, _UNDO, _DONE = "draft", "undo", "done"
 
 
-class _Entry(Struct, frozen=True):
+class _FileChange(Struct, frozen=True):
     path: str  # from the tree's root
     existed: bool
     new_sha256: str | None
@@ -34,7 +34,7 @@ class _Entry(Struct, frozen=True):
 
 class _Journal(Struct, frozen=True):
     dist_info: str | None  # changes when another release is installed over the tree
-    entries: tuple[_Entry, ...]
+    entries: tuple[_FileChange, ...]
     new_folders: tuple[str, ...]  # parents first
     kept_folders: tuple[str, ...]
 
@@ -95,7 +95,7 @@ def _describe(
         _require_inside(tree, file)
         path = file.relative_to(tree.root)
         digest = None if content is None else sha256(content.data)
-        entries.append(_Entry(path.as_posix(), os.path.lexists(file), digest))
+        entries.append(_FileChange(path.as_posix(), os.path.lexists(file), digest))
         new_folders.update(str(p) for p in path.parents if not (tree.root / p).exists())
     return _Journal(
         _dist_info(tree), tuple(entries), tuple(sorted(new_folders)), tuple(kept_folders)

@@ -16,7 +16,7 @@ from patchkit.tree.files import Content
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.record import Row
 
-Files = Mapping[str, bytes | None]
+FileBytes = Mapping[str, bytes | None]
 
 _Link = Annotated[str, Meta(pattern=r"^[^\0]+$")]
 
@@ -63,7 +63,7 @@ def encode_with(receipt: Receipt, restore: Restore) -> bytes:
 
 
 def to_restore(
-    tree: Tree, originals: Files, patched: Files, earlier: Restore, rows: list[Row]
+    tree: Tree, originals: FileBytes, patched: FileBytes, earlier: Restore, rows: list[Row]
 ) -> Restore:
     """What writing `patched`, and the writes before it, leave to be restored."""
     modes = {path: mode for path, mode in earlier.modes.items() if path in patched}

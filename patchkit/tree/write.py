@@ -12,7 +12,7 @@ from patchkit.tree.files import Content
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.layout import is_target_file
 from patchkit.tree.record import record_file, record_with, recorded_paths, rows_lost, with_rows
-from patchkit.tree.restore import Files, Restore, encode_with, read_restore, to_restore
+from patchkit.tree.restore import FileBytes, Restore, encode_with, read_restore, to_restore
 
 
 def write_plan(tree: Tree, plan: Plan) -> None:
@@ -44,7 +44,7 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     journal.commit(tree, needed, restore.empty_folders)
 
 
-def _originals(receipt: Receipt | None) -> Files:
+def _originals(receipt: Receipt | None) -> FileBytes:
     """The files that the receipt's patches change, as they were before."""
     files = receipt.files.items() if receipt else ()
     return {path: f.original for path, f in files if f.original_sha256 != f.patched_sha256}

@@ -32,7 +32,7 @@ PAUSES = (0.0, 0.5, 2.0)  # seconds before each retry
 PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
 BUSY = (408, 429, 500, 502, 503, 504)
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 # At its debug level, unearth logs index addresses with their passwords.
 logging.getLogger("unearth.auth").addFilter(lambda record: record.levelno > logging.DEBUG)
@@ -159,7 +159,7 @@ class Client:
                         self.requests += 1 + len(response.history)
                         self.bytes += response.num_bytes_downloaded
 
-    def _retrying(self, job: str, url: str, attempt: Callable[[], Result]) -> Result:
+    def _retrying(self, job: str, url: str, attempt: Callable[[], T]) -> T:
         pauses = iter(PAUSES)
         while True:
             try:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 TAIL_BYTES = 64 * 2**10  # holds the zip's end record, and the whole directory of a small wheel
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class RemoteWheel(Wheel):
@@ -128,7 +128,7 @@ class RemoteWheel(Wheel):
             spans = [archive.spans[name] for name in names if name in archive.spans]
             self._ranges.load(spans, self._progress)
 
-    def _with_archive(self, use: Callable[[Archive], Result]) -> Result:
+    def _with_archive(self, use: Callable[[Archive], T]) -> T:
         """Try what is at hand, then fresh ranges, and then the whole wheel, whose hash decides."""
         with suppress(NoRangesError):
             for _ in range(0 if self._proven else 2):

@@ -148,7 +148,7 @@ def test_a_patch_that_now_only_does_harm_fails_and_can_be_retired(project):
 
 
 def test_nobody_is_told_to_edit_a_shipped_spec(project, monkeypatch):
-    for module in ("spec.load", "actions.assessment", "report.assessment.entries"):
+    for module in ("spec.load", "actions.assessment", "report.assessment.items"):
         monkeypatch.setattr(f"patchkit.{module}.SHIPPED", project.patches)
     project.release("2.0", FIXED)
     project.release("3.0", FIXED_ANOTHER_WAY)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from patchkit.diffs.fitting import Fit
+from patchkit.diffs.fitting import AppliedDiff
 from patchkit.diffs.naming import names_for, summary_for
 from patchkit.diffs.placing import place
 from patchkit.diffs.reader import read_diffs
@@ -19,7 +19,7 @@ CASES = 200
 
 def fit(diff, files):
     [placed] = place([read_diffs(diff, "x.diff")], "demo", files)
-    return Fit(placed.files, MemorySource(files))
+    return AppliedDiff(placed.files, MemorySource(files))
 
 
 def edited(rng, lines, words, edits):
@@ -134,7 +134,7 @@ def test_a_damaged_diff_is_read_or_refused_with_its_name_and_a_next_step(tmp_pat
             continue
         for name, placed in zip(names_for(diffs), diffs, strict=True):
             assert re.fullmatch(r"[a-z0-9-]+", name) and summary_for(placed).isprintable()
-            result = Fit(placed.files, MemorySource(files))
+            result = AppliedDiff(placed.files, MemorySource(files))
             assert all(re.fullmatch(r"demo/(?!.*(?<=/)\.\./).+", p) for p in result.changed)
             outcomes.add("misfit" if result.misfits else "fits")
     assert outcomes == {"broken", "misfit", "fits"}

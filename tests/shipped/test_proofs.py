@@ -7,7 +7,7 @@ import pytest
 
 import patchkit
 from patchkit.actions.vendor import vendor
-from patchkit.checks.probes.model import Outcome, Verdict
+from patchkit.checks.probes.model import CaseOutcome, Verdict
 from tests.support.shipped import PATCHES, copy_patches, replace_contracts, run_contracts
 
 pytestmark = pytest.mark.probes
@@ -28,8 +28,8 @@ def test_each_of_the_five_faults_shows_on_untouched_vllm(tmp_path):
 
     runs = [proof.after for proof in run_contracts(folder, "0.24.0")]
 
-    assert not any(run.having(Outcome.ERROR) for run in runs)
-    failed = [test for run in runs for test in run.having(Outcome.FAILED)]
+    assert not any(run.having(CaseOutcome.ERROR) for run in runs)
+    failed = [test for run in runs for test in run.having(CaseOutcome.FAILED)]
     assert functions(failed) >= {
         "test_drafts_after_the_marker_are_constrained",
         "test_bonus_token_after_the_marker_is_constrained",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchkit.checks.probes.model import Outcome, ProbeRun, Proof, Verdict
+from patchkit.checks.probes.model import CaseOutcome, ProbeRun, Proof, Verdict
 from patchkit.plan.model import PatchResult, PatchState
 
 _ONLY_ASSERTIONS = (
@@ -19,12 +19,12 @@ def judge_change(result: PatchResult, before: ProbeRun, after: ProbeRun, *, pinn
     patch = result.patch
     proof = partial(Proof, name=patch.name, path=patch.folder, before=before, after=after)
     if not _ran(before):
-        hint = _ONLY_ASSERTIONS if before.having(Outcome.ERROR) and _ran(after) else ""
+        hint = _ONLY_ASSERTIONS if before.having(CaseOutcome.ERROR) and _ran(after) else ""
         return replace(_could_not_run(proof, before, "without the patch"), hint=hint)
     if after.trouble:
         return _could_not_run(proof, after, "with the patch")
     # The probe ran without the patch, so an exception with it is the patch's doing.
-    if broken := after.having(Outcome.FAILED) + after.having(Outcome.ERROR):
+    if broken := after.having(CaseOutcome.FAILED) + after.having(CaseOutcome.ERROR):
         if not pinned and _upstream_suffices(before):
             message = "No longer needed: the probe passes without the patch, and fails with it."
             return proof(verdict=Verdict.HARMFUL, message=message, culprits=broken)
@@ -34,8 +34,8 @@ def judge_change(result: PatchResult, before: ProbeRun, after: ProbeRun, *, pinn
             hint="The edits fit but do not do their job on this release: change the patch.",
             culprits=broken,
         )
-    failed = before.having(Outcome.FAILED)
-    passed = {test.name for test in after.having(Outcome.PASSED)}
+    failed = before.having(CaseOutcome.FAILED)
+    passed = {test.name for test in after.having(CaseOutcome.PASSED)}
     if unrun := [test.name for test in failed if test.name not in passed]:
         trouble = f"{unrun[0]} was skipped or not collected"
         return _could_not_run(proof, replace(after, trouble=trouble), "with the patch")
@@ -56,7 +56,7 @@ def judge_untouched(result: PatchResult, run: ProbeRun) -> Proof:
     """Judge a patch that is upstream, is said to be, or does not fit."""
     patch = result.patch
     proof = partial(Proof, name=patch.name, path=patch.folder, before=run)
-    failed = run.having(Outcome.FAILED)
+    failed = run.having(CaseOutcome.FAILED)
     if not _ran(run):
         return _could_not_run(proof, run, "without the patch")
     if result.state not in (PatchState.PRESENT, PatchState.FIXED_UPSTREAM):
@@ -80,15 +80,15 @@ def judge_contract(file: Path, shared: ProbeRun) -> Proof:
     """Judge one file of contracts, out of the run that it shared with the others."""
     tests = tuple(test for test in shared.tests if test.name.partition("::")[0] == file.name)
     run = replace(shared, tests=tests)
-    if not run.trouble and len(run.having(Outcome.SKIPPED)) == len(tests):
+    if not run.trouble and len(run.having(CaseOutcome.SKIPPED)) == len(tests):
         run = replace(run, trouble="every test was skipped" if tests else "it has no test to run")
     proof = partial(Proof, name=f"{file.parent.name}/{file.name}", path=file, after=run)
-    if not run.trouble and (failed := run.having(Outcome.FAILED)):
+    if not run.trouble and (failed := run.having(CaseOutcome.FAILED)):
         return proof(
             verdict=Verdict.FAILS,
             message="The contract is broken.",
             hint="Clients rely on this: adapt them and the contract, or patch it back.",
-            culprits=failed + run.having(Outcome.ERROR),
+            culprits=failed + run.having(CaseOutcome.ERROR),
         )
     if not _ran(run):
         return _could_not_run(proof, run, "on this release")
@@ -106,17 +106,17 @@ def no_probe(result: PatchResult) -> Proof:
 
 
 def _ran(run: ProbeRun) -> bool:
-    return not run.trouble and not run.having(Outcome.ERROR)
+    return not run.trouble and not run.having(CaseOutcome.ERROR)
 
 
 def _upstream_suffices(run: ProbeRun) -> bool:
-    failed = run.having(Outcome.FAILED)
-    shown = not failed or any(not test.beyond_upstream for test in run.having(Outcome.PASSED))
+    failed = run.having(CaseOutcome.FAILED)
+    shown = not failed or any(not test.beyond_upstream for test in run.having(CaseOutcome.PASSED))
     return shown and all(test.beyond_upstream for test in failed)
 
 
 def _could_not_run(proof: partial[Proof], run: ProbeRun, where: str) -> Proof:
-    errors = run.having(Outcome.ERROR)
+    errors = run.having(CaseOutcome.ERROR)
     cause = run.trouble or errors[0].message.partition("\n")[0]
     return proof(
         verdict=Verdict.COULD_NOT_RUN,

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 
-class Outcome(StrEnum):
+class CaseOutcome(StrEnum):
     PASSED = "passed"
     FAILED = "failed"  # by an assertion of the probe's own, in the test's body
     ERROR = "error"  # by any other exception, or outside the body
@@ -16,7 +16,7 @@ class Outcome(StrEnum):
 
 class CaseResult(Struct, frozen=True):
     name: str  # pytest's id, from the probe's folder: `test_probe.py::test_timeout[sync]`
-    outcome: Outcome
+    outcome: CaseOutcome
     message: str = ""
     beyond_upstream: bool = False
     raised_at: str = ""  # an error's last `file:line` in the target or in the probe's own code
@@ -29,7 +29,7 @@ class ProbeRun(Struct, frozen=True, kw_only=True):
     trouble: str = ""  # why the run as a whole cannot be believed
     log: Path | None = None
 
-    def having(self, outcome: Outcome) -> tuple[CaseResult, ...]:
+    def having(self, outcome: CaseOutcome) -> tuple[CaseResult, ...]:
         return tuple(test for test in self.tests if test.outcome == outcome)
 
     @property

@@ -12,8 +12,8 @@ from threading import Event
 import msgspec
 from msgspec import Struct
 
-from patchkit.checks.probes.model import CaseResult, Outcome, ProbeRun
-from patchkit.checks.probes.stacks import Overlay
+from patchkit.checks.probes.model import CaseOutcome, CaseResult, ProbeRun
+from patchkit.checks.probes.stacks import FrozenOverlay
 from patchkit.checks.probes.workspace import claim_workspace, copy_tree
 from patchkit.errors import SurroundingsError
 from patchkit.plan.selection import known_version
@@ -37,7 +37,7 @@ class Request(Struct, frozen=True):
     """Equal requests have equal results, so each runs once."""
 
     folder: Path  # a patch's folder, or `contracts`
-    overlay: Overlay  # laid over the release
+    overlay: FrozenOverlay  # laid over the release
     beyond_upstream: bool = True
 
 
@@ -165,8 +165,8 @@ def _trouble(results: _Results, target: Target) -> str:
         return "pytest was interrupted"
     if not outcomes:
         return "it has no test to run"
-    if outcomes == {Outcome.SKIPPED}:
+    if outcomes == {CaseOutcome.SKIPPED}:
         return f"every test was skipped ({results.tests[0].message})"
-    if not results.imported and Outcome.ERROR not in outcomes:
+    if not results.imported and CaseOutcome.ERROR not in outcomes:
         return f"it never imported {target.import_name}"
     return ""

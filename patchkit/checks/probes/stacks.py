@@ -9,7 +9,7 @@ from patchkit.plan.selection import all_required
 from patchkit.source import Source
 from patchkit.spec.model import PatchSet
 
-Overlay = frozenset[tuple[str, bytes | None]]
+FrozenOverlay = frozenset[tuple[str, bytes | None]]
 
 
 def with_requirements(patch_set: PatchSet, names: Iterable[str]) -> frozenset[str]:
@@ -49,14 +49,14 @@ class Stacks:
             )
         return self._plans[names]
 
-    def before(self, name: str) -> Overlay:
+    def before(self, name: str) -> FrozenOverlay:
         return self._overlay(with_requirements(self._patch_set, [name]) - {name})
 
-    def after(self, name: str) -> Overlay:
+    def after(self, name: str) -> FrozenOverlay:
         return self._overlay(with_requirements(self._patch_set, [name]))
 
-    def everything(self) -> Overlay:
+    def everything(self) -> FrozenOverlay:
         return self._overlay(self.fitting)
 
-    def _overlay(self, names: frozenset[str]) -> Overlay:
+    def _overlay(self, names: frozenset[str]) -> FrozenOverlay:
         return frozenset(self.plan(names).patched_files.items())

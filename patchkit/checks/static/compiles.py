@@ -4,7 +4,7 @@ from functools import partial
 
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.portable.syntax import compile_faults
-from patchkit.checks.static.review import Code, Review
+from patchkit.checks.static.review import Review, TargetCode
 from patchkit.tree.interpreter import is_long_work
 
 CHECK = "compile"
@@ -27,11 +27,11 @@ def check_compiles(review: Review, *, lenient: bool = False) -> list[Finding]:
     return findings
 
 
-def _compile(review: Review, code: Code, path: str) -> tuple[bool, list[tuple[int, str]]]:
+def _compile(review: Review, code: TargetCode, path: str) -> tuple[bool, list[tuple[int, str]]]:
     return review.python.map(compile_faults, [(code.source.read(path) or b"",)])[0]
 
 
-def _faults(review: Review, path: str, code: Code) -> list[Finding]:
+def _faults(review: Review, path: str, code: TargetCode) -> list[Finding]:
     return [
         Finding(
             check=CHECK,
@@ -43,7 +43,7 @@ def _faults(review: Review, path: str, code: Code) -> list[Finding]:
     ]
 
 
-def _libcst_faults(path: str, code: Code) -> list[Finding]:
+def _libcst_faults(path: str, code: TargetCode) -> list[Finding]:
     import libcst
 
     message = "the patched file is not valid in any Python grammar that LibCST knows"

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
 from patchkit.checks.static.portable.interface import Import
-from patchkit.checks.static.review import Code, Review
+from patchkit.checks.static.review import Review, TargetCode
 
 
 def check_imports(review: Review) -> list[Finding]:
@@ -32,7 +32,7 @@ def check_imports(review: Review) -> list[Finding]:
     ]
 
 
-def _imports(code: Code, path: str) -> list[Import]:
+def _imports(code: TargetCode, path: str) -> list[Import]:
     interface = code.interface(path)
     return interface["imports"] if interface else []
 
@@ -68,7 +68,7 @@ def _may_lose_names(review: Review, path: str) -> bool:
     return False
 
 
-def _files_that_import(code: Code, names: set[str]) -> list[str]:
+def _files_that_import(code: TargetCode, names: set[str]) -> list[str]:
     """A quick search by text, which may find too many."""
     words = [name.encode() for name in sorted(names)]
     statement = rb"\b(?:from|import)\s(?:[^\n(\\]|\\\r?\n)*?(?:\([^)]*?)?(?<!\w)(?:%s)(?!\w)"
@@ -95,7 +95,9 @@ def _load_modules(review: Review, names: set[str]) -> None:
     review.patched.load(stem + ending for stem in ours for ending in ("/__init__.py", ".py"))
 
 
-def _faults(package: str, path: str, wanted: set[tuple[str, str]], code: Code) -> list[Finding]:
+def _faults(
+    package: str, path: str, wanted: set[tuple[str, str]], code: TargetCode
+) -> list[Finding]:
     modules = Modules(code, package)
     return [
         Finding(

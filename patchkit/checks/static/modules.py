@@ -1,13 +1,13 @@
 """What importing from the target would find. Where reading cannot tell, the answer is yes."""
 
-from patchkit.checks.static.review import Code
+from patchkit.checks.static.review import TargetCode
 
 _MODULE_ATTRIBUTES = {"__doc__", "__file__", "__name__", "__package__", "__path__", "__spec__"}
 _OPAQUE_SUFFIXES = (".so", ".pyd", ".pyi", ".pyx")  # built, or yet to be built in a checkout
 
 
 class Modules:
-    def __init__(self, code: Code, package: str) -> None:
+    def __init__(self, code: TargetCode, package: str) -> None:
         self._code = code
         self._package = package
 

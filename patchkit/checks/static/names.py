@@ -5,7 +5,7 @@ from functools import partial
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
 from patchkit.checks.static.portable.names import STARRED, TWICE, UNASSIGNED, UNDEFINED
-from patchkit.checks.static.review import Code, Review
+from patchkit.checks.static.review import Review, TargetCode
 
 _UNDEFINED = ("the name `{}` is not defined", "Import or define it with an `add` edit.")
 _WORDING = {
@@ -25,7 +25,7 @@ def check_names(review: Review) -> list[Finding]:
     ]
 
 
-def _faults(package: str, path: str, code: Code) -> list[Finding]:
+def _faults(package: str, path: str, code: TargetCode) -> list[Finding]:
     facts = code.facts(path, with_names=True)
     modules = Modules(code, package)
     return [

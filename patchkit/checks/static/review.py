@@ -19,7 +19,7 @@ from patchkit.tree.interpreter import OWN, Interpreter, is_long_work
 _NOQA = re.compile(r"#\s*noqa(?!:)|#\s*noqa:.*\bF(405|811|82\d)\b", re.IGNORECASE)
 
 
-class Code:
+class TargetCode:
     """One state of the target. Each file is parsed when a check first asks about it."""
 
     def __init__(self, source: Source, python: Interpreter) -> None:
@@ -73,10 +73,16 @@ class Review:
         self.python = python
         self.written = [file.path for file in files if file.patched is not None]
         self.deleted = [file.path for file in files if file.patched is None]
-        self.original = Code(MemorySource({f.path: f.original for f in plan.files}, source), python)
-        self.patched = Code(MemorySource({f.path: f.patched for f in plan.files}, source), python)
+        self.original = TargetCode(
+            MemorySource({f.path: f.original for f in plan.files}, source), python
+        )
+        self.patched = TargetCode(
+            MemorySource({f.path: f.patched for f in plan.files}, source), python
+        )
 
-    def introduced(self, path: str, faults_in: Callable[[Code], list[Finding]]) -> list[Finding]:
+    def introduced(
+        self, path: str, faults_in: Callable[[TargetCode], list[Finding]]
+    ) -> list[Finding]:
         """The file's faults, less those that upstream has too.
 
         Most patches have none, so the original is looked at only when the patched file has some.

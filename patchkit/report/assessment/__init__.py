@@ -1,4 +1,4 @@
-"""Reports of `verify` and `gate`. Every format but JSON lays out the entries of `entries.py`."""
+"""Reports of `verify` and `gate`. Every format but JSON lays out the items of `items.py`."""
 
 from collections.abc import Callable
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from patchkit.actions.assessment import Assessment
-from patchkit.report.assessment.entries import entries_of, title_of
+from patchkit.report.assessment.items import items_of, title_of
 from patchkit.report.assessment.markdown import markdown_blocks
 from patchkit.report.assessment.remark import Level, Remark
 from patchkit.report.text import safe
@@ -23,7 +23,7 @@ def annotations(assessment: Assessment, workspace: Path) -> Iterator[str]:
     # What recurs on later releases is said once, for the first.
     firsts: dict[object, tuple[str, Remark]] = {}
     for release in assessment.releases:
-        for remark in (remark for entry in entries_of(release) for remark in entry.remarks):
+        for remark in (remark for item in items_of(release) for remark in item.remarks):
             key = (remark.file, remark.line, remark.lines[0]) if remark.file else remark.text
             firsts.setdefault(key, (title_of(release), remark))
     for kind, levels in _KINDS.items():

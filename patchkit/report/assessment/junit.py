@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from patchkit.actions.assessment import Assessment
-from patchkit.report.assessment.entries import Entry, entries_of, notes_of, title_of
+from patchkit.report.assessment.items import Item, items_of, notes_of, title_of
 from patchkit.report.assessment.remark import Level
 from patchkit.report.text import safe
 
@@ -17,9 +17,9 @@ def junit_report(assessment: Assessment) -> str:
     root = Element("testsuites", name=f"patchkit {assessment.command}")
     for release in assessment.releases:
         suite = SubElement(root, "testsuite", name=safe(title_of(release)))
-        gaps = [Entry(what, "not checked", Level.LEFT_OUT) for what in release.unchecked]
-        for entry in (*entries_of(release), *gaps):
-            _add_case(suite, entry)
+        gaps = [Item(what, "not checked", Level.LEFT_OUT) for what in release.unchecked]
+        for item in (*items_of(release), *gaps):
+            _add_case(suite, item)
         _add_output(suite, [safe(f"{label}: {text}") for label, text in notes_of(release)])
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
@@ -31,11 +31,11 @@ def junit_report(assessment: Assessment) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{document}\n'
 
 
-def _add_case(suite: Element, entry: Entry) -> None:
-    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=safe(entry.name))
-    lines = [entry.status, *map(safe, entry.evidence), *(remark.text for remark in entry.remarks)]
-    if entry.level in _TAGS:
-        SubElement(case, _TAGS[entry.level], message=entry.status).text = "\n".join(lines)
+def _add_case(suite: Element, item: Item) -> None:
+    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=safe(item.name))
+    lines = [item.status, *map(safe, item.evidence), *(remark.text for remark in item.remarks)]
+    if item.level in _TAGS:
+        SubElement(case, _TAGS[item.level], message=item.status).text = "\n".join(lines)
     else:
         _add_output(case, lines)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from patchkit.actions.assessment import Assessment
-from patchkit.report.assessment.entries import entries_of, title_of
+from patchkit.report.assessment.items import items_of, title_of
 from patchkit.report.assessment.overview import conclusion, milestone_sentences, stretches, table_of
 from patchkit.report.assessment.remark import Level, Remark
 from patchkit.report.text import safe
@@ -28,18 +28,18 @@ def markdown_blocks(assessment: Assessment) -> Iterator[str]:
         if sentences := milestone_sentences(assessment):
             yield "Of these releases:\n" + "".join(f"- {_text(each)}\n" for each in sentences)
     for release, notes in stretches(assessment):
-        entries = entries_of(release)
+        items = items_of(release)
         base = f", against the pin {release.base}" if release.base else ""
         yield f"### {_text(title_of(release) + base)}\n"
         yield _table(
             ["", "result", "evidence"],
             (
                 [_text(e.name), _status(e.status, e.level), "<br>".join(map(_text, e.evidence))]
-                for e in entries
+                for e in items
             ),
         )
         yield "".join(f"- **{_text(label)}:** {_text(text)}\n" for label, text in notes)
-        remarks = [remark for entry in entries for remark in entry.remarks]
+        remarks = [remark for item in items for remark in item.remarks]
         yield from map(_fenced, sorted(remarks, key=lambda remark: -remark.level))
 
 

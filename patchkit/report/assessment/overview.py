@@ -7,21 +7,21 @@ from msgspec import Struct
 
 from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
 from patchkit.checks.probes.model import Verdict
-from patchkit.report.assessment.entries import entries_of, notes_of, title_of
+from patchkit.report.assessment.items import items_of, notes_of, title_of
 from patchkit.report.assessment.remark import Level
 
 Cell = tuple[str, Level]
 _BLANK = ("-", Level.LEFT_OUT)
 
 
-class Table(Struct, frozen=True):
+class ResultTable(Struct, frozen=True):
     """Patches against releases. Neighbouring releases that fare alike share a column."""
 
     headings: list[str]
     rows: dict[str, list[Cell]]
 
 
-def table_of(assessment: Assessment) -> Table | None:
+def table_of(assessment: Assessment) -> ResultTable | None:
     if assessment.command != "gate" or len(assessment.releases) < 2:
         return None
     headings, columns = [], []
@@ -29,11 +29,13 @@ def table_of(assessment: Assessment) -> Table | None:
         headings.append(_span(list(group)))
         columns.append(column)
     names = dict.fromkeys(name for column in columns for name in column)
-    return Table(headings, {name: [each.get(name, _BLANK) for each in columns] for name in names})
+    return ResultTable(
+        headings, {name: [each.get(name, _BLANK) for each in columns] for name in names}
+    )
 
 
 def _column(release: ReleaseResult) -> dict[str, Cell]:
-    return {entry.name: (entry.status, entry.level) for entry in entries_of(release)}
+    return {item.name: (item.status, item.level) for item in items_of(release)}
 
 
 def _span(releases: Sequence[ReleaseResult]) -> str:
@@ -57,11 +59,11 @@ def _outline(release: ReleaseResult) -> object:
     """All that is said of an upgrade but the details, which differ in every release."""
     if not release.is_upgrade:
         return release
-    entries = [
-        (entry.name, entry.status, entry.evidence, [remark.lines[0] for remark in entry.remarks])
-        for entry in entries_of(release)
+    items = [
+        (item.name, item.status, item.evidence, [remark.lines[0] for remark in item.remarks])
+        for item in items_of(release)
     ]
-    return release.base, release.unchecked, entries
+    return release.base, release.unchecked, items
 
 
 def milestone_sentences(assessment: Assessment) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from patchkit.checks.probes.model import CaseResult, Outcome, ProbeRun, Proof, Verdict
+from patchkit.checks.probes.model import CaseOutcome, CaseResult, ProbeRun, Proof, Verdict
 from patchkit.report.assessment.remark import Level, Remark, field, listing
 from patchkit.report.text import count, faint, prose, safe, strong
 
@@ -16,7 +16,7 @@ def run_lines(proof: Proof) -> list[str]:
         lines.append(f"{label}: {run.tally or 'no result'}")
         if label == "before" and proof.verdict == Verdict.PROVEN:
             # One line for each test function, however many parameters it has.
-            failed = (test.name.partition("[")[0] for test in run.having(Outcome.FAILED))
+            failed = (test.name.partition("[")[0] for test in run.having(CaseOutcome.FAILED))
             names = [name.partition("::")[2] for name in dict.fromkeys(failed)]
             lines += (
                 f"  {name}" for name in (*names[:_MOST_TESTS], *_more(len(names[_MOST_TESTS:])))

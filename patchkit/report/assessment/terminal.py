@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from patchkit.actions.assessment import Assessment, ReleaseResult
-from patchkit.report.assessment.entries import entries_of, spec_to_edit, title_of
+from patchkit.report.assessment.items import items_of, spec_to_edit, title_of
 from patchkit.report.assessment.overview import (
-    Table,
+    ResultTable,
     conclusion,
     milestone_sentences,
     stretches,
@@ -46,19 +46,19 @@ def _release_lines(release: ReleaseResult, notes: Sequence[tuple[str, str]]) -> 
     base = f", against the pin {release.base}" if release.base else ""
     folder = f" in {short_path(release.origin)}" if isinstance(release.origin, Path) else ""
     yield strong(title_of(release)) + faint(folder + base)
-    entries = entries_of(release)
-    for entry in entries:
-        yield f"  {strong(entry.name)}: {entry.level.style(entry.status)}"
-        yield from (line for text in entry.evidence for line in prose(text, "    "))
+    items = items_of(release)
+    for item in items:
+        yield f"  {strong(item.name)}: {item.level.style(item.status)}"
+        yield from (line for text in item.evidence for line in prose(text, "    "))
     for label, text in notes:
         yield from prose(text, f"  {notable(label)}: ")
     # The end of a log is what gets read, so the worst comes last.
-    remarks = [remark for entry in entries for remark in entry.remarks]
+    remarks = [remark for item in items for remark in item.remarks]
     for remark in sorted(remarks, key=lambda remark: remark.level):
         yield from ("", *remark.lines)
 
 
-def _table_lines(table: Table) -> Iterator[str]:
+def _table_lines(table: ResultTable) -> Iterator[str]:
     """Columns that do not fit go on in another table below."""
     names = max(map(len, table.rows), default=0)
     widths = [

@@ -1,11 +1,11 @@
 import pytest
 
 from patchkit.checks.probes.judge import judge_change, judge_untouched
-from patchkit.checks.probes.model import CaseResult, Outcome, ProbeRun
+from patchkit.checks.probes.model import CaseOutcome, CaseResult, ProbeRun
 from patchkit.plan.model import PatchResult, PatchState
 from patchkit.spec.model import Patch
 
-OUTCOMES = {outcome[0]: outcome for outcome in Outcome}
+OUTCOMES = {outcome[0]: outcome for outcome in CaseOutcome}
 
 
 def run(letters):

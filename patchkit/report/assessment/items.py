@@ -27,7 +27,7 @@ _WORDS: dict[str, str] = {
 }
 
 
-class Entry(Struct, frozen=True):
+class Item(Struct, frozen=True):
     """A patch, a contract, or another check."""
 
     name: str
@@ -41,21 +41,21 @@ def title_of(release: ReleaseResult) -> str:
     return f"{release.plan.target} {release.label}"
 
 
-def entries_of(release: ReleaseResult) -> list[Entry]:
-    entries = [_patch_entry(patch, release) for patch in release.patches]
-    entries += map(_contract_entry, release.contracts)
+def items_of(release: ReleaseResult) -> list[Item]:
+    items = [_patch_item(patch, release) for patch in release.patches]
+    items += map(_contract_item, release.contracts)
     if problems := [Remark(Level.BAD, problem_lines(each)) for each in _problems(release)]:
-        entries.append(Entry("the set of patches", "refused", Level.BAD, (), problems))
+        items.append(Item("the set of patches", "refused", Level.BAD, (), problems))
     if findings := [
         Remark(Level.BAD, finding_lines(f), Path(f.spec_file) if f.spec_file else None, f.spec_line)
         for f in release.findings
     ]:
-        entries.append(Entry("static checks", "failed", Level.BAD, (), findings))
+        items.append(Item("static checks", "failed", Level.BAD, (), findings))
     if release.installed:
-        entries.append(_installed_entry(release.installed))
+        items.append(_installed_item(release.installed))
     if release.failure:
-        entries.append(_failure_entry(release.failure))
-    return entries
+        items.append(_failure_item(release.failure))
+    return items
 
 
 def spec_to_edit(path: Path) -> str:
@@ -81,7 +81,7 @@ def _words(value: str) -> str:
     return _WORDS.get(value, value.replace("-", " "))
 
 
-def _patch_entry(patch: PatchFit, release: ReleaseResult) -> Entry:
+def _patch_item(patch: PatchFit, release: ReleaseResult) -> Item:
     spec = patch.result.patch
     words, evidence = [_words(patch.fit)], list(filter(None, [patch.result.reason]))
     if patch.fit == Fit.FIXED_UPSTREAM:
@@ -98,7 +98,7 @@ def _patch_entry(patch: PatchFit, release: ReleaseResult) -> Entry:
     idle = patch.fit in (Fit.FIXED_UPSTREAM, Fit.TOO_EARLY, Fit.SKIPPED) and not patch.proof
     least = Level.BAD if patch.broken else Level.LEFT_OUT if idle else Level.GOOD
     level = max([least, *(remark.level for remark in remarks)])
-    return Entry(spec.name, ", ".join(words), level, evidence, remarks)
+    return Item(spec.name, ", ".join(words), level, evidence, remarks)
 
 
 def _absorbed_remark(patch: PatchFit, line: str) -> Remark:
@@ -143,27 +143,27 @@ def _change_lines(change: ScopeChange, release: ReleaseResult) -> list[str]:
     return [*prose(f"Since {release.base}, upstream changed {where}:", "  "), *listing(diff)]
 
 
-def _contract_entry(proof: Proof) -> Entry:
+def _contract_item(proof: Proof) -> Item:
     status = {Verdict.FAILS: "broken", Verdict.HOLDS: "holds"}.get(proof.verdict, "could not run")
     remarks = proof_remarks(proof, proof.path)
     level = max((remark.level for remark in remarks), default=Level.GOOD)
-    return Entry(proof.name, status, level, run_lines(proof), remarks)
+    return Item(proof.name, status, level, run_lines(proof), remarks)
 
 
-def _installed_entry(tree: InstalledTree) -> Entry:
+def _installed_item(tree: InstalledTree) -> Item:
     evidence = [f"{tree.location}: {count(tree.compared, 'file')} compared"]
     if not tree.differences:
-        return Entry("the tree", "the pin plus the patches", Level.GOOD, evidence)
+        return Item("the tree", "the pin plus the patches", Level.GOOD, evidence)
     lines = [bad("differs: ") + strong(tree.location)]
     lines += (f"  {each.kind:<9}  {safe(each.path)}" for each in tree.differences)
     unpatched = all(each.kind == "unpatched" for each in tree.differences)
     hint = "Run `patchkit apply` on it." if unpatched else "Reinstall the package, and patch it."
     remark = Remark(Level.BAD, lines + prose(hint, field("hint")))
-    return Entry("the tree", "differs", Level.BAD, evidence, [remark])
+    return Item("the tree", "differs", Level.BAD, evidence, [remark])
 
 
-def _failure_entry(failure: Problem) -> Entry:
+def _failure_item(failure: Problem) -> Item:
     lines = [bad("could not run: ") + strong("probes and contracts")]
     lines += [*prose(failure.message, "  "), *prose(failure.hint, field("hint"))]
     remark = Remark(Level.UNKNOWN, lines)
-    return Entry("probes and contracts", "could not run", Level.UNKNOWN, (), [remark])
+    return Item("probes and contracts", "could not run", Level.UNKNOWN, (), [remark])

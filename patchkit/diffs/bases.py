@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from patchkit.capturing.draft import plan_of
 from patchkit.capturing.revise import files_of
-from patchkit.diffs.fitting import Fit
+from patchkit.diffs.fitting import AppliedDiff
 from patchkit.diffs.model import FileDiff
 from patchkit.edits.result import Conflict
 from patchkit.plan.model import Plan
@@ -14,30 +14,30 @@ from patchkit.plan.selection import all_required, bound_state
 from patchkit.source import MemorySource, Source
 from patchkit.spec.model import Patch, PatchSet
 
-Stack = frozenset[str]  # the names of patches
+PatchNames = frozenset[str]
 
 
-class Stacks:
-    """The patches in the folder, which grow by each imported one, over one base."""
+class Bases:
+    """The base under any stack of the folder's patches, which grow by each imported one."""
 
     def __init__(self, patch_set: PatchSet, base: Source, version: str | None) -> None:
         self.patch_set = patch_set
         self.base = base
         self._version = version
-        self._imported = Stack()
-        self._sources: dict[Stack, Source | None] = {Stack(): base}
+        self._imported = PatchNames()
+        self._sources: dict[PatchNames, Source | None] = {PatchNames(): base}
 
-    def fit(self, files: Sequence[FileDiff]) -> tuple[Stack, Fit]:
+    def fit(self, files: Sequence[FileDiff]) -> tuple[PatchNames, AppliedDiff]:
         """The first stack that the diff fits, or else the one that it comes nearest to."""
-        tried: dict[Stack, Fit] = {}
+        tried: dict[PatchNames, AppliedDiff] = {}
         for stack in self._candidates({path for file in files for path in (file.old, file.new)}):
             if stack not in tried and (source := self._source(stack)):
-                tried[stack] = Fit(files, source)
+                tried[stack] = AppliedDiff(files, source)
                 if not tried[stack].misfits:
                     return stack, tried[stack]
         return min(tried.items(), key=lambda item: len(item[1].misfits))
 
-    def clash(self, patch: Patch, stack: Stack) -> Conflict | None:
+    def clash(self, patch: Patch, stack: PatchNames) -> Conflict | None:
         """Why a new patch cannot be applied beside those that it was not made on top of."""
         beside = self._completed(*self._touching(files_of(patch.edits))) - stack
         together = stack.union(name for name in beside if self._source(self._completed(name)))
@@ -46,14 +46,14 @@ class Stacks:
         results = self._plan(together, patch).patches
         return next((e.conflict for result in results for e in result.edits if e.conflict), None)
 
-    def add(self, patch: Patch, stack: Stack, fit: Fit) -> None:
+    def add(self, patch: Patch, stack: PatchNames, fit: AppliedDiff) -> None:
         self.patch_set = replace(self.patch_set, patches=(*self.patch_set.patches, patch))
         self._imported |= {patch.name}
         self._sources[stack | {patch.name}] = MemorySource(fit.changed, self._sources[stack])
 
-    def _candidates(self, paths: Collection[str]) -> Iterator[Stack]:
+    def _candidates(self, paths: Collection[str]) -> Iterator[PatchNames]:
         yield self._completed(*self._imported)  # as `git apply` takes them, one after the other
-        yield Stack()
+        yield PatchNames()
         related = self._touching(paths)
         for name in related:
             yield self._completed(name, *self._imported)
@@ -64,13 +64,15 @@ class Stacks:
         patches = self.patch_set.patches
         return [patch.name for patch in patches if not files_of(patch.edits).isdisjoint(paths)]
 
-    def _completed(self, *names: str) -> Stack:
+    def _completed(self, *names: str) -> PatchNames:
         """With what they require, and without what is not for this release."""
         patches = {patch.name: patch for patch in self.patch_set.patches}
         needed = set(names).union(*(all_required(name, patches) for name in names))
-        return Stack(name for name in needed if bound_state(patches[name], self._version) is None)
+        return PatchNames(
+            name for name in needed if bound_state(patches[name], self._version) is None
+        )
 
-    def _source(self, stack: Stack) -> Source | None:
+    def _source(self, stack: PatchNames) -> Source | None:
         """The base with these patches applied, or None if they do not apply to it."""
         if stack not in self._sources:
             planned = self._plan(stack)
@@ -78,6 +80,6 @@ class Stacks:
             self._sources[stack] = source if planned.ok else None
         return self._sources[stack]
 
-    def _plan(self, stack: Stack, *more: Patch) -> Plan:
+    def _plan(self, stack: PatchNames, *more: Patch) -> Plan:
         patches = [patch for patch in self.patch_set.patches if patch.name in stack]
         return plan_of(self.base, self.patch_set, [*patches, *more])
