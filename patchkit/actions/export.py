@@ -1,6 +1,7 @@
 """Write the patches out in a form that needs no patchkit where it is used."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -38,14 +39,6 @@ class ExportResult(Struct, frozen=True, kw_only=True):
         return unified_diff(self.checked.plan.changes)
 
 
-class _Job(Struct, frozen=True):
-    target: Target
-    wheel: Wheel
-    plan: Plan
-    out: Path
-    progress: Progress
-
-
 def export(
     target: str,
     format: ExportFormat,
@@ -67,56 +60,54 @@ def export(
     checked = checked_plan(patch_set, wheel, Selection(only=tuple(only), skip=tuple(skip)), checks)
     path = None
     if checked.ok and out is not None:
-        path = _WRITERS[format](_Job(patch_set.target, wheel, checked.plan, out, progress))
+        writers: dict[ExportFormat, Callable[[Plan, Path], Path]] = {
+            "diff": _write_diff,
+            "overlay": _write_overlay,
+            "wheel": partial(_write_wheel, wheel, patch_set.target, progress),
+        }
+        path = writers[format](checked.plan, out)
     return ExportResult(patch_set=patch_set, pin=chosen, format=format, checked=checked, path=path)
 
 
-def _write_diff(job: _Job) -> Path:
+def _write_diff(plan: Plan, out: Path) -> Path:
     # The diff is renamed into place, which would destroy a pipe, or a link such as /dev/stdout.
-    if job.out.is_symlink() or (job.out.exists() and not job.out.is_file()):
+    if out.is_symlink() or (out.exists() and not out.is_file()):
         hint = "Give --out the name of a file, or - for standard output."
-        raise InputError(f"{job.out} is not a regular file", hint)
-    with writing(job.out) as file:
-        file.write(unified_diff(job.plan.changes))
-    return job.out
+        raise InputError(f"{out} is not a regular file", hint)
+    with writing(out) as file:
+        file.write(unified_diff(plan.changes))
+    return out
 
 
-def _write_overlay(job: _Job) -> Path:
-    files = {path: data for path, data in job.plan.patched_files.items() if data is not None}
-    if deleted := job.plan.patched_files.keys() - files.keys():
+def _write_overlay(plan: Plan, out: Path) -> Path:
+    files = {path: data for path, data in plan.patched_files.items() if data is not None}
+    if deleted := plan.patched_files.keys() - files.keys():
         message = f"the patches delete {min(deleted)}, which an overlay cannot do"
         raise InputError(message, "Use --format wheel or --format diff.")
-    if job.out.is_file():
-        raise InputError(f"{job.out} is a file", "Give --out the name of a folder.")
+    if out.is_file():
+        raise InputError(f"{out} is a file", "Give --out the name of a folder.")
     # Whatever else lay there would pass for a part of the overlay.
-    for path in job.out.rglob("*"):
-        if not path.is_dir() and path.relative_to(job.out).as_posix() not in files:
+    for path in out.rglob("*"):
+        if not path.is_dir() and path.relative_to(out).as_posix() not in files:
             hint = "Give --out a new or empty folder."
             raise InputError(f"{path} is not a part of this overlay", hint)
-    with disk_errors(job.out):
-        job.out.mkdir(parents=True, exist_ok=True)
+    with disk_errors(out):
+        out.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        with writing(job.out / name) as file:
+        with writing(out / name) as file:
             file.write(data)
-    return job.out
+    return out
 
 
-def _write_wheel(job: _Job) -> Path:
-    version = repack.labelled_version(job.wheel, job.plan)
-    filename = repack.with_version(job.wheel.filename, version)
-    path = job.out if job.out.suffix == ".whl" else job.out / filename
+def _write_wheel(wheel: Wheel, target: Target, progress: Progress, plan: Plan, out: Path) -> Path:
+    version = repack.labelled_version(wheel, plan)
+    filename = repack.with_version(wheel.filename, version)
+    path = out if out.suffix == ".whl" else out / filename
     if path.name != filename:
         message = f"installers need this wheel to be named {filename}"
         raise InputError(message, "Give --out a folder.")
-    overlay = repack.patched_overlay(job.wheel, job.plan, job.target)
-    job.wheel.file()
+    overlay = repack.patched_overlay(wheel, plan, target)
+    wheel.file()
     with writing(path) as file:
-        repack.write_wheel(job.wheel, overlay, version, file, job.progress)
+        repack.write_wheel(wheel, overlay, version, file, progress)
     return path
-
-
-_WRITERS: dict[ExportFormat, Callable[[_Job], Path]] = {
-    "diff": _write_diff,
-    "overlay": _write_overlay,
-    "wheel": _write_wheel,
-}

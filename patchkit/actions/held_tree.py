@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
+from msgspec import Struct
+
 from patchkit.actions.tree_result import Outcome, TreeResult
 from patchkit.errors import from_os_error
 from patchkit.plan.model import Plan, Problem
@@ -18,10 +20,9 @@ from patchkit.tree.lock import locked
 PathArgument = str | PathLike[str]
 
 
-class HeldTree:
-    def __init__(self, tree: Tree, warnings: list[str]) -> None:
-        self.tree = tree
-        self.warnings = warnings
+class HeldTree(Struct):
+    tree: Tree
+    warnings: list[str]
 
     def interruption(self) -> TreeResult | None:
         """The result for a half-written tree, whose files would only give false conflicts."""

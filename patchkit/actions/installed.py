@@ -3,18 +3,15 @@
 from patchkit.actions.assessment import Difference, InstalledTree
 from patchkit.plan.model import Plan
 from patchkit.progress import Progress
-from patchkit.source import sha256
 from patchkit.tree.folder import Tree
 from patchkit.wheels.cache import file_sha256
+from patchkit.wheels.folder import hashes
 from patchkit.wheels.wheel import Wheel
 
 
 def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> InstalledTree:
     """Hash every file. The tree's own receipt and RECORD are not believed: anyone can edit them."""
-    expected = {path: wheel.sha256_of(path) for path in wheel.paths()}
-    expected |= {
-        p: None if data is None else sha256(data) for p, data in plan.patched_files.items()
-    }
+    expected = {path: wheel.sha256_of(path) for path in wheel.paths()} | hashes(plan.patched_files)
     paths = sorted({*expected, *tree.paths()})
     differences = []
     with progress(f"Comparing {tree.location}", len(paths)) as advance:

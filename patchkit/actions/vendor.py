@@ -1,6 +1,6 @@
 """Put a pinned wheel into a folder, patched or as released, to read, run and edit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from patchkit.spec.lock import Pin, find_pin
 from patchkit.spec.model import PatchSet
 from patchkit.tree.locate import find_tree
 from patchkit.wheels.cache import cache_root, locked
-from patchkit.wheels.folder import Overlay, digests
+from patchkit.wheels.folder import Overlay, digests, hashes
 from patchkit.wheels.repack import patched_overlay
 from patchkit.wheels.store import WheelStore
 from patchkit.wheels.vendored import Digests, VendoredFolder
@@ -81,8 +81,8 @@ def _reproducible(
     wheel = store.pinned(pin)
     yield digests(wheel, {})
     if (planned := plan(patch_set, wheel)).ok:
-        yield _digests({file.path: file.original for file in planned.changes})
-        yield _digests(planned.patched_files)
+        yield hashes({file.path: file.original for file in planned.changes})
+        yield hashes(planned.patched_files)
     with suppress(InputError, RefusalError):  # no package, say: then nothing vouches
         found = find_tree(patch_set.target, tree)
         if receipt := found.read_receipt():
@@ -92,8 +92,4 @@ def _reproducible(
                 if file.original_sha256 == wheel.sha256_of(path)
             }
         held = patches_in(found, None, patch_set.patches, ())
-        yield _digests(plan_of(wheel, patch_set, held).patched_files)
-
-
-def _digests(files: Mapping[str, bytes | None]) -> Digests:
-    return {path: None if data is None else sha256(data) for path, data in files.items()}
+        yield hashes(plan_of(wheel, patch_set, held).patched_files)

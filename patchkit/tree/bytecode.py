@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from patchkit.source import sha256
 from patchkit.tree.folder import Tree
-from patchkit.tree.interpreter import OWN, is_long_work
+from patchkit.tree.interpreter import OWN
 from patchkit.tree.locate import interpreter_of
 from patchkit.tree.portable import build_bytecode
 
@@ -55,8 +55,7 @@ def bytecode_changes(
         example = file if file.exists() else marker
         if data is not None and path not in saved and _plain(example, python.cache_tag).exists():
             jobs[_plain(file, python.cache_tag)] = (path, data)
-    spread = is_long_work(data for _, data in jobs.values())
-    built = python.map(build_bytecode, list(jobs.values()), spread=spread)
+    built = python.map(build_bytecode, list(jobs.values()))
     return changes | {file: data for file, data in zip(jobs, built, strict=True) if data}
 
 

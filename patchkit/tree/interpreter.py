@@ -15,6 +15,7 @@ from patchkit.tree import portable
 T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 600
+_MUCH_CODE = 1_000_000  # bytes; compiling or parsing more repays starting a worker for each core
 _MARKER = b"\0patchkit\0"  # start-up hooks may print before the answer
 
 # The packages above the function's module are empty stand-ins, so only that module has to suit
@@ -49,16 +50,15 @@ class Interpreter(Struct, frozen=True):
         self,
         function: Callable[..., T],
         jobs: Sequence[tuple[Any, ...]],
-        *,
-        spread: bool = False,
         libraries: Iterable[Path] = (),
     ) -> list[T]:
         """Call `function(*job)` for each job, with this interpreter's grammar.
 
         Arguments and results must be built-in types. The function may import the standard library,
-        its sibling modules and pure Python from `libraries`. `spread` uses every core.
+        its sibling modules and pure Python from `libraries`. Much code is spread over every core.
         """
-        workers = min(len(jobs), _cores() if spread else 1)
+        size = sum(len(part) for job in jobs for part in job if isinstance(part, bytes))
+        workers = min(len(jobs), _cores() if size > _MUCH_CODE else 1)
         if not jobs or (workers == 1 and self.cache_tag == OWN.cache_tag):
             return [function(*job) for job in jobs]
         from concurrent.futures import ThreadPoolExecutor
@@ -98,11 +98,6 @@ def inspect_environment(python: Path, module: str = "") -> Environment:
         tuple(map(Path, locations)),
         Path(prefix) if prefix else None,
     )
-
-
-def is_long_work(sources: Iterable[bytes]) -> bool:
-    """Whether compiling or parsing this much code repays starting a worker for each core."""
-    return sum(map(len, sources)) > 1_000_000
 
 
 def is_own(executable: Path) -> bool:

@@ -22,7 +22,7 @@ Row = tuple[int | None, str]
 _QUOTED = re.compile(r'"((?:[^"]+|"")*+)"')
 
 
-class RecordedFile(Struct, frozen=True):
+class RecordEntry(Struct, frozen=True):
     sha256: str
     size: int
 
@@ -32,7 +32,7 @@ class Record(Struct, frozen=True):
 
     data: bytes
     path: str
-    members: dict[str, RecordedFile]  # RECORD itself among them
+    members: dict[str, RecordEntry]  # RECORD itself among them
 
     @property
     def dist_info(self) -> str:
@@ -59,12 +59,12 @@ def parse_record(data: bytes, wheel_name: str) -> Record:
         for name, digest, size in filter(None, csv.reader(io.StringIO(data.decode(), newline=""))):
             if is_record(name, wheel_name):
                 path = name
-                members[name] = RecordedFile(sha256(data), len(data))
+                members[name] = RecordEntry(sha256(data), len(data))
             elif digest and not name.endswith("/"):
                 algorithm, _, encoded = digest.partition("=")
                 if algorithm != "sha256":
                     raise ValueError(f"{name!r} has a {algorithm!r} hash, not sha256")
-                members[name] = RecordedFile(urlsafe_b64decode(encoded + "=").hex(), int(size))
+                members[name] = RecordEntry(urlsafe_b64decode(encoded + "=").hex(), int(size))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"its RECORD cannot be read: {error}") from error
     if path is None:
@@ -72,7 +72,7 @@ def parse_record(data: bytes, wheel_name: str) -> Record:
     return Record(data, path, members)
 
 
-def new_record(path: str, members: Mapping[str, RecordedFile]) -> bytes:
+def new_record(path: str, members: Mapping[str, RecordEntry]) -> bytes:
     """The RECORD to store at `path` in a wheel that has these other members."""
     rows = [_row(name, member.sha256, member.size) for name, member in members.items()]
     return _join([*rows, f"{_quoted(path)},,", ""])

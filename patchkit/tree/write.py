@@ -21,7 +21,9 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     if reserved := [path for path in files if not is_target_file(path)]:
         raise InputError(f"a patch cannot change {reserved[0]}: it is metadata or bytecode")
     recorded = tree.read_receipt()
-    earlier = read_restore(tree) if recorded and recorded.version == tree.version else Restore()
+    if recorded and recorded.version != tree.version:
+        recorded = None  # another release has been installed over it
+    earlier = read_restore(tree) if recorded else Restore()
     originals = _originals(plan.receipt)
     patched = {path: files[path] if path in files else tree.read(path) for path in originals}
 
@@ -56,8 +58,7 @@ def _unpatched_record(
     """RECORD as the installer wrote it. One that does not list the receipt is a reinstall's."""
     if tree.receipt_path not in recorded_paths(record):
         return record
-    current = recorded if recorded and recorded.version == tree.version else None
-    undone = record_with(record, {**_originals(current), tree.receipt_path: None})
+    undone = record_with(record, {**_originals(recorded), tree.receipt_path: None})
     return with_rows(undone, earlier.rows)
 
 

@@ -15,7 +15,7 @@ from typing import IO, cast
 from patchkit import limits
 from patchkit.errors import InputError
 from patchkit.source import is_safe_path
-from patchkit.tree.record import Record, RecordedFile, is_record, parse_record
+from patchkit.tree.record import Record, RecordEntry, is_record, parse_record
 
 CHUNK_BYTES = 2**20
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the two fields that follow it
@@ -80,7 +80,7 @@ class Archive:
             raise DamagedWheelError(self._filename, flaw)
         return record
 
-    def chunks(self, name: str, member: RecordedFile) -> Iterator[bytes]:
+    def chunks(self, name: str, member: RecordEntry) -> Iterator[bytes]:
         """The member's bytes. They count only once the iterator ends without an error."""
         digest = hashlib.sha256()
         if name in self.entries and self.entries[name].file_size == member.size:

@@ -19,24 +19,19 @@ def cache_root() -> Path:
     return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("patchkit")
 
 
-class Cache:
-    def __init__(self) -> None:
-        self.root = cache_root()
+def wheel_folder(wheel_sha256: str) -> Path:
+    return cache_root() / "wheels" / wheel_sha256
 
-    def wheel_folder(self, wheel_sha256: str) -> Path:
-        return self.root / "wheels" / wheel_sha256
 
-    def member(self, digest: str) -> bytes | None:
-        """Members are kept by content, so releases share the files that did not change."""
-        data = _read(self._member_path(digest))
-        return data if data is not None and sha256(data) == digest else None
+def cached_member(digest: str) -> bytes | None:
+    """The wheel member with this hash. Releases thereby share the files that did not change."""
+    data = _read(_member_path(digest))
+    return data if data is not None and sha256(data) == digest else None
 
-    def keep_member(self, data: bytes) -> None:
-        with writing(self._member_path(sha256(data))) as file:
-            file.write(data)
 
-    def _member_path(self, digest: str) -> Path:
-        return self.root / "members" / digest[:2] / digest
+def keep_member(data: bytes) -> None:
+    with writing(_member_path(sha256(data))) as file:
+        file.write(data)
 
 
 def read_note(path: Path) -> bytes | None:
@@ -93,6 +88,10 @@ def disk_errors(path: Path) -> Iterator[None]:
         if path.is_relative_to(cache_root()):
             failure.hint = f"{failure.hint} PATCHKIT_CACHE moves the cache.".lstrip()
         raise failure from error
+
+
+def _member_path(digest: str) -> Path:
+    return cache_root() / "members" / digest[:2] / digest
 
 
 def _read(path: Path) -> bytes | None:

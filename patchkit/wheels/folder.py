@@ -20,10 +20,13 @@ Overlay = Mapping[str, bytes | None]
 _Stamps = dict[str, tuple[str, int, int]]  # hash, size and time
 
 
+def hashes(files: Overlay) -> dict[str, str | None]:
+    return {path: None if data is None else sha256(data) for path, data in files.items()}
+
+
 def digests(wheel: Wheel, overlay: Overlay) -> dict[str, str]:
     """The hash of every file of the wheel, once `overlay` is laid over it."""
-    found = {path: wheel.sha256_of(path) for path in wheel.names}
-    found |= {path: None if data is None else sha256(data) for path, data in overlay.items()}
+    found = {path: wheel.sha256_of(path) for path in wheel.names} | hashes(overlay)
     return {path: digest for path, digest in found.items() if digest}
 
 

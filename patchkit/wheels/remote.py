@@ -11,16 +11,8 @@ from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.progress import Progress
 from patchkit.source import sha256
 from patchkit.tree.record import Record
+from patchkit.wheels import cache
 from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, checked_record
-from patchkit.wheels.cache import (
-    Cache,
-    disk_errors,
-    file_sha256,
-    locked,
-    read_note,
-    write_note,
-    writing,
-)
 from patchkit.wheels.ranges import NoRangesError, RangeFile
 from patchkit.wheels.wheel import Wheel
 
@@ -33,16 +25,15 @@ T = TypeVar("T")
 
 
 class RemoteWheel(Wheel):
-    """`index` is called only when the cache lacks something."""
+    """Reads from the cache, and calls `index` only for what the cache lacks."""
 
     def __init__(
         self,
         filename: str,
         digest: str,
-        *,
         size: int | None = None,
         record_sha256: str | None = None,
-        cache: Cache,
+        *,
         index: Callable[[], "Index"],
         progress: Progress,
     ) -> None:
@@ -50,7 +41,6 @@ class RemoteWheel(Wheel):
         self._sha256 = digest
         self._size = size
         self._record_sha256 = record_sha256
-        self._cache = cache
         self._index = index
         self._progress = progress
         self._folder = cache.wheel_folder(digest)
@@ -65,17 +55,17 @@ class RemoteWheel(Wheel):
 
     @cached_property
     def record(self) -> Record:
-        if self._record_sha256 and (data := self._cache.member(self._record_sha256)):
+        if self._record_sha256 and (data := cache.cached_member(self._record_sha256)):
             return checked_record(data, self.filename)
         return self._with_archive(self._fetch_record)
 
     def file(self) -> Path:
-        if not self._proven and file_sha256(self._path) != self.sha256:
-            with locked(self._folder / "download.lock"):
-                if file_sha256(self._path) != self.sha256:
+        if not self._proven and cache.file_sha256(self._path) != self.sha256:
+            with cache.locked(self._folder / "download.lock"):
+                if cache.file_sha256(self._path) != self.sha256:
                     self._path.unlink(missing_ok=True)
                     file = self._index().find(self.filename, self.sha256)
-                    with writing(self._path) as out:
+                    with cache.writing(self._path) as out:
                         self._index().client.download(file, out, self._progress)
         self._proven, self._unproven, self._ranges = True, None, None
         return self._path
@@ -88,13 +78,13 @@ class RemoteWheel(Wheel):
         missing = [
             name
             for digest, name in wanted.items()
-            if members[name].size <= MAX_TEXT_BYTES and self._cache.member(digest) is None
+            if members[name].size <= MAX_TEXT_BYTES and cache.cached_member(digest) is None
         ]
         if missing:
             self._with_archive(lambda archive: self._fetch_members(archive, missing))
 
     def _read_member(self, name: str) -> bytes:
-        data = self._cache.member(self.record.members[name].sha256)
+        data = cache.cached_member(self.record.members[name].sha256)
         if data is None:
             data = self._with_archive(lambda archive: self._fetch_members(archive, [name]))
         return data
@@ -105,7 +95,7 @@ class RemoteWheel(Wheel):
         for name in names:
             data = b"".join(archive.chunks(name, self.record.members[name]))
             if self._ranges:
-                self._cache.keep_member(data)
+                cache.keep_member(data)
         return data
 
     def _fetch_record(self, archive: Archive) -> Record:
@@ -118,9 +108,9 @@ class RemoteWheel(Wheel):
                 raise InputError(f"the lock has a wrong record-sha256 for {self.filename}", hint)
             raise DamagedWheelError(self.filename, "its RECORD is not the pinned one")
         if self._ranges:
-            self._cache.keep_member(record.data)
+            cache.keep_member(record.data)
             if member := record.members.get(metadata):
-                self._cache.keep_member(b"".join(archive.chunks(metadata, member)))
+                cache.keep_member(b"".join(archive.chunks(metadata, member)))
         return record
 
     def _load(self, archive: Archive, names: list[str]) -> None:
@@ -141,7 +131,7 @@ class RemoteWheel(Wheel):
                     if not isinstance(error, DamagedWheelError):
                         raise
                     self._unproven = self._ranges = None
-                    with disk_errors(self._folder):
+                    with cache.disk_errors(self._folder):
                         (self._folder / "directory").unlink(missing_ok=True)
         self.file()
         return use(self.archive)
@@ -153,13 +143,13 @@ class RemoteWheel(Wheel):
         file = index.find(self.filename, self.sha256)
         size = self._size = self._size or index.client.size(file)
         ranges = RangeFile(self.filename, size, lambda span: index.client.read(file, span, size))
-        if directory := read_note(self._folder / "directory"):
+        if directory := cache.read_note(self._folder / "directory"):
             ranges.hold(size - len(directory), directory)
         else:
             ranges.load([range(max(size - TAIL_BYTES, 0), size)], self._progress)
         archive = Archive(ranges, self.filename)
         if not directory:
             ranges.seek(archive.directory_start)
-            write_note(self._folder / "directory", ranges.read())
+            cache.write_note(self._folder / "directory", ranges.read())
         self._ranges = ranges
         return archive

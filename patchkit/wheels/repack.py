@@ -14,7 +14,7 @@ from patchkit.source import sha256
 from patchkit.spec.model import Target
 from patchkit.tree.layout import package_path, receipt_path
 from patchkit.tree.metadata import EXPORT_LABEL
-from patchkit.tree.record import RecordedFile, new_record, record_with
+from patchkit.tree.record import RecordEntry, new_record, record_with
 from patchkit.wheels.folder import Overlay
 from patchkit.wheels.wheel import Wheel
 
@@ -77,7 +77,7 @@ def write_wheel(
             else:
                 digest = sha256(data)
                 _store(packed, out, entry, data)
-            members[entry.filename] = RecordedFile(digest, entry.file_size)
+            members[entry.filename] = RecordEntry(digest, entry.file_size)
             advance(1)
         entry = _entry(with_version(record.path, version), executable=False)
         _store(packed, out, entry, new_record(entry.filename, members))

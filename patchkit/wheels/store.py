@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from patchkit.progress import Progress, silent
 from patchkit.source import Source, sha256
 from patchkit.spec.lock import Pin, find_pin, is_version, nearest_pin, pins_of
 from patchkit.spec.model import PatchSet
-from patchkit.wheels.cache import Cache, disk_errors, locked, read_note, write_note, writing
+from patchkit.wheels import cache
 from patchkit.wheels.choice import IndexFile, choose, release_versions
 from patchkit.wheels.folder import Folder
 from patchkit.wheels.remote import RemoteWheel
@@ -47,9 +47,9 @@ class WheelStore:
 
     def __init__(self, progress: Progress = silent) -> None:
         self._progress = progress
-        self._cache = Cache()
         self._index: Index | None = None
-        self._wheels: dict[object, Wheel] = {}
+        self._pinned: dict[Pin, Wheel] = {}
+        self._remote = partial(RemoteWheel, index=self._open_index, progress=progress)
 
     @property
     def traffic(self) -> Traffic:
@@ -64,7 +64,7 @@ class WheelStore:
         if which is not None and not _names_release(which) and Path(which).is_dir():
             from patchkit.tree.locate import find_tree
 
-            return find_tree(patch_set.target, Path(which), None)
+            return find_tree(patch_set.target, Path(which))
         return self.open_wheel(patch_set, which)
 
     def open_wheel(self, patch_set: PatchSet, which: str | Path | None = None) -> Wheel:
@@ -87,14 +87,14 @@ class WheelStore:
         return wheel
 
     def pinned(self, pin: Pin) -> Wheel:
-        if pin not in self._wheels:
-            self._wheels[pin] = self._remote(pin.wheel, pin.sha256, pin.size, pin.record_sha256)
-        return self._wheels[pin]
+        if pin not in self._pinned:
+            self._pinned[pin] = self._remote(pin.wheel, pin.sha256, pin.size, pin.record_sha256)
+        return self._pinned[pin]
 
     def release(self, name: str, version: str, like: str | None = None) -> Wheel:
         """A release that need not be pinned. Of its wheels, the one most `like` the one named."""
-        note = self._cache.root / "releases" / name / str(Version(version))
-        data = read_note(note)
+        note = cache.cache_root() / "releases" / name / str(Version(version))
+        data = cache.read_note(note)
         known = msgspec.json.decode(data, type=_KnownRelease) if data else None
         asked = sha256(repr((list(map(_without_login, self._settings.urls)), like)).encode())
         if known is None or known.asked != asked:
@@ -105,10 +105,9 @@ class WheelStore:
                 if known is None or answered:
                     raise
             else:
-                known = _KnownRelease(
-                    asked, wheel.filename, wheel.sha256, sha256(wheel.record.data)
-                )
-                write_note(note, msgspec.json.encode(known))
+                record_sha256 = sha256(wheel.record.data)
+                known = _KnownRelease(asked, wheel.filename, wheel.sha256, record_sha256)
+                cache.write_note(note, msgspec.json.encode(known))
                 return wheel
         return self._remote(known.filename, known.sha256, None, known.record_sha256)
 
@@ -133,42 +132,30 @@ class WheelStore:
 
     def keep(self, wheel: Wheel) -> None:
         """Copy a wheel into the cache, so that its pin works where no index has it."""
-        path = self._cache.wheel_folder(wheel.sha256) / wheel.filename
-        with writing(path) as out, wheel.file().open("rb") as file:
+        path = cache.wheel_folder(wheel.sha256) / wheel.filename
+        with cache.writing(path) as out, wheel.file().open("rb") as file:
             shutil.copyfileobj(file, out)
 
     def unpacked(self, wheel: Wheel) -> Path:
         """The whole wheel, dist-info included, in a folder of the cache that is only to be read."""
-        home = self._cache.wheel_folder(wheel.sha256)
-        with locked(home / "unpack.lock"):
+        home = cache.wheel_folder(wheel.sha256)
+        with cache.locked(home / "unpack.lock"):
             folder = Folder(home / "unpacked", home / "stamps")
             for path in folder.files_under(["."]) - wheel.names.keys():
                 folder.remove(path)
             folder.unpack(wheel, {}, self._progress)
         return folder.root
 
-    def _remote(
-        self, filename: str, digest: str, size: int | None = None, record: str | None = None
-    ) -> Wheel:
-        return RemoteWheel(
-            filename,
-            digest,
-            size=size,
-            record_sha256=record,
-            cache=self._cache,
-            index=self._open_index,
-            progress=self._progress,
-        )
-
     def _download_unhashed(self, file: IndexFile) -> str:
-        """The cache is laid out by hash, and this index gives none."""
-        with disk_errors(self._cache.root):
-            self._cache.root.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self._cache.root) as scratch:
+        """Download a wheel whose index gives no hash, by which the cache is laid out."""
+        root = cache.cache_root()
+        with cache.disk_errors(root):
+            root.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=root) as scratch:
                 path = Path(scratch, file.filename)
                 with path.open("wb") as out:
                     digest = self._open_index().client.download(file, out, self._progress)
-                folder = self._cache.wheel_folder(digest)
+                folder = cache.wheel_folder(digest)
                 folder.mkdir(parents=True, exist_ok=True)
                 path.replace(folder / file.filename)
         return digest

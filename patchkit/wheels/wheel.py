@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
-from email.message import Message
 from functools import cached_property
 from pathlib import Path
 
@@ -73,9 +72,14 @@ class Wheel(ABC):
         """The file's hash, without reading the file."""
         return self.record.members[self.names[path]].sha256 if path in self.names else None
 
-    @property
+    @cached_property
     def requires_dist(self) -> tuple[str, ...]:
-        return tuple(self._metadata.get_all("Requires-Dist", ()))
+        from email.parser import HeaderParser
+
+        if (data := self.read(f"{self.record.dist_info}/METADATA")) is None:
+            raise DamagedWheelError(self.filename, "it has no METADATA")
+        headers = HeaderParser().parsestr(data.decode(errors="replace"))
+        return tuple(headers.get_all("Requires-Dist", ()))
 
     def proven_pin(self) -> Pin:
         """Check the whole wheel, and each member against RECORD."""
@@ -99,14 +103,6 @@ class Wheel(ABC):
             for path in self.names
             if is_target_file(path) and not path.partition("/")[0].endswith(".data")
         )
-
-    @cached_property
-    def _metadata(self) -> Message:
-        from email.parser import HeaderParser
-
-        if (data := self.read(f"{self.record.dist_info}/METADATA")) is None:
-            raise DamagedWheelError(self.filename, "it has no METADATA")
-        return HeaderParser().parsestr(data.decode(errors="replace"))
 
 
 class LocalWheel(Wheel):

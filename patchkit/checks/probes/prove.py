@@ -36,19 +36,13 @@ def prove(
     Each patch gets processes of its own, since a harness may set stand-ins and shims that would
     hide another patch's fault. The contracts of one folder share a process.
     """
-    for_patches = [_requests(result, stacks) for result in patches]
-    for_contracts = [Request(file.parent, stacks.everything()) for file in contracts]
-    wanted = [*(request for requests in for_patches for request in requests), *for_contracts]
+    for_patches = [(result, _requests(result, stacks)) for result in patches]
+    for_contracts = [(file, Request(file.parent, stacks.everything())) for file in contracts]
+    wanted = [r for _, asked in for_patches for r in asked] + [r for _, r in for_contracts]
     runs = _run_all(prepare(), wanted, progress) if wanted else {}
     return (
-        tuple(
-            _judge(result, [runs[request] for request in requests], pinned)
-            for result, requests in zip(patches, for_patches, strict=True)
-        ),
-        tuple(
-            judge.judge_contract(file, runs[request])
-            for file, request in zip(contracts, for_contracts, strict=True)
-        ),
+        tuple(_judge(result, [runs[r] for r in asked], pinned) for result, asked in for_patches),
+        tuple(judge.judge_contract(file, runs[request]) for file, request in for_contracts),
     )
 
 

@@ -5,7 +5,6 @@ from functools import partial
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.portable.syntax import compile_faults
 from patchkit.checks.static.review import Review, TargetCode
-from patchkit.tree.interpreter import is_long_work
 
 CHECK = "compile"
 
@@ -14,8 +13,7 @@ def check_compiles(review: Review, *, lenient: bool = False) -> list[Finding]:
     """Where the original is beyond this Python too, nothing can be proven, and that is a finding.
     `lenient` settles for LibCST's opinion there, which knows newer grammar but fewer rules."""
     jobs = [(review.patched.source.read(path) or b"",) for path in review.written]
-    spread = is_long_work(data for (data,) in jobs)
-    results = review.python.map(compile_faults, jobs, spread=spread)
+    results = review.python.map(compile_faults, jobs)
     findings = []
     for path, (parses, faults) in zip(review.written, results, strict=True):
         if parses or _compile(review, review.original, path)[0]:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from patchkit.checks.static.finding import Finding
-from patchkit.checks.static.modules import Modules
+from patchkit.checks.static.modules import Modules, files_for
 from patchkit.checks.static.portable.interface import Import
 from patchkit.checks.static.review import Review, TargetCode
 
@@ -24,32 +24,26 @@ def check_imports(review: Review) -> list[Finding]:
         path: {(item["module"], item["name"]) for item in _suspects(review, path, lost)}
         for path in dict.fromkeys([*review.written, *importers])
     }
-    _load_modules(review, {module for wanted in suspects.values() for module, _ in wanted})
+    modules = sorted({module for wanted in suspects.values() for module, _ in wanted})
+    review.patched.load(f for m in modules if review.patched.is_ours(m) for f in files_for(m))
     return [
         finding
         for path, wanted in suspects.items()
-        for finding in review.introduced(path, partial(_faults, review.package, path, wanted))
+        for finding in review.introduced(path, partial(_faults, path, wanted))
     ]
-
-
-def _imports(code: TargetCode, path: str) -> list[Import]:
-    interface = code.interface(path)
-    return interface["imports"] if interface else []
 
 
 def _lost_names(review: Review) -> set[str]:
     """The modules and the module-level names that the patches take away."""
-    modules = Modules(review.original, review.package)
+    is_ours = review.original.is_ours
     shrunk = [path for path in review.written if _may_lose_names(review, path)]
     review.original.load(shrunk + review.deleted)
-    lost = set()
-    for path in map(PurePosixPath, review.deleted):
-        lost.add(path.parent.name if path.stem == "__init__" else path.stem)
+    lost = {PurePosixPath(path.removesuffix("/__init__.py")).stem for path in review.deleted}
     for file in shrunk + review.deleted:
         before, after = review.original.interface(file), review.patched.interface(file)
         if before and (after or file in review.deleted):
             # Nobody takes `os` from a module that merely imports it, but packages do re-export.
-            borrowed = {i["bound"] for i in before["imports"] if not modules.is_ours(i["module"])}
+            borrowed = {i["bound"] for i in before["imports"] if not is_ours(i["module"])}
             gone = before["names"] - (after["names"] if after else set())
             lost |= gone if file.endswith("/__init__.py") else gone - borrowed
     return lost
@@ -82,23 +76,14 @@ def _files_that_import(code: TargetCode, names: set[str]) -> list[str]:
 def _suspects(review: Review, path: str, lost: set[str]) -> Iterator[Import]:
     lines = review.patched.lines(path)
     original = b"\n".join([b"", *review.original.lines(path), b""])
-    for item in _imports(review.patched, path):
+    for item in review.patched.imports(path):
         first, last = item["lines"]
         is_new = b"\n".join([b"", *lines[first - 1 : last], b""]) not in original
         if is_new or not lost.isdisjoint([*item["module"].split("."), item["name"]]):
             yield item
 
 
-def _load_modules(review: Review, names: set[str]) -> None:
-    stems = [name.replace(".", "/") for name in sorted(names)]
-    ours = [stem for stem in stems if f"{stem}/".startswith(review.package.replace(".", "/") + "/")]
-    review.patched.load(stem + ending for stem in ours for ending in ("/__init__.py", ".py"))
-
-
-def _faults(
-    package: str, path: str, wanted: set[tuple[str, str]], code: TargetCode
-) -> list[Finding]:
-    modules = Modules(code, package)
+def _faults(path: str, wanted: set[tuple[str, str]], code: TargetCode) -> list[Finding]:
     return [
         Finding(
             check="imports",
@@ -108,17 +93,17 @@ def _faults(
             message=message,
             hint="Import what this release has, or give the edit a form for each release.",
         )
-        for item in _imports(code, path)
+        for item in code.imports(path)
         if (item["module"], item["name"]) in wanted and not item["optional"]
-        if (message := _why_not(modules, item))
+        if (message := _why_not(code, item))
     ]
 
 
-def _why_not(modules: Modules, item: Import) -> str | None:
-    module, name = item["module"], item["name"]
+def _why_not(code: TargetCode, item: Import) -> str | None:
+    modules, module, name = Modules(code), item["module"], item["name"]
     if module.startswith("."):
         return f"the relative import `{module}` climbs out of the package"
-    if not modules.is_ours(module):
+    if not code.is_ours(module):
         return None
     if not modules.exists(module):
         return f"there is no module `{module}` to import"

@@ -6,24 +6,24 @@ _MODULE_ATTRIBUTES = {"__doc__", "__file__", "__name__", "__package__", "__path_
 _OPAQUE_SUFFIXES = (".so", ".pyd", ".pyi", ".pyx")  # built, or yet to be built in a checkout
 
 
-class Modules:
-    def __init__(self, code: TargetCode, package: str) -> None:
-        self._code = code
-        self._package = package
+def files_for(module: str) -> tuple[str, str]:
+    """The two files that may hold a module, in the order in which Python tries them."""
+    stem = module.replace(".", "/")
+    return f"{stem}/__init__.py", f"{stem}.py"
 
-    def is_ours(self, module: str) -> bool:
-        return f"{module}.".startswith(f"{self._package}.")
+
+class Modules:
+    def __init__(self, code: TargetCode) -> None:
+        self._code = code
 
     def file_of(self, module: str) -> str | None:
-        stem = module.replace(".", "/")
-        files = (f"{stem}/__init__.py", f"{stem}.py")
-        return next((file for file in files if self._code.source.read(file) is not None), None)
+        return next((f for f in files_for(module) if self._code.source.read(f) is not None), None)
 
     def exists(self, module: str) -> bool:
         if self.file_of(module) or self._is_folder(module) or self._is_opaque(module):
             return True
         parent = module
-        while self.is_ours(parent := parent.rpartition(".")[0]):
+        while self._code.is_ours(parent := parent.rpartition(".")[0]):
             if file := self.file_of(parent):
                 interface = self._code.interface(file)
                 return interface is None or interface["makes_modules"]
@@ -47,12 +47,11 @@ class Modules:
 
     def star_brings(self, path: str, name: str, seen: frozenset[str] = frozenset()) -> bool:
         """Whether a `from ... import *` in this file binds the name."""
-        interface = self._code.interface(path)
-        stars = [i["module"] for i in interface["imports"] if i["name"] == "*"] if interface else []
+        stars = [item["module"] for item in self._code.imports(path) if item["name"] == "*"]
         return path not in seen and any(self._exports(star, name, seen | {path}) for star in stars)
 
     def _exports(self, module: str, name: str, seen: frozenset[str]) -> bool:
-        file = self.file_of(module) if self.is_ours(module) else None
+        file = self.file_of(module) if self._code.is_ours(module) else None
         interface = self._code.interface(file) if file else None
         if file is None or interface is None:
             return True

@@ -21,13 +21,12 @@ def check_names(review: Review) -> list[Finding]:
     return [
         finding
         for path in review.written
-        for finding in review.introduced(path, partial(_faults, review.package, path))
+        for finding in review.introduced(path, partial(_faults, path))
     ]
 
 
-def _faults(package: str, path: str, code: TargetCode) -> list[Finding]:
+def _faults(path: str, code: TargetCode) -> list[Finding]:
     facts = code.facts(path, with_names=True)
-    modules = Modules(code, package)
     return [
         Finding(
             check="names",
@@ -38,5 +37,5 @@ def _faults(package: str, path: str, code: TargetCode) -> list[Finding]:
             hint=_WORDING[kind][1],
         )
         for line, kind, name in (facts["name_faults"] if facts else None) or ()
-        if not (kind == STARRED and modules.star_brings(path, name))
+        if not (kind == STARRED and Modules(code).star_brings(path, name))
     ]

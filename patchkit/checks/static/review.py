@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.portable.facts import Facts, facts_of
-from patchkit.checks.static.portable.interface import Interface
+from patchkit.checks.static.portable.interface import Import, Interface
 from patchkit.plan.model import Plan
 from patchkit.source import MemorySource, Source
-from patchkit.tree.interpreter import OWN, Interpreter, is_long_work
+from patchkit.tree.interpreter import OWN, Interpreter
 
 _NOQA = re.compile(r"#\s*noqa(?!:)|#\s*noqa:.*\bF(405|811|82\d)\b", re.IGNORECASE)
 
@@ -22,8 +22,9 @@ _NOQA = re.compile(r"#\s*noqa(?!:)|#\s*noqa:.*\bF(405|811|82\d)\b", re.IGNORECAS
 class TargetCode:
     """One state of the target. Each file is parsed when a check first asks about it."""
 
-    def __init__(self, source: Source, python: Interpreter) -> None:
+    def __init__(self, source: Source, package: str, python: Interpreter) -> None:
         self.source = source
+        self._package = package
         # pyflakes needs a recent Python, and a newer grammar reads whatever an older one does.
         self._python = python if python.version > OWN.version else OWN
         self._facts: dict[str, Facts | None] = {}
@@ -32,6 +33,9 @@ class TargetCode:
     def paths(self) -> frozenset[str]:
         return frozenset(self.source.paths())
 
+    def is_ours(self, module: str) -> bool:
+        return f"{module}.".startswith(f"{self._package}.")
+
     def lines(self, path: str) -> list[bytes]:
         return (self.source.read(path) or b"").splitlines()
 
@@ -39,6 +43,10 @@ class TargetCode:
         """None if the file is missing or does not parse."""
         facts = self.facts(path)
         return facts["interface"] if facts else None
+
+    def imports(self, path: str) -> list[Import]:
+        interface = self.interface(path)
+        return interface["imports"] if interface else []
 
     def facts(self, path: str, *, with_names: bool = False) -> Facts | None:
         self.load([path], with_names=with_names)
@@ -51,10 +59,8 @@ class TargetCode:
             return
         self.source.prefetch(wanted)
         self._facts.update(dict.fromkeys(wanted))
-        read = ((path, self.source.read(path), with_names) for path in wanted)
-        jobs = [(path, data, names) for path, data, names in read if data is not None]
-        spread = is_long_work(data for _, data, _ in jobs)
-        results = self._python.map(facts_of, jobs, spread=spread, libraries=_pyflakes_home())
+        jobs = [(p, data, with_names) for p in wanted if (data := self.source.read(p)) is not None]
+        results = self._python.map(facts_of, jobs, _pyflakes_home())
         self._facts.update(zip((job[0] for job in jobs), results, strict=True))
 
     def _lacks(self, path: str, with_names: bool) -> bool:
@@ -69,16 +75,13 @@ class Review:
 
     def __init__(self, plan: Plan, source: Source, package: str, python: Interpreter) -> None:
         files = [f for f in plan.files if f.path.endswith(".py") and f.original != f.patched]
-        self.package = package
         self.python = python
         self.written = [file.path for file in files if file.patched is not None]
         self.deleted = [file.path for file in files if file.patched is None]
-        self.original = TargetCode(
-            MemorySource({f.path: f.original for f in plan.files}, source), python
-        )
-        self.patched = TargetCode(
-            MemorySource({f.path: f.patched for f in plan.files}, source), python
-        )
+        original = MemorySource({file.path: file.original for file in plan.files}, source)
+        patched = MemorySource({file.path: file.patched for file in plan.files}, source)
+        self.original = TargetCode(original, package, python)
+        self.patched = TargetCode(patched, package, python)
 
     def introduced(
         self, path: str, faults_in: Callable[[TargetCode], list[Finding]]

@@ -25,7 +25,6 @@ class Import(TypedDict):
     lines: tuple[int, int]  # of the whole statement
     optional: bool  # an ImportError would be caught
     typing_only: bool
-    top_level: bool
 
 
 class Interface(TypedDict):
@@ -69,7 +68,7 @@ class _Reader:
         for statement in block:
             bound = self.typing_names if typing_only else self.names
             if isinstance(statement, ast.Import | ast.ImportFrom):
-                self._read_import(statement, top_level, optional, typing_only)
+                self._read_import(statement, optional, typing_only)
             elif isinstance(statement, ast.Global):
                 self.names.update(statement.names)
             if top_level:
@@ -87,20 +86,18 @@ class _Reader:
                 )
 
     def _read_import(
-        self, node: ast.Import | ast.ImportFrom, top_level: bool, optional: bool, typing_only: bool
+        self, node: ast.Import | ast.ImportFrom, optional: bool, typing_only: bool
     ) -> None:
         for alias in node.names:
-            plain = isinstance(node, ast.Import)
             self.imports.append(
                 {
                     "module": alias.name if isinstance(node, ast.Import) else self._absolute(node),
-                    "name": "" if plain else alias.name,
+                    "name": "" if isinstance(node, ast.Import) else alias.name,
                     "bound": _bound_name(alias),
                     "line": alias.lineno,
                     "lines": (node.lineno, node.end_lineno or node.lineno),
                     "optional": optional,
                     "typing_only": typing_only,
-                    "top_level": top_level,
                 }
             )
 
