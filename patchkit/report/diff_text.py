@@ -29,11 +29,15 @@ def diff_lines(path: str, old: bytes | None, new: bytes | None) -> list[str]:
     hunks = list(unified_diff(_text_lines(old), _text_lines(new)))[2:]
     lines = []
     for line in hunks:
-        text = safe(line.removesuffix("\n").removesuffix("\r"))
-        lines.append(click.style(text, fg=_COLOURS[line[0]]) if line[0] in _COLOURS else text)
+        lines.append(coloured(line.removesuffix("\n").removesuffix("\r")))
         if not line.endswith("\n"):
             lines.append(faint("\\ No newline at end of file"))
     return header + lines
+
+
+def coloured(line: str) -> str:
+    """A line of a unified diff, made safe and in the colour of its sign."""
+    return click.style(safe(line), fg=_COLOURS[line[0]]) if line[0] in _COLOURS else safe(line)
 
 
 def comparison_lines(expected: str, found: str, indent: str = "") -> list[str]:

@@ -13,11 +13,14 @@ from patchkit.report.text import (
     command_line,
     count,
     faint,
+    field,
     good,
+    heading,
     next_lines,
     prose,
     safe,
     short_path,
+    spaced,
     strong,
     warning_lines,
 )
@@ -36,18 +39,15 @@ _HIDES_SHIPPED = (
 
 
 def import_lines(result: ImportResult, flags: Sequence[str]) -> list[str]:
-    blocks = [
-        [
-            strong(f"{result.target} {result.version or '(version unknown)'}"),
-            f"  {faint('patches')}  {safe(short_path(result.root))}",
-        ],
+    title = f"{result.target} {result.version or '(version unknown)'}"
+    return spaced(
+        heading(title, patches=short_path(result.root)),
         *map(_diff_lines, result.diffs),
         *(_misfit_lines(diff, misfit) for diff in result.diffs for misfit in diff.misfits),
         finding_warnings(result.findings),
         warning_lines(_HIDES_SHIPPED) if result.hides_shipped else [],
         [*_verdict(result), *next_lines(_next(result, flags))],
-    ]
-    return [line for block in blocks if block for line in ("", *block)][1:]
+    )
 
 
 def import_fields(result: ImportResult, flags: Sequence[str]) -> Fields:
@@ -77,7 +77,7 @@ def _diff_lines(diff: ImportedDiff) -> list[str]:
         *details,
         *_note_lines("already there", present),
         *_note_lines("left out", diff.left_out),
-        *(line for n in diff.warnings for line in warning_lines(safe(f"{n.path}: {n.message}"))),
+        *warning_lines(*(safe(f"{note.path}: {note.message}") for note in diff.warnings)),
     ]
 
 
@@ -90,19 +90,15 @@ def _note_lines(title: str, notes: Sequence[Note]) -> list[str]:
 
 def _misfit_lines(diff: ImportedDiff, misfit: Misfit) -> list[str]:
     lines = [bad("conflict: ") + strong(misfit.path), *prose(safe(misfit.message), "  ")]
-    lines.append(_field("diff", f"{diff.origin}:{misfit.row}"))
+    lines.append(field("diff", f"{diff.origin}:{misfit.row}"))
     if nearest := misfit.nearest:
-        lines.append(_field("nearest", f"{misfit.path}:{nearest.line}"))
+        lines.append(field("nearest", f"{misfit.path}:{nearest.line}"))
         legend, *marked = comparison_lines(nearest.expected, nearest.found, "    ")
         lines += ["", legend.replace("the spec", "the diff"), *marked]
     if misfit.excludable:
         flag = shlex.join(["--exclude", misfit.path])
-        lines.append(_field("hint", f"If the rest works without this file, add {flag}"))
+        lines.append(field("hint", f"If the rest works without this file, add {flag}"))
     return lines
-
-
-def _field(label: str, text: str) -> str:
-    return f"  {faint(label.ljust(8))}  {safe(text)}"
 
 
 def _verdict(result: ImportResult) -> list[str]:

@@ -59,6 +59,22 @@ def prose(text: str, lead: str = "") -> list[str]:
     return lines
 
 
+def heading(title: str, **rows: str | None) -> list[str]:
+    """A title above a labelled row for each of `rows` that has a text."""
+    shown = [f"  {faint(label.ljust(7))}  {safe(text)}" for label, text in rows.items() if text]
+    return [strong(title), *shown]
+
+
+def field(label: str, text: str = "") -> str:
+    """A labelled line of detail. Without `text`, it serves as the lead of `prose`."""
+    return f"  {faint(label.ljust(8))}  {safe(text)}"
+
+
+def spaced(*blocks: list[str]) -> list[str]:
+    """Join the blocks that are not empty, with a blank line between each two."""
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
 def wrapped(lines: Iterable[str], width: int) -> Iterator[str]:
     for line in lines:
         if isinstance(line, Prose):
@@ -97,8 +113,8 @@ def next_lines(commands: Iterable[str]) -> list[str]:
     return ["Next:", *lines] if lines else []
 
 
-def warning_lines(message: str) -> list[str]:
-    return prose(message, notable("warning: "))
+def warning_lines(*messages: str) -> list[str]:
+    return [line for message in messages for line in prose(message, notable("warning: "))]
 
 
 def error_lines(message: str, hint: str = "") -> list[str]:

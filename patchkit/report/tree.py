@@ -1,6 +1,6 @@
 """The reports of `apply`, `status` and `revert`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,14 +12,13 @@ from patchkit.report.plan_text import patch_lines, refusal_lines
 from patchkit.report.text import (
     bad,
     count,
-    faint,
     good,
+    heading,
     next_lines,
     notable,
     prose,
-    safe,
     short_path,
-    strong,
+    spaced,
     warning_lines,
 )
 from patchkit.spec.load import SHIPPED
@@ -29,15 +28,16 @@ def tree_lines(
     command: str, result: TreeResult, next_commands: Sequence[str], *, diff: bool = False
 ) -> list[str]:
     plan = result.plan
-    blocks = [
-        _heading(result),
+    title = f"{plan.target} {plan.version or '(unknown version)'}"
+    folders = folder_names(result.patch_folders)
+    return spaced(
+        heading(title, tree=str(result.location), patches=folders, digest=result.digest),
         patch_lines(_as_left(result), {PatchState.PRUNED: _removal(command, result.outcome)}),
         _diff(plan) if diff and plan.ok else [],
         refusal_lines(plan, result.findings)[1:],
-        [line for warning in result.warnings for line in warning_lines(warning)],
+        warning_lines(*result.warnings),
         [*_verdict(command, result), *next_lines(next_commands)],
-    ]
-    return [line for block in blocks if block for line in ("", *block)][1:]
+    )
 
 
 def tree_fields(
@@ -59,21 +59,8 @@ def tree_fields(
     }
 
 
-def folder_name(folder: Path) -> str:
-    return "shipped" if folder == SHIPPED else short_path(folder)
-
-
-def _heading(result: TreeResult) -> list[str]:
-    plan = result.plan
-    fields = {
-        "tree": str(result.location),
-        "patches": ", ".join(map(folder_name, result.patch_folders)),
-        "digest": result.digest,
-    }
-    return [
-        strong(f"{plan.target} {plan.version or '(unknown version)'}"),
-        *(f"  {faint(label.ljust(7))}  {safe(text)}" for label, text in fields.items() if text),
-    ]
+def folder_names(folders: Iterable[Path]) -> str:
+    return ", ".join("shipped" if folder == SHIPPED else short_path(folder) for folder in folders)
 
 
 def _as_left(result: TreeResult) -> Plan:

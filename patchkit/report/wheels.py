@@ -17,16 +17,16 @@ from patchkit.report.text import (
     bad,
     command_line,
     count,
-    faint,
     good,
+    heading,
     next_lines,
     prose,
     safe,
     short_path,
-    strong,
+    spaced,
     warning_lines,
 )
-from patchkit.report.tree import folder_name
+from patchkit.report.tree import folder_names
 from patchkit.spec.lock import Pin
 
 MOST_LISTED = 20
@@ -43,9 +43,9 @@ def pin_lines(result: PinResult, flags: Sequence[str]) -> list[str]:
     state = f"{pin.target} is pinned at {versions}." if versions else f"{pin.target} has no pin."
     if result.added and result.removed not in (None, result.added):
         state = f"It replaces another wheel of that release. {state}"
-    return _blocks(
+    return spaced(
         _heading(pin, sha256=pin.sha256, lock=short_path(result.lock)),
-        [line for warning in result.warnings for line in warning_lines(warning)],
+        warning_lines(*result.warnings),
         [*prose(state, good(verdict)), *next_lines(_after_pin(result, flags))],
     )
 
@@ -63,7 +63,8 @@ def pin_fields(result: PinResult, flags: Sequence[str]) -> Fields:
 
 
 def vendor_lines(result: VendorResult, flags: Sequence[str]) -> list[str]:
-    heading = _heading(result.pin, tree=short_path(result.tree), patches=_folders(result))
+    folders = folder_names(result.patch_set.roots)
+    top = _heading(result.pin, tree=short_path(result.tree), patches=folders)
     if result.uncaptured:
         edited = [f"  {safe(path)}" for path in result.uncaptured[:MOST_LISTED]]
         if more := len(result.uncaptured) - len(edited):
@@ -73,14 +74,14 @@ def vendor_lines(result: VendorResult, flags: Sequence[str]) -> list[str]:
             "written. Capture them, or delete the package's folder to give them up."
         )
         verdict = [*prose(message, bad("Refused: ")), *next_lines(_after_vendor(result, flags))]
-        return _blocks(heading, [bad("edited:"), *edited], verdict)
+        return spaced(top, [bad("edited:"), *edited], verdict)
     state = "patched" if result.checked else "as released"
     verdict = prose(f"The tree is the wheel, {state}.", good("Nothing to do. "))
     if result.written:
         verdict = prose(f"Wrote {count(result.written, 'file')}, {state}.", good("Vendored. "))
     if following := _after_vendor(result, flags):
         verdict += [*prose("Edit it, and turn the edits into a patch."), *next_lines(following)]
-    return _blocks(heading, *_outcome(result.checked, verdict))
+    return spaced(top, *_outcome(result.checked, verdict))
 
 
 def vendor_fields(result: VendorResult, flags: Sequence[str]) -> Fields:
@@ -102,8 +103,8 @@ def export_lines(result: ExportResult, site_packages: str | None) -> list[str]:
             f"Wrote {short_path(result.path)}, which changes {files}.", good("Exported. ")
         )
         verdict += _usage(result, result.path, site_packages)
-    heading = _heading(result.pin, patches=_folders(result))
-    return _blocks(heading, *_outcome(result.checked, verdict))
+    top = _heading(result.pin, patches=folder_names(result.patch_set.roots))
+    return spaced(top, *_outcome(result.checked, verdict))
 
 
 def export_fields(result: ExportResult, site_packages: str | None) -> Fields:
@@ -122,10 +123,8 @@ def _usage(result: ExportResult, path: Path, site_packages: str | None) -> list[
     if not result.checked.plan.changes:
         return warning_lines("It is empty: this release needs none of the patches.")
     if result.format == "diff":
-        command = (
-            f"patch -p1 -d {_shell_folder(site_packages)} < {shlex.quote(str(path.absolute()))}"
-        )
-        return next_lines([command])
+        folder = SITE_PACKAGES if site_packages is None else shlex.quote(site_packages)
+        return next_lines([f"patch -p1 -d {folder} < {shlex.quote(str(path.absolute()))}"])
     note = f"Give these to `docker run` or `podman run`, only with {result.pin.target} "
     note += f"{result.pin.version} in the image."
     if site_packages is None:
@@ -144,10 +143,6 @@ def _mounts(result: ExportResult, overlay: Path, site_packages: str | None) -> l
         csv.writer(row, lineterminator="").writerow(["type=bind", *fields, "readonly"])
         mounts.append(SITE_PACKAGES.join(map(shlex.quote, row.getvalue().split("\0"))))
     return mounts
-
-
-def _shell_folder(site_packages: str | None) -> str:
-    return SITE_PACKAGES if site_packages is None else shlex.quote(site_packages)
 
 
 def _after_pin(result: PinResult, flags: Sequence[str]) -> list[str]:
@@ -176,18 +171,8 @@ def _outcome(checked: CheckedPlan | None, verdict: list[str]) -> list[list[str]]
     ]
 
 
-def _heading(pin: Pin, **fields: str) -> list[str]:
-    rows = {"wheel": pin.wheel, **fields}.items()
-    lines = [f"  {faint(label.ljust(7))}  {safe(text)}" for label, text in rows]
-    return [strong(f"{pin.target} {pin.version}"), *lines]
-
-
-def _folders(result: VendorResult | ExportResult) -> str:
-    return ", ".join(map(folder_name, result.patch_set.roots))
-
-
-def _blocks(*blocks: list[str]) -> list[str]:
-    return [line for block in blocks if block for line in ("", *block)][1:]
+def _heading(pin: Pin, **rows: str) -> list[str]:
+    return heading(f"{pin.target} {pin.version}", wheel=pin.wheel, **rows)
 
 
 def _envelope(command: str, ok: bool) -> Fields:

@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import click
 from msgspec import Struct
 
 from patchkit.actions.assessment import Fit, InstalledTree, PatchFit, ReleaseResult, ScopeChange
 from patchkit.checks.probes.model import Proof, Verdict
 from patchkit.plan.model import Problem
 from patchkit.report.assessment.proofs import proof_remarks, run_lines
-from patchkit.report.assessment.remark import Level, Remark, field, listing
+from patchkit.report.assessment.remark import Level, Remark, listing
+from patchkit.report.diff_text import coloured
 from patchkit.report.plan_text import conflict_lines, finding_lines, problem_lines
-from patchkit.report.text import bad, count, notable, prose, safe, short_path, strong
+from patchkit.report.text import bad, count, field, notable, prose, safe, short_path, strong
 from patchkit.spec.load import SHIPPED
 
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _WORDS: dict[str, str] = {
     Fit.SCOPE_CHANGED: "applies, scope changed",
     Verdict.NOT_NEEDED: "no longer needed",
@@ -137,9 +136,7 @@ def _edit_remarks(patch: PatchFit, release: ReleaseResult) -> Iterator[Remark]:
 
 def _change_lines(change: ScopeChange, release: ReleaseResult) -> list[str]:
     where = f"{change.scope} in {change.file}" if change.scope else change.file
-    diff = [
-        click.style(safe(line), fg=_DIFF_COLOURS.get(line[0])) for line in change.diff.split("\n")
-    ]
+    diff = list(map(coloured, change.diff.split("\n")))
     return [*prose(f"Since {release.base}, upstream changed {where}:", "  "), *listing(diff)]
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from patchkit.checks.probes.model import CaseOutcome, CaseResult, ProbeRun, Proof, Verdict
-from patchkit.report.assessment.remark import Level, Remark, field, listing
-from patchkit.report.text import count, faint, prose, safe, strong
+from patchkit.report.assessment.remark import Level, Remark, listing
+from patchkit.report.text import count, faint, field, prose, safe, strong
 
 _MOST_TESTS = 5
 
@@ -57,7 +57,7 @@ def _culprit_lines(tests: Sequence[CaseResult]) -> Iterator[str]:
         yield from prose(first.name + others, field(first.outcome))
         yield from listing([safe(line[:200]) for line in first.message.splitlines()[:3]])
         if first.raised_at:
-            yield field("raised") + safe(first.raised_at)
+            yield field("raised", first.raised_at)
     yield from (faint(f"  {more}") for more in _more(sum(map(len, groups[_MOST_TESTS:]))))
 
 

@@ -36,10 +36,6 @@ class Remark(Struct, frozen=True):
         return click.unstyle("\n".join(self.lines))
 
 
-def field(text: str) -> str:
-    return f"  {faint(text.ljust(8))}  "
-
-
 def listing(lines: Sequence[str]) -> list[str]:
     """The bar keeps a CI runner from taking a line of someone's code as a command."""
     more = len(lines) - _MOST_LINES

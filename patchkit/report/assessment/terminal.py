@@ -21,15 +21,14 @@ from patchkit.report.text import (
     short_path,
     strong,
 )
-from patchkit.spec.load import SHIPPED
+from patchkit.report.tree import folder_names
 
 _TABLE_WIDTH = 80
 
 
 def assessment_lines(assessment: Assessment, flags: Sequence[str] = ()) -> list[str]:
     """`flags` are repeated in the commands that the report suggests."""
-    folders = ("shipped" if f == SHIPPED else short_path(f) for f in assessment.patch_folders)
-    lines = prose(", ".join(folders), faint("patches: "))
+    lines = prose(folder_names(assessment.patch_folders), faint("patches: "))
     for release, notes in stretches(assessment):
         lines += ["", *_release_lines(release, notes)]
     if table := table_of(assessment):
