@@ -23,20 +23,14 @@ Command = Callable[..., None]
 
 _OPTIONS = (
     options.patches,
-    click.option(
-        "--only",
-        multiple=True,
-        metavar="NAME",
-        shell_complete=options.complete_patch,
-        help="Only this patch, with what it requires, or 'contracts'. Repeatable.",
+    options.patch_names(
+        "--only", help="Only this patch, with what it requires, or 'contracts'. Repeatable."
     ),
     options.assume_version,
     options.no_checks,
     click.option("--no-probes", is_flag=True, help="Run nothing, and read only parts of wheels."),
-    click.option(
+    options.interpreter(
         "--probe-python",
-        type=click.Path(readable=False, path_type=Path),
-        metavar="EXE",
         help="Run probes with this interpreter instead of building an environment.",
     ),
     click.option(

@@ -1,5 +1,6 @@
 """Options that several commands share. Each is a decorator, named as its parameter is."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -34,6 +35,11 @@ def complete_patch(ctx: click.Context, param: click.Parameter, start: str) -> li
     return [patch.name for patch in found.patches if patch.name.startswith(start)]
 
 
+# Kinds of option. Each takes a flag and its help, as `click.option` does.
+folder = partial(click.option, type=FOLDER, metavar="DIR")
+interpreter = partial(click.option, type=click.Path(readable=False, path_type=Path), metavar="EXE")
+patch_names = partial(click.option, multiple=True, metavar="NAME", shell_complete=complete_patch)
+
 target = click.option(
     "--target",
     required=True,
@@ -49,32 +55,15 @@ patches = click.option(
     help="A folder of patches, or the word 'shipped'. Repeatable. "
     "Default: ./patches if it holds the target, else the shipped ones.",
 )
-tree = click.option(
-    "--tree",
-    type=FOLDER,
-    metavar="DIR",
-    help="The folder that holds the package, the package itself, or a checkout.",
+tree = folder(
+    "--tree", help="The folder that holds the package, the package itself, or a checkout."
 )
-python = click.option(
+python = interpreter(
     "--python",
-    type=click.Path(readable=False, path_type=Path),
-    metavar="EXE",
     help="Use the copy that this interpreter would import. Default: the active environment.",
 )
-only = click.option(
-    "--only",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=complete_patch,
-    help="Consider only this patch. Repeatable.",
-)
-skip = click.option(
-    "--skip",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=complete_patch,
-    help="Leave this patch out. Repeatable.",
-)
+only = patch_names("--only", help="Consider only this patch. Repeatable.")
+skip = patch_names("--skip", help="Leave this patch out. Repeatable.")
 assume_version = click.option(
     "--assume-version",
     metavar="VERSION",

@@ -17,7 +17,7 @@ from patchkit.report.captured import capture_fields, capture_lines
 )
 @click.argument("name", shell_complete=options.complete_patch)
 @options.target
-@click.option("--tree", required=True, type=options.FOLDER, metavar="DIR", help="The edited tree.")
+@options.folder("--tree", required=True, help="The edited tree.")
 @click.option(
     "--base",
     metavar="DIR|VERSION",

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -22,18 +21,8 @@ from patchkit.cli import assessing, options
     help="The distribution whose patches to prove. Default: every one.",
 )
 @click.option("--pin", metavar="VERSION", help="Only this pin. Default: every one.")
-@click.option(
-    "--tree",
-    type=options.FOLDER,
-    metavar="DIR",
-    help="Also prove that this tree is exactly its pin plus the patches.",
-)
-@click.option(
-    "--python",
-    type=click.Path(readable=False, path_type=Path),
-    metavar="EXE",
-    help="The same, for the copy that this interpreter would import.",
-)
+@options.folder("--tree", help="Also prove that this tree is exactly its pin plus the patches.")
+@options.interpreter("--python", help="The same, for the copy that this interpreter would import.")
 @assessing.shared_options
 def command(**given: Any) -> None:
     """Prove the patches on the pinned wheels.
