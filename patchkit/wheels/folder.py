@@ -54,8 +54,8 @@ class Folder:
             self._stamps[path] = (digest, status.st_size, status.st_mtime_ns)
         return digest
 
-    def unpack(self, wheel: Wheel, overlay: Overlay, progress: Progress) -> list[str]:
-        """Write the files that are missing or differ, and return their paths."""
+    def unpack(self, wheel: Wheel, overlay: Overlay, progress: Progress) -> None:
+        """Write the files that are missing or differ."""
         wanted = digests(wheel, overlay)
         stale = [path for path, digest in wanted.items() if self.digest(path) != digest]
         if stale:
@@ -72,16 +72,14 @@ class Folder:
         if self._stamps != self._saved:
             write_note(self._stamps_path, msgspec.json.encode(self._stamps))
             self._saved = dict(self._stamps)
-        return stale
 
-    def files_under(self, folders: Iterable[str]) -> set[str]:
-        """The files in these folders, without bytecode."""
+    def files_under(self, top: str) -> set[str]:
+        """The files in this folder and below it, without bytecode."""
         found: set[str] = set()
-        for top in folders:
-            for folder, subfolders, names in os.walk(self.root / top):
-                subfolders[:] = [name for name in subfolders if name != "__pycache__"]
-                prefix = Path(folder).relative_to(self.root).as_posix()
-                found.update(f"{prefix}/{name}".removeprefix("./") for name in names)
+        for folder, subfolders, names in os.walk(self.root / top):
+            subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+            prefix = Path(folder).relative_to(self.root).as_posix()
+            found.update(f"{prefix}/{name}".removeprefix("./") for name in names)
         return found
 
     def remove(self, path: str) -> None:

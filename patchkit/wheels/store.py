@@ -141,7 +141,7 @@ class WheelStore:
         home = cache.wheel_folder(wheel.sha256)
         with cache.locked(home / "unpack.lock"):
             folder = Folder(home / "unpacked", home / "stamps")
-            for path in folder.files_under(["."]) - wheel.names.keys():
+            for path in folder.files_under(".") - wheel.names.keys():
                 folder.remove(path)
             folder.unpack(wheel, {}, self._progress)
         return folder.root

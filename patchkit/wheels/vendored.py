@@ -77,7 +77,7 @@ class VendoredFolder:
         paths = {*wanted, receipt_path(self._target, single_module=True)}
         if self._written:
             paths.update(self._written.files, self._written.replacing or ())
-        paths.update(filter(_is_content, self._folder.files_under([package])))
+        paths.update(filter(_is_content, self._folder.files_under(package)))
         return {path: self._folder.digest(path) for path in paths}
 
     def _read_note(self) -> _Written | None:

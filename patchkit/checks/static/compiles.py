@@ -12,21 +12,21 @@ CHECK = "compile"
 def check_compiles(review: Review, *, lenient: bool = False) -> list[Finding]:
     """Where the original is beyond this Python too, nothing can be proven, and that is a finding.
     `lenient` settles for LibCST's opinion there, which knows newer grammar but fewer rules."""
-    jobs = [(review.patched.source.read(path) or b"",) for path in review.written]
+    jobs = [(review.patched.read(path),) for path in review.written]
     results = review.python.map(compile_faults, jobs)
     findings = []
     for path, (parses, faults) in zip(review.written, results, strict=True):
         if parses or _compile(review, review.original, path)[0]:
-            findings += review.introduced(path, partial(_faults, review, path)) if faults else []
+            findings += review.introduced([path], partial(_faults, review)) if faults else []
         elif lenient:
-            findings += review.introduced(path, partial(_libcst_faults, path))
+            findings += review.introduced([path], _libcst_faults)
         else:
             findings.append(_beyond_grammar(review, path, *faults[0]))
     return findings
 
 
 def _compile(review: Review, code: TargetCode, path: str) -> tuple[bool, list[tuple[int, str]]]:
-    return review.python.map(compile_faults, [(code.source.read(path) or b"",)])[0]
+    return review.python.map(compile_faults, [(code.read(path),)])[0]
 
 
 def _faults(review: Review, path: str, code: TargetCode) -> list[Finding]:
@@ -46,7 +46,7 @@ def _libcst_faults(path: str, code: TargetCode) -> list[Finding]:
 
     message = "the patched file is not valid in any Python grammar that LibCST knows"
     try:
-        libcst.parse_module(code.source.read(path) or b"")
+        libcst.parse_module(code.read(path))
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError, ValueError) as error:
         line = getattr(error, "raw_line", 1)
         return [Finding(check=CHECK, file=path, line=line, message=message)]

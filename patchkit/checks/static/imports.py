@@ -7,7 +7,6 @@ followed: the ones that it wrote, and the ones that name something it took away.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import PurePosixPath
 
 from patchkit.checks.static.finding import Finding
@@ -26,11 +25,7 @@ def check_imports(review: Review) -> list[Finding]:
     }
     modules = sorted({module for wanted in suspects.values() for module, _ in wanted})
     review.patched.load(f for m in modules if review.patched.is_ours(m) for f in files_for(m))
-    return [
-        finding
-        for path, wanted in suspects.items()
-        for finding in review.introduced(path, partial(_faults, path, wanted))
-    ]
+    return review.introduced(suspects, lambda path, code: _faults(path, suspects[path], code))
 
 
 def _lost_names(review: Review) -> set[str]:
@@ -69,7 +64,7 @@ def _files_that_import(code: TargetCode, names: set[str]) -> list[str]:
     pattern = re.compile(statement % b"|".join(map(re.escape, words)))
     paths = sorted(path for path in code.paths if path.endswith(".py"))
     code.source.prefetch(paths)
-    sources = ((path, code.source.read(path) or b"") for path in paths)
+    sources = ((path, code.read(path)) for path in paths)
     return [p for p, data in sources if any(w in data for w in words) and pattern.search(data)]
 
 

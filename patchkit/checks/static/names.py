@@ -1,7 +1,5 @@
 """Check: no name is undefined or defined twice."""
 
-from functools import partial
-
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
 from patchkit.checks.static.portable.names import STARRED, TWICE, UNASSIGNED, UNDEFINED
@@ -18,11 +16,7 @@ _WORDING = {
 
 def check_names(review: Review) -> list[Finding]:
     review.patched.load(review.written, with_names=True)
-    return [
-        finding
-        for path in review.written
-        for finding in review.introduced(path, partial(_faults, path))
-    ]
+    return review.introduced(review.written, _faults)
 
 
 def _faults(path: str, code: TargetCode) -> list[Finding]:

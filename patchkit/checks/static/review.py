@@ -36,8 +36,11 @@ class TargetCode:
     def is_ours(self, module: str) -> bool:
         return f"{module}.".startswith(f"{self._package}.")
 
+    def read(self, path: str) -> bytes:
+        return self.source.read(path) or b""
+
     def lines(self, path: str) -> list[bytes]:
-        return (self.source.read(path) or b"").splitlines()
+        return self.read(path).splitlines()
 
     def interface(self, path: str) -> Interface | None:
         """None if the file is missing or does not parse."""
@@ -70,6 +73,9 @@ class TargetCode:
         return with_names and facts is not None and facts["name_faults"] is None
 
 
+FaultFinder = Callable[[str, TargetCode], list[Finding]]
+
+
 class Review:
     """What every check is given."""
 
@@ -83,17 +89,18 @@ class Review:
         self.original = TargetCode(original, package, python)
         self.patched = TargetCode(patched, package, python)
 
-    def introduced(
-        self, path: str, faults_in: Callable[[TargetCode], list[Finding]]
-    ) -> list[Finding]:
-        """The file's faults, less those that upstream has too.
+    def introduced(self, paths: Iterable[str], faults_in: FaultFinder) -> list[Finding]:
+        """The faults of these files, less those that upstream has too.
 
         Most patches have none, so the original is looked at only when the patched file has some.
         """
-        faults = faults_in(self.patched)
+        return [fault for path in paths for fault in self._new_faults(path, faults_in)]
+
+    def _new_faults(self, path: str, faults_in: FaultFinder) -> list[Finding]:
+        faults = faults_in(path, self.patched)
         if not faults:
             return []
-        inherited = Counter(_sense(fault) for fault in faults_in(self.original))
+        inherited = Counter(_sense(fault) for fault in faults_in(path, self.original))
         lines, old_lines = self.patched.lines(path), set(self.original.lines(path))
 
         def text(fault: Finding) -> bytes:
