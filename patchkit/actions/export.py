@@ -51,7 +51,7 @@ def export(
     checks: bool = True,
     progress: Progress = silent,
 ) -> ExportResult:
-    """Without `out`, nothing is written, and the caller takes the result's `diff`."""
+    """Write a pin's patches to `out`. Without `out`, the caller takes the result's `diff`."""
     if out is None and format != "diff":
         raise InputError("only a diff can go to standard output", "Give --out a folder.")
     patch_set = load_patch_set(target, patches)

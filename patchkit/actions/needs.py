@@ -36,7 +36,7 @@ def _lack(need: str, tree: Tree) -> str | None:
 
 
 def _import_path(tree: Tree) -> tuple[Path, ...]:
-    """A folder that belongs to no environment is taken to run in this one."""
+    """Where the tree imports from. One that has no environment is taken to run in this one."""
     if tree.environment:
         return tree.environment.import_path
     if tree.root.name in ("site-packages", "dist-packages"):

@@ -13,7 +13,7 @@ from patchkit.progress import Advance
 
 @cache
 def _display() -> Progress:
-    """One display holds every open task, so that nested and concurrent tasks stack up."""
+    """The one display of all open tasks, in which nested and concurrent ones stack up."""
     return Progress(
         # Together these fit 80 columns.
         TextColumn(

@@ -65,7 +65,7 @@ class Bases:
         return [patch.name for patch in patches if not files_of(patch.edits).isdisjoint(paths)]
 
     def _completed(self, *names: str) -> PatchNames:
-        """With what they require, and without what is not for this release."""
+        """These patches and those that they require, less any that are not for this release."""
         patches = {patch.name: patch for patch in self.patch_set.patches}
         needed = set(names).union(*(all_required(name, patches) for name in names))
         return PatchNames(

@@ -69,7 +69,7 @@ class AppliedDiff:
         self._written[file.old] = None
 
     def _move(self, file: FileDiff) -> None:
-        """As in git, the old file is read as it was before the diff, so that two can swap."""
+        """Rename or copy. As in git, it reads the file from before the diff, so two can swap."""
         data = self._source.read(file.old)
         if data is None or (file.action is Action.RENAME and file.old in self._edited):
             data = self._now.read(file.old)
@@ -151,7 +151,7 @@ def _reversed(hunk: Hunk) -> Hunk:
 
 
 def _is_present(hunk: Hunk, image: Image, anchors: Anchors) -> bool:
-    """The hunk's result must stand where the diff says, or have context and stand only once."""
+    """Whether the hunk's result stands where the diff says, or has context and stands only once."""
     start = image.find(hunk.new, hunk.new_start, anchors) if hunk.new else None
     is_unique = start is not None and hunk.has_context and image.count(hunk.new) == 1
     return start == hunk.new_start or is_unique

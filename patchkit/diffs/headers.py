@@ -23,7 +23,7 @@ _LONGEST_PATH = 1024
 
 
 def read_file_diff(lines: Lines) -> FileDiff | None:
-    """None, with the cursor unmoved, if no file starts at this line."""
+    """Read the file that starts at this line. If none does, return None and leave the cursor."""
     file = _any_file(lines)
     if file and max(len(file.old), len(file.new)) > _LONGEST_PATH:
         raise lines.broken(f"a path is longer than {_LONGEST_PATH} characters", row=file.row)
@@ -119,7 +119,7 @@ def _lacks_content(action: Action, fields: dict[bytes, bytes]) -> bool:
 
 
 def _git_names(pair: bytes) -> tuple[str, str]:
-    """Names may hold spaces, but outside a rename the two are equally long."""
+    """Split the two names. They may hold spaces, but outside a rename they are equally long."""
     middle = pair.index(b" ") if pair.count(b" ") == 1 else len(pair) // 2
     if pair[middle : middle + 1] != b" ":
         return "", ""
@@ -127,7 +127,7 @@ def _git_names(pair: bytes) -> tuple[str, str]:
 
 
 def _name(text: bytes) -> str:
-    """Empty for /dev/null."""
+    """The path in a header, without quotes or time stamp. Empty for /dev/null."""
     if quoted := _QUOTED.match(text):
         name = codecs.decode(quoted[1], "unicode_escape").encode("latin-1")
     else:

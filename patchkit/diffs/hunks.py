@@ -62,7 +62,7 @@ def _read_body(lines: Lines, old: int, new: int) -> list[bytes] | None:
 
 
 def _took_what_follows(lines: Lines) -> bool:
-    """Counts that are too high can be met by the next file's header or by a mail's signature."""
+    """Whether counts that are too high were met by the next file's header or a mail's signature."""
     if lines.at_names(-2):
         return lines.peek().startswith(b"@@")
     if lines.at_names(-1):

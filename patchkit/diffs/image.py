@@ -13,14 +13,15 @@ _COMMON = 20  # a line with more copies than this says little about a place
 
 
 class Anchors(Struct, frozen=True):
-    """A hunk that starts at line 1, or has no context below it, stands at that end of the file."""
+    """The ends of the file that a hunk is tied to, by starting at line 1 or having no context below
+    it."""
 
     top: bool = False
     bottom: bool = False
 
 
 class Image:
-    """Each line also has a short code, so that finding a run of lines is a substring search."""
+    """A file's lines, each with a short code, so that finding a run is a substring search."""
 
     def __init__(self, data: bytes) -> None:
         self.lines = split_lines(data)
@@ -51,7 +52,8 @@ class Image:
         return "".join(self._codes[True]).count("".join(self._encode(wanted, True)))
 
     def apply(self, hunk: Hunk, start: int) -> None:
-        """Context keeps the file's bytes, and new lines take its line ends if the hunk's differ."""
+        """Put the hunk in at `start`. Context keeps the file's bytes, and new lines take its line
+        ends if the hunk's differ."""
         old = hunk.old
         found = self.lines[start : start + len(old)]
         ends = [{_line_end(line) for line in side} - {b""} for side in (old, found)]

@@ -54,7 +54,8 @@ class Lines:
 
 
 def _as_made(section: bytes) -> bytes:
-    """The first line never comes from the patched file, so its end shows what saving added."""
+    """Undo the line ends and padding that saving added. The first line shows the line ends, since
+    it never comes from the patched file."""
     if section.partition(b"\n")[0].endswith(b"\r"):
         section = section.replace(b"\r\n", b"\n")
     if not re.search(rb"[^ \n]\n", section):  # padded, as when copied from a terminal
@@ -63,5 +64,5 @@ def _as_made(section: bytes) -> bytes:
 
 
 def split_lines(data: bytes) -> list[bytes]:
-    """As diff tools split: a lone carriage return or a form feed ends no line."""
+    """Split as diff tools do: a lone carriage return or a form feed ends no line."""
     return BytesIO(data).readlines()

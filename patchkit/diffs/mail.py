@@ -47,5 +47,5 @@ def _plain(mail: bytes) -> bytes:
 
 
 def _one_line(text: str) -> str:
-    """Fit for a spec's summary: printable, and with single spaces."""
+    """Make the text fit for a spec's summary: printable, and with single spaces."""
     return " ".join("".join(c if c.isprintable() else " " for c in text[:_LONGEST]).split())

@@ -16,7 +16,7 @@ _TAGS = re.compile(r"\[[^\]]*\]|\(#\d+\)")  # [Bugfix], (#1234)
 
 
 def names_for(diffs: Sequence[Placed], given: str | None = None) -> list[str]:
-    """Where several would get one name, they are numbered."""
+    """A patch name for each diff. Where several would get one name, they are numbered."""
     wanted = [given or _name(placed) for placed in diffs]
     counts = Counter(wanted)
     free = {name: _numbered(name, counts) for name in counts}

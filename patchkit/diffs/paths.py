@@ -47,7 +47,7 @@ class Paths:
         return max(reversed(readings), key=self._known_depth, default=None)
 
     def _readings(self, name: str) -> list[str]:
-        """A path may name the package twice, as a checkout is often called like it."""
+        """The target paths that a name could mean. A checkout is often called like its package."""
         package = rf"(?:^|(?<=/)){re.escape(self._package)}(?=/|\.py$)"
         paths = [name[found.start() :] for found in re.finditer(package, name)]
         return [] if is_aside(name) else [p for p in paths if "/" in p or p in self._known]

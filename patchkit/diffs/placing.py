@@ -82,7 +82,7 @@ class Placed:
         return ""
 
     def _is_unshipped(self, path: str, is_new: bool = False) -> bool:
-        """Some wheels do ship kernels, to compile them at run time."""
+        """Whether it is a compiled source that the wheel lacks. Some ship kernels to compile."""
         name = PurePosixPath(path)
         built = name.suffix in _COMPILED or name.name == "CMakeLists.txt" or path[:5] == "csrc/"
         if not built or is_aside(path) or path in self._known:
@@ -97,7 +97,7 @@ def place(
     file: str | None = None,
     exclude: Sequence[str] = (),
 ) -> list[Placed]:
-    """`inputs` holds the commits of each saved diff; those of one file share a root."""
+    """Sort the files of every commit. Each of `inputs` is a saved diff, with a single root."""
     known, placed = set(known), []
     for diffs in _with_file(inputs, file, package, known):
         paths = Paths([part for diff in diffs for part in diff.files], package, known)
@@ -118,7 +118,7 @@ def place(
 def _with_file(
     inputs: Sequence[Sequence[Diff]], file: str | None, package: str, known: Collection[str]
 ) -> Iterator[list[Diff]]:
-    """`--file` names the hunks that have no file header, or else the only file that is changed."""
+    """Give `--file` to the hunks that have no file header, or else to the only changed file."""
     parts = [(diff, part) for diffs in inputs for diff in diffs for part in diff.files]
     names = {part.new for _, part in parts}
     if file is None:

@@ -15,7 +15,7 @@ _ONLY_IN = re.compile(r"Only in (.+?): (?!__pycache__|\.git$)(.+)")
 
 
 def read_diffs(data: bytes, origin: str) -> list[Diff]:
-    """`origin` names the data in errors."""
+    """Read a saved diff into its commits. `origin` names the data in errors."""
     lines = Lines(data, origin)
     commits: list[tuple[Diff, list[FileDiff]]] = []
     prose: list[str] = []

@@ -41,7 +41,7 @@ def coloured(line: str) -> str:
 
 
 def comparison_lines(expected: str, found: str, indent: str = "") -> list[str]:
-    """`-` for what was expected, `+` for what is there, and `^` under the words that differ."""
+    """Show what was expected as `-`, what is there as `+`, and `^` under words that differ."""
     old, new = _fragment_lines(expected), _fragment_lines(found)
     lines: list[str] = []
     matcher = SequenceMatcher(None, old, new, autojunk=False)
@@ -69,7 +69,7 @@ def _fragment_lines(fragment: str) -> list[str]:
 
 
 def _changed(old: list[str], new: list[str]) -> list[str]:
-    """Words are compared across lines, so that wrapping a call differently marks nothing."""
+    """Mark the words that differ, across lines, so that wrapping a call anew marks nothing."""
     words = [[word for line in side for word in _WORD.findall(line)] for side in (old, new)]
     differing: tuple[set[int], set[int]] = (set(), set())
     if old and new and len(words[0]) + len(words[1]) <= _MOST_WORDS:

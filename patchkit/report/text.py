@@ -98,7 +98,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def short_path(path: Path) -> str:
-    """Relative where the path lies below the working folder, so that editors can follow it."""
+    """The path, relative if it lies below the working folder, so that editors can follow it."""
     absolute, here = path.absolute(), Path.cwd()
     return os.fspath(absolute.relative_to(here) if absolute.is_relative_to(here) else absolute)
 

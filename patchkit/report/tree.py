@@ -64,7 +64,7 @@ def folder_names(folders: Iterable[Path]) -> str:
 
 
 def _as_left(result: TreeResult) -> Plan:
-    """The plan says what was to be done; after a write, the report says what was."""
+    """The plan with the states that the run left: after a write, what was pending is applied."""
     if result.outcome != Outcome.WRITTEN:
         return result.plan
     return replace(result.plan, patches=tuple(map(_as_applied, result.plan.patches)))

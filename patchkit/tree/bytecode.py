@@ -60,7 +60,7 @@ def bytecode_changes(
 
 
 def drop_prefixed_bytecode(tree: Tree, files: Mapping[str, bytes | None]) -> None:
-    """With PYTHONPYCACHEPREFIX, bytecode lies outside the tree, in a cache that may be cleared."""
+    """Remove these modules' bytecode under PYTHONPYCACHEPREFIX, a cache that may be cleared."""
     if prefix := tree.environment and tree.environment.pycache_prefix:
         for file in map(tree.on_disk, files):
             mirror = prefix / file.parent.relative_to(file.anchor)
@@ -69,7 +69,7 @@ def drop_prefixed_bytecode(tree: Tree, files: Mapping[str, bytes | None]) -> Non
 
 
 def _cached(module: Path) -> Iterator[Path]:
-    """For every interpreter and optimisation level, and beside the source as `compileall -b`."""
+    """The module's .pyc files: for every interpreter and level, and that of `compileall -b`."""
     yield from (module.parent / "__pycache__").glob(_pattern(module))
     if (legacy := module.with_suffix(".pyc")).is_file():
         yield legacy

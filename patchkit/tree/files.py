@@ -48,7 +48,7 @@ def stage(staged: Path, content: Content, file: Path) -> None:
 
 
 def back_up(file: Path, backup: Path) -> None:
-    """A hard link takes no space, and renaming it back restores the very same file."""
+    """Give the file a second name. A hard link takes no space, and restores the very same file."""
     remove(backup)
     try:
         os.link(file, backup, follow_symlinks=False)
@@ -106,7 +106,7 @@ def _is_removable(folder: Path) -> bool:
 
 
 def _imitate(path: Path, model: os.stat_result, mode: int) -> None:
-    """Neither the umask nor a run as root may lock the tree's usual readers out."""
+    """Set the model's owner and this mode, lest the umask or a run as root lock readers out."""
     made = path.stat()
     if (made.st_uid, made.st_gid) != (model.st_uid, model.st_gid):
         with suppress(OSError):  # only root can give a file away

@@ -18,7 +18,7 @@ _MAX_RECEIPT_BYTES = 16 * MAX_TEXT_BYTES  # it holds the originals of all patche
 
 
 class Tree:
-    """`location` is the package's folder or the single module; `root` is where paths start."""
+    """A target on disk. `location` is its folder or single module; `root` is where paths start."""
 
     def __init__(
         self, target: Target, location: Path, environment: Environment | None = None
@@ -112,7 +112,7 @@ class Tree:
 
 
 def read_file(file: Path, limit: int = MAX_TEXT_BYTES) -> bytes | None:
-    """None if there is no such file. Pipes and devices are refused, as reading them could hang."""
+    """The file's bytes, or None. Pipes and devices are refused, as reading them could hang."""
     try:
         status = file.stat()
     except (FileNotFoundError, NotADirectoryError):

@@ -107,7 +107,7 @@ def is_own(executable: Path) -> bool:
 
 
 def _executable(python: Path) -> Path:
-    """`python` may be a file, an environment's folder, or a name on PATH."""
+    """Find the interpreter, given as a file, an environment's folder, or a name on PATH."""
     places = [python / "bin" / "python", python]
     if len(python.parts) == 1:
         places += [Path(folder, python) for folder in os.get_exec_path()]

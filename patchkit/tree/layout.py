@@ -11,7 +11,7 @@ def package_path(target: Target) -> str:
 
 
 def receipt_path(target: Target, *, single_module: bool = False) -> str:
-    """Inside the package, so that the receipt travels with it; beside a single module."""
+    """Where the receipt lies: inside the package, to travel with it, or beside a single module."""
     return package_path(target) + ("." if single_module else "/") + RECEIPT_NAME
 
 

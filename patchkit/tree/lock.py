@@ -34,7 +34,7 @@ def locked(tree: Tree, *, exclusive: bool, progress: Progress = silent) -> Itera
 
 
 def _let_go() -> None:
-    """A forked worker shares the lock, and would keep it if its parent were killed."""
+    """Close the locks in a forked worker, which would keep them if its parent were killed."""
     while _held:
         os.close(_held.pop())
 

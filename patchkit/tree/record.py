@@ -147,7 +147,7 @@ def _is_outdated_bytecode(path: str, line: str, files: Mapping[str, bytes | None
 
 
 def _source_of(bytecode: str) -> str:
-    """`a/__pycache__/b.cpython-311.pyc` and `a/b.pyc` both come from `a/b.py`."""
+    """The module of a .pyc: `a/b.py` for `a/__pycache__/b.cpython-311.pyc` and for `a/b.pyc`."""
     path = PurePosixPath(bytecode)
     folder = path.parent.parent if path.parent.name == "__pycache__" else path.parent
     return str(folder / f"{path.name.partition('.')[0]}.py")

@@ -41,7 +41,7 @@ def checked_record(data: bytes, filename: str) -> Record:
 
 
 class Archive:
-    """Takes over `file`. Wheels are shared, so the file is closed when its last reader goes."""
+    """An open wheel. It owns `file` and, as wheels are shared, closes it after the last reader."""
 
     def __init__(self, file: io.IOBase, filename: str) -> None:
         weakref.finalize(self, file.close)
@@ -103,7 +103,7 @@ class Archive:
         return name in self.entries and bool(self.entries[name].external_attr >> 16 & 0o111)
 
     def _unpacked(self, name: str) -> Iterator[bytes]:
-        """In pieces: asked for all at once, zipfile inflates far past the size that is stated."""
+        """Inflate a member in pieces: asked for all of it, zipfile goes far past its size."""
         with self._zip_errors(), self._zip.open(self.entries[name]) as file:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
@@ -130,7 +130,7 @@ class DiskFile(io.BufferedReader):
 
 
 def check_read_size(size: int, filename: str) -> None:
-    """zipfile takes the directory in one read, so this stops a huge one before it is parsed."""
+    """Refuse a huge read. zipfile takes the directory in one, so this stops it before parsing."""
     if size > limits.MAX_WHEEL_DIRECTORY_BYTES:
         limit = limits.MAX_WHEEL_DIRECTORY_BYTES >> 20
         raise InputError(f"{filename} has a zip directory larger than the limit of {limit} MiB")

@@ -83,7 +83,7 @@ class Client:
         return self._retrying("list the files", url, attempt)
 
     def size(self, file: IndexFile) -> int:
-        """Asked with a range and not with HEAD, which signed addresses refuse."""
+        """The file's size, asked with a range and not with HEAD, which signed addresses refuse."""
         return self._range(file, range(1))[1]
 
     def read(self, file: IndexFile, span: range, size: int) -> bytes:
@@ -208,7 +208,7 @@ def _hint(problem: str) -> str:
 
 
 def _with_netrc_login(url: str) -> str:
-    """pip and uv read ~/.netrc whatever its mode; unearth, only if it is private."""
+    """Add the login from ~/.netrc. pip and uv read it in any mode; unearth, only if private."""
     parts = urlsplit(url)
     try:
         file = netrc.netrc(os.environ.get("NETRC") or Path.home() / ".netrc")

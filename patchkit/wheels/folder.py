@@ -31,7 +31,8 @@ def digests(wheel: Wheel, overlay: Overlay) -> dict[str, str]:
 
 
 class Folder:
-    """Remembers hashes in `stamps`, so that only files with a new size or time are read again."""
+    """A folder to unpack into. `stamps` keeps its hashes, so that only files with a new size or
+    time are read again."""
 
     def __init__(self, root: Path, stamps: Path) -> None:
         self.root = root

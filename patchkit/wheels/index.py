@@ -83,7 +83,7 @@ class Index:
         return self._pages[url, name]
 
     def _links(self, url: str) -> Iterator[Link]:
-        """unearth parses the pages. Its own fetching would take a failure for an empty index."""
+        """The links at a location. unearth only parses: it would take a failure for no files."""
         location = Link(url)
         if location.is_wheel:
             yield location

@@ -32,7 +32,7 @@ def patched_overlay(wheel: Wheel, plan: Plan, target: Target) -> Overlay:
 
 
 def labelled_version(wheel: Wheel, plan: Plan) -> str:
-    """Other changes give another version, or installers would keep the wheel that they have."""
+    """The version plus a hash of the changes, or installers would keep the wheel that they have."""
     changes = [(file.path, file.patched and sha256(file.patched)) for file in plan.changes]
     label = f"{EXPORT_LABEL}.h{sha256(ascii(sorted(changes)).encode())[:8]}"
     return wheel.version + ("." if "+" in wheel.version else "+") + label
@@ -49,8 +49,8 @@ def with_version(name: str, version: str) -> str:
 def write_wheel(
     wheel: Wheel, overlay: Overlay, version: str, out: BinaryIO, progress: Progress
 ) -> None:
-    """Untouched members are copied still compressed and new ones are stored, so the result is
-    quick to make and does not depend on the clock, the system or the version of zlib."""
+    """Pack the patched wheel. Untouched members are copied still compressed and new ones stored, so
+    the result is quick to make and does not depend on the clock, the system or zlib's version."""
     archive, record = wheel.archive, wheel.record
     metadata = f"{record.dist_info}/METADATA"
     changed = {wheel.names.get(path, path): data for path, data in overlay.items()}
@@ -99,7 +99,7 @@ def _store(packed: zipfile.ZipFile, out: BinaryIO, entry: zipfile.ZipInfo, data:
 def _append(
     packed: zipfile.ZipFile, out: BinaryIO, entry: zipfile.ZipInfo, chunks: Iterable[bytes]
 ) -> None:
-    """zipfile has no call for bytes that are compressed already, but will list them."""
+    """Add bytes that are compressed already. zipfile has no call for that, but will list them."""
     entry.header_offset = out.tell()
     out.write(entry.FileHeader())
     out.writelines(chunks)

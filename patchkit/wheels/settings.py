@@ -69,7 +69,7 @@ class IndexSettings(Struct, frozen=True, kw_only=True):
 
 
 def read_settings() -> IndexSettings:
-    """Lists from both tools are joined. For the rest, variables beat files, and uv beats pip."""
+    """Merge both tools' settings. Lists are joined; else variables beat files, and uv beats pip."""
     pip, uv, environ = tool_config.pip_options(), tool_config.uv_options(), os.environ
     uv_defaults, uv_extras, uv_links = _uv_locations(uv)
     defaults = [
@@ -124,7 +124,7 @@ def _uv_locations(uv: dict[str, Any]) -> tuple[list[str], list[str], list[str]]:
 
 
 def _named_urls(value: str) -> list[str]:
-    """uv's variables take `URL` or `NAME=URL`."""
+    """The addresses in one of uv's variables, which take `URL` or `NAME=URL`."""
     found = re.findall(r"(?:([\w.-]+)=)?(\S+)", value)
     return [_with_credentials(url, name) for name, url in found]
 

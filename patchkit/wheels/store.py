@@ -43,7 +43,7 @@ class _KnownRelease(Struct, frozen=True):
 
 
 class WheelStore:
-    """Use one for a whole command: it shares connections, and asks for each listing once."""
+    """Opens wheels. Use one for a whole command: it shares connections and listings."""
 
     def __init__(self, progress: Progress = silent) -> None:
         self._progress = progress

@@ -69,7 +69,7 @@ def uv_options() -> dict[str, Any]:
 
 
 def _pip_files() -> list[Path]:
-    """Later files override earlier ones."""
+    """pip's configuration files. Later ones override earlier ones."""
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return []

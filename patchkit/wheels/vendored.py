@@ -100,6 +100,6 @@ def _is_edit(written: _Written, path: str, digest: str | None) -> bool:
 
 
 def _is_content(path: str) -> bool:
-    """Editors and other tools keep hidden files and backups in a tree; those are left alone."""
+    """Whether `vendor` answers for the file. Hidden files and backups of other tools stay."""
     theirs = "/." in path or path.endswith("~")
     return not theirs or "/.patchkit-" in path

@@ -18,7 +18,7 @@ from patchkit.wheels.cache import file_sha256
 
 
 class Wheel(ABC):
-    """Its paths are those that an installer gives, which nearly always are the archive's names."""
+    """A wheel, read by the paths that an installer gives: nearly always the archive's names."""
 
     def __init__(self, filename: str) -> None:
         try:

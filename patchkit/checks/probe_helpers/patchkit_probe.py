@@ -60,7 +60,7 @@ def _attribute(owner: object, name: str) -> _StandIn:
 
 
 class _StandIn(type):
-    """Stand-ins are classes, so that they work as bases, in annotations and in `isinstance`.
+    """The type of every stand-in. They are classes, to suit bases, annotations and `isinstance`.
 
     Real classes that derive from one inherit this metaclass, and keep their ordinary behaviour.
     """

@@ -38,7 +38,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _end_with_parent(parent: int) -> None:
-    """The run has a process group of its own, so a signal that kills patchkit misses it."""
+    """Kill the run's process group once patchkit is gone: a signal to patchkit misses it."""
     while os.getppid() == parent:
         time.sleep(1)
     os.killpg(0, signal.SIGKILL)
@@ -129,7 +129,7 @@ class Recorder:
         return ""
 
     def _is_probes_assertion(self, call: pytest.CallInfo[None]) -> bool:
-        """An `assert` in the target is a crash like any other, and says nothing of the bug."""
+        """Whether the probe's own assertion failed. One in the target is a crash like any other."""
         if call.when != "call" or call.excinfo is None:
             return call.when == "call"
         raised_in = Path(str(call.excinfo.traceback[-1].path)).resolve()

@@ -34,7 +34,7 @@ class ProbeRun(Struct, frozen=True, kw_only=True):
 
     @property
     def tally(self) -> str:
-        """Such as `3 failed, 5 passed`."""
+        """The number of tests with each outcome, such as `3 failed, 5 passed`."""
         counts = Counter(test.outcome for test in self.tests)
         return ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
 

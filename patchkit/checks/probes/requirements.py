@@ -77,5 +77,5 @@ def _read_lines(file: Path) -> list[str]:
 
 
 def _bare(lines: Iterable[str]) -> tuple[str, ...]:
-    """Without comments and in one order, so that neither makes a new environment."""
+    """Strip comments and sort, so that neither comments nor order make a new environment."""
     return tuple(sorted({re.sub(r"(^|\s+)#.*", "", line) for line in lines} - {""}))

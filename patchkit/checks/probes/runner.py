@@ -34,7 +34,7 @@ _UNWANTED_VARIABLES = (
 
 
 class Request(Struct, frozen=True):
-    """Equal requests have equal results, so each runs once."""
+    """One run that is wanted. Equal requests have equal results, so each runs once."""
 
     folder: Path  # a patch's folder, or `contracts`
     overlay: FrozenOverlay  # laid over the release

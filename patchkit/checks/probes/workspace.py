@@ -50,7 +50,7 @@ def copy_tree(files: Mapping[str, Path], overlay: Mapping[str, bytes | None], tr
 
 
 def _date_by_content(file: Path) -> None:
-    """Python reuses bytecode when the source's time and size match, so this makes it reuse
+    """Set the file's time from its content. Python goes by time and size, so it then reuses
     bytecode when the content matches, and never that of the same file patched another way."""
     seconds = zlib.crc32(file.read_bytes()) % 2**31
     os.utime(file, (seconds, seconds))

@@ -10,8 +10,11 @@ CHECK = "compile"
 
 
 def check_compiles(review: Review, *, lenient: bool = False) -> list[Finding]:
-    """Where the original is beyond this Python too, nothing can be proven, and that is a finding.
-    `lenient` settles for LibCST's opinion there, which knows newer grammar but fewer rules."""
+    """Find what the patches keep from compiling.
+
+    Where the original is beyond this Python too, nothing can be proven, and that is a finding.
+    `lenient` settles for LibCST's opinion there, which knows newer grammar but fewer rules.
+    """
     jobs = [(review.patched.read(path),) for path in review.written]
     results = review.python.map(compile_faults, jobs)
     findings = []

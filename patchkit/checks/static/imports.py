@@ -58,7 +58,7 @@ def _may_lose_names(review: Review, path: str) -> bool:
 
 
 def _files_that_import(code: TargetCode, names: set[str]) -> list[str]:
-    """A quick search by text, which may find too many."""
+    """The files that import any of these names, by a quick search that may find too many."""
     words = [name.encode() for name in sorted(names)]
     statement = rb"\b(?:from|import)\s(?:[^\n(\\]|\\\r?\n)*?(?:\([^)]*?)?(?<!\w)(?:%s)(?!\w)"
     pattern = re.compile(statement % b"|".join(map(re.escape, words)))

@@ -43,7 +43,7 @@ class TargetCode:
         return self.read(path).splitlines()
 
     def interface(self, path: str) -> Interface | None:
-        """None if the file is missing or does not parse."""
+        """What the file imports and offers, or None if it is missing or does not parse."""
         facts = self.facts(path)
         return facts["interface"] if facts else None
 

@@ -58,7 +58,7 @@ def items_of(release: ReleaseResult) -> list[Item]:
 
 
 def spec_to_edit(path: Path) -> str:
-    """An edit inside patchkit's own package would be lost with the next install."""
+    """Name the spec to edit. For a shipped one that is a copy, as an install undoes any edit."""
     return "your own copy of " * path.is_relative_to(SHIPPED) + safe(short_path(path))
 
 

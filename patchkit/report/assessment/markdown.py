@@ -17,7 +17,7 @@ def markdown_report(assessment: Assessment) -> str:
 
 
 def markdown_blocks(assessment: Assessment) -> Iterator[str]:
-    """The most important first, and each whole, so that the report can be cut between any two."""
+    """The report in whole blocks, most important first, so it can be cut between any two."""
     sentence, level = conclusion(assessment)
     yield f"## patchkit {assessment.command}\n\n{_SIGNS[level]}**{_text(sentence)}**\n"
     if table := table_of(assessment):

@@ -47,7 +47,7 @@ def _labelled_runs(proof: Proof) -> list[tuple[str, ProbeRun]]:
 
 
 def _culprit_lines(tests: Sequence[CaseResult]) -> Iterator[str]:
-    """One fault often fails dozens of tests, and must not crowd out the next."""
+    """List the tests, grouped by fault: one that fails dozens must not crowd out the next."""
     alike: dict[tuple[str, str], list[CaseResult]] = {}
     for test in tests:
         alike.setdefault((test.message, test.raised_at), []).append(test)

@@ -37,7 +37,7 @@ class Remark(Struct, frozen=True):
 
 
 def listing(lines: Sequence[str]) -> list[str]:
-    """The bar keeps a CI runner from taking a line of someone's code as a command."""
+    """Quote lines of code behind a bar, which keeps a CI runner from taking one as a command."""
     more = len(lines) - _MOST_LINES
     rest = [faint(f"... and {count(more, 'more line')}, which --json has")] * (more > 0)
     return [f"  {faint('|')} {line}" for line in (*lines[:_MOST_LINES], *rest)]

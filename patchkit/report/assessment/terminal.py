@@ -27,7 +27,7 @@ _TABLE_WIDTH = 80
 
 
 def assessment_lines(assessment: Assessment, flags: Sequence[str] = ()) -> list[str]:
-    """`flags` are repeated in the commands that the report suggests."""
+    """The whole report. `flags` are repeated in the commands that it suggests."""
     lines = prose(folder_names(assessment.patch_folders), faint("patches: "))
     for release, notes in stretches(assessment):
         lines += ["", *_release_lines(release, notes)]
@@ -58,7 +58,7 @@ def _release_lines(release: ReleaseResult, notes: Sequence[tuple[str, str]]) -> 
 
 
 def _table_lines(table: ResultTable) -> Iterator[str]:
-    """Columns that do not fit go on in another table below."""
+    """Lay out the table. Columns that do not fit go on in another table below."""
     names = max(map(len, table.rows), default=0)
     widths = [
         max([len(heading), *(len(row[column][0]) for row in table.rows.values())])
@@ -79,7 +79,7 @@ def _table_lines(table: ResultTable) -> Iterator[str]:
 
 
 def _retirement_lines(assessment: Assessment) -> Iterator[str]:
-    """Each patch gets the first release from which no later one needs it."""
+    """Suggest a `fixed-in` for each patch: the first release from which none needs it."""
     lines: dict[Path, str] = {}
     for release in assessment.releases:
         for patch in release.patches:
@@ -92,7 +92,7 @@ def _retirement_lines(assessment: Assessment) -> Iterator[str]:
 
 
 def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
-    """For the oldest release that needs a rebase, and for the newest that is ready to pin."""
+    """Suggest a rebase to the oldest release that needs one, and a pin of the newest ready one."""
     releases = assessment.releases
     for release in releases:
         if any(patch.fit.is_conflict and not patch.absorbed for patch in release.patches):

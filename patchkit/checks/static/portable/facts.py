@@ -13,7 +13,7 @@ class Facts(TypedDict):
 
 
 def facts_of(path: str, source: bytes, with_names: bool) -> Facts | None:
-    """None if the file does not parse."""
+    """Parse a file and gather its facts. None if it does not parse."""
     tree = parse(source)
     if isinstance(tree, tuple):
         return None

@@ -4,7 +4,7 @@ import ast
 
 
 def lazy_names(tree: ast.Module) -> set[str] | None:
-    """For a module that binds `__getattr__`. None if only running it would tell.
+    """The names that the module's `__getattr__` serves, or None if only running it would tell.
 
     The usual hook returns only under `if name == "x"` or `if name in TABLE`, and else raises.
     """

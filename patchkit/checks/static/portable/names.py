@@ -38,7 +38,7 @@ def name_faults(path: str, tree: ast.Module) -> list[NameFault]:
 
 
 def _without_false_alarms(faults: list[NameFault], tree: ast.Module) -> list[NameFault]:
-    """pyflakes also objects to some habits that cannot fail, and that vLLM and SGLang have."""
+    """Drop pyflakes' objections to habits that cannot fail, and that vLLM and SGLang have."""
     may_repeat: set[int] = set()
     assigned_globals: set[str] = set()
     for node in ast.walk(tree):
@@ -70,7 +70,7 @@ def _quoted_arguments(tree: ast.Module) -> set[tuple[int, str]]:
 
 
 def _repeated_definitions(scope: ast.Module | ast.ClassDef) -> Iterator[NameFault]:
-    """pyflakes lets a second definition pass once the first is used, though it still hides it."""
+    """Find definitions that hide an earlier one. pyflakes lets them pass once that is used."""
     seen = set()
     for statement in scope.body:
         # Decorators repeat a name on purpose: overloads, setters, dispatch.
@@ -84,7 +84,7 @@ def _repeated_definitions(scope: ast.Module | ast.ClassDef) -> Iterator[NameFaul
 
 @contextmanager
 def _deep_stack() -> Iterator[None]:
-    """pyflakes takes several frames for each level of a long `elif` chain that compiles well."""
+    """Raise the recursion limit: pyflakes takes several frames for each `elif` of a long chain."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, 20_000))
     try:
