@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from patchkit.actions.export import export
     from patchkit.actions.gate import gate
     from patchkit.actions.import_ import ImportResult, import_diffs
+    from patchkit.actions.lock import LockResult, lock
     from patchkit.actions.pin import drop_pin, pin
     from patchkit.actions.rebase import abort_rebase, continue_rebase, rebase
     from patchkit.actions.rebase_result import RebaseResult
@@ -33,6 +34,7 @@ __all__ = [
     "CaptureResult",
     "ImportResult",
     "InputError",
+    "LockResult",
     "Outcome",
     "PatchkitError",
     "ProbeSettings",
@@ -49,6 +51,7 @@ __all__ = [
     "export",
     "gate",
     "import_diffs",
+    "lock",
     "pin",
     "rebase",
     "revert",
@@ -68,6 +71,8 @@ _ACTION_MODULES = {
     "gate": "gate",
     "import_diffs": "import_",
     "ImportResult": "import_",
+    "lock": "lock",
+    "LockResult": "lock",
     "pin": "pin",
     "drop_pin": "pin",
     "rebase": "rebase",

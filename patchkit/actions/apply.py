@@ -87,7 +87,7 @@ def _survey(held: HeldTree, patch_set: PatchSet, selection: Selection) -> tuple[
     tree = held.tree
     receipt = tree.read_receipt()
     plan = planner.plan(patch_set, tree, receipt, selection)
-    held.warnings += unmet_needs(plan, tree)
+    held.warnings += [*unmet_needs(plan, tree), *plan.context_warnings]
     outcome = Outcome.PENDING if plan.changes else Outcome.UNCHANGED
     result = TreeResult(
         outcome=outcome if plan.ok else Outcome.REFUSED,

@@ -18,11 +18,17 @@ from patchkit.checks.probes.requirements import FOLDER, ordinary_requirements, p
 from patchkit.checks.probes.runner import Bench
 from patchkit.checks.probes.stacks import Stacks, with_requirements
 from patchkit.checks.static import check_plan
+from patchkit.edits.guide import REBASE_HINT, Guide
+from patchkit.edits.result import Cause, Conflict, Place
+from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError, SurroundingsError
-from patchkit.plan.model import Problem, Selection
+from patchkit.merging.follow import Follower
+from patchkit.plan.model import EditState, PatchState, Problem, Selection
 from patchkit.plan.planner import plan
 from patchkit.plan.revert import plan_revert
+from patchkit.plan.selection import is_for
 from patchkit.progress import Progress
+from patchkit.rebasing.patch import Carrier
 from patchkit.source import MemorySource
 from patchkit.spec.load import normalise_target
 from patchkit.spec.model import PatchSet
@@ -85,6 +91,32 @@ class Candidate:
             return None
         headers = BytesHeaderParser().parsebytes((self.release.dist_info / "METADATA").read_bytes())
         return tuple(map(str, headers.get_all("Requires-Dist", ())))
+
+    def merge_with(self, base: Wheel) -> None:
+        """Refuse each edit that `apply` would take, though merging it gives something else."""
+        old, new = Workspace(base), Workspace(self.source)
+        base.prefetch(file.path for file in self.plan.files)
+        follower, results = Follower(base, self.source), []
+        for result in self.plan.patches:
+            patch, guide, edits = result.patch, Guide.of(result.patch), list(result.edits)
+            if edits and is_for(patch, base.version):
+                for index, reason in Carrier(patch, old, new, follower).disagreements():
+                    step = edits[index].steps[0]
+                    message = f"the edit fits, but merged with {base.version} as its base, {reason}"
+                    conflict = Conflict(
+                        Cause.MISPLACED, message, REBASE_HINT, (Place(step.file, step.scope),)
+                    )
+                    edits[index] = replace(
+                        edits[index],
+                        state=EditState.CONFLICT,
+                        conflict=edits[index].conflict or conflict,
+                    )
+                    result = replace(result, state=PatchState.CONFLICT, edits=tuple(edits))
+            old.make(patch.edits if is_for(patch, base.version) else (), guide)
+            new.make(patch.edits if edits else (), guide)
+            results.append(result)
+        self.plan = replace(self.plan, patches=tuple(results))
+        self._stacks = Stacks(self.patch_set, self.source, self.plan)
 
     def checked(self, base: Wheel | None = None, *, checks: bool) -> ReleaseResult:
         """All that can be said without running anything."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, is_own, unpatched
+from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, draft_patch, first_difference, laid_over, plan_of
 from patchkit.capturing.layers import below_dependants, patches_in, refuse_unseen_edits
 from patchkit.capturing.revise import Files, files_of
@@ -85,9 +86,13 @@ def capture(
     refuse_unseen_edits(patch, edited, found)
     named = patch if summary is None else replace(patch, summary=summary)
     draft = _draft(named, replace(patch_set, patches=tuple(applied)), original, found, progress)
-    text = spec_text(draft.patch) if dry_run else ""
+    text, warnings = spec_text(draft.patch) if dry_run else "", list[str]()
     if not dry_run:
-        write_patches([draft.patch])
+        written_for = release_of(
+            opened, replace(patch_set, patches=(draft.patch,)), assume_version, trusted=True
+        )
+        locked, warnings = recorded(patch_set, [draft.patch], store, [written_for])
+        write_patches(locked)
     with progress("Checking", None) if len(found) > _MANY_FILES else nullcontext():
         findings = check_plan(draft.proof, original, patch_set.target, compile_only=not checks)
     unapplied = [p for p in live if p not in applied]
@@ -99,7 +104,7 @@ def capture(
         written=not dry_run,
         spec_text=text,
         findings=findings,
-        warnings=tuple(_warnings(draft, patch_set, unapplied, original)),
+        warnings=(*_warnings(draft, patch_set, unapplied, original), *warnings),
     )
 
 
@@ -172,6 +177,6 @@ def _warnings(
         )
     if any(isinstance(edit, Either) for edit in draft.dropped):
         yield "an edit with several forms has changed for this release only; check the other forms"
-    if rivals := [p for p in unapplied if files_of(p.edits) & files_of(draft.patch.edits)]:
-        for result in plan_of(base, patch_set, [*below, *rivals]).patches:
+    if sharing := [p for p in unapplied if files_of(p.edits) & files_of(draft.patch.edits)]:
+        for result in plan_of(base, patch_set, [*below, *sharing]).patches:
             yield from (edit.conflict.message for edit in result.edits if edit.conflict)

@@ -100,6 +100,7 @@ def _compared(candidate: Candidate, store: WheelStore, checks: bool) -> ReleaseR
     if pin is None:
         return _not_checked(candidate.checked(checks=checks), "what upstream changed (no pin)")
     base = store.pinned(pin)
+    candidate.merge_with(base)
     result = candidate.checked(base, checks=checks)
     if candidate.requires_dist is None:
         return _not_checked(result, "new requirements (the folder has no metadata)")

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, unpatched
+from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, draft_patch
 from patchkit.checks.static import Finding, check_plan
 from patchkit.diffs.bases import Bases
@@ -57,6 +58,7 @@ class ImportResult(Struct, frozen=True, kw_only=True):
     diffs: tuple[ImportedDiff, ...]
     findings: tuple[Finding, ...] = ()
     hides_shipped: bool = False  # the shipped patches were the default, and now `root` is
+    warnings: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -89,7 +91,8 @@ def import_diffs(
         writable_root(target, patches),
         load_patch_set(target, patches, missing_ok=True),
     )
-    source = unpatched(WheelStore(progress).open(patch_set, base))
+    store = WheelStore(progress)
+    source = unpatched(opened := store.open(patch_set, base))
     hides_shipped = root not in patch_set.roots and bool(patch_set.patches)
     if hides_shipped:
         patch_set = replace(patch_set, patches=())
@@ -110,8 +113,10 @@ def import_diffs(
         return result
     planned = plan(stacks.patch_set, source, selection=Selection(assume_version=assume_version))
     findings = check_plan(planned, source, patch_set.target) if planned.ok else ()
-    write_patches(result.patches)
-    return replace(result, findings=findings, hides_shipped=hides_shipped)
+    written_for = release_of(opened, stacks.patch_set, assume_version, trusted=True)
+    locked, warnings = recorded(stacks.patch_set, result.patches, store, [written_for])
+    write_patches(locked)
+    return replace(result, findings=findings, warnings=tuple(warnings), hides_shipped=hides_shipped)
 
 
 def _read(given: str | Path) -> list[Diff]:

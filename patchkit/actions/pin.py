@@ -7,10 +7,20 @@ from pathlib import Path
 from msgspec import Struct
 from packaging.version import InvalidVersion, Version
 
+from patchkit.actions.authoring import is_own
+from patchkit.actions.lock import recorded, release_of
 from patchkit.errors import InputError
 from patchkit.progress import Progress, silent
-from patchkit.spec.load import SHIPPED, normalise_target, target_folder, writable_root
+from patchkit.spec.load import (
+    SHIPPED,
+    load_patch_set,
+    normalise_target,
+    target_folder,
+    writable_root,
+)
 from patchkit.spec.lock import LOCK_NAME, Pin, is_version, read_lock, write_lock
+from patchkit.spec.model import Patch
+from patchkit.spec.write import write_patches
 from patchkit.wheels.cache import disk_errors
 from patchkit.wheels.store import WheelStore
 from patchkit.wheels.wheel import LocalWheel, Wheel
@@ -43,7 +53,23 @@ def pin(
     if local:
         store.keep(local)
     warnings = [] if target_folder(root, name) else _start_target(root, wheel)
-    return _update(root, name, added.version, added, warnings)
+    locked, doubts = _with_release(name, patches, store, wheel)
+    result = _update(root, name, added.version, added, warnings + doubts)
+    write_patches(locked)
+    return result
+
+
+def _with_release(
+    name: str, roots: Sequence[str | Path], store: WheelStore, wheel: Wheel
+) -> tuple[list[Patch], list[str]]:
+    """The patches whose context changes. A spec that cannot be read does not stop a pin."""
+    try:
+        patch_set = load_patch_set(name, roots, missing_ok=True)
+        own = [patch for patch in patch_set.patches if is_own(patch, roots)]
+        locked, warnings = recorded(patch_set, own, store, [release_of(wheel, patch_set)])
+    except InputError as error:
+        return [], [f"no context was written, so run `patchkit lock` later: {error}"]
+    return [patch for patch in locked if patch not in own], warnings
 
 
 def drop_pin(release: str, *, patches: Sequence[str | Path] = ()) -> PinResult:

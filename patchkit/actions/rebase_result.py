@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from patchkit.checks.static import Finding
 from patchkit.plan.model import Plan
+from patchkit.rebasing.conflicts import Offer
 from patchkit.rebasing.entries import Entry
-from patchkit.rebasing.patch import Offer
 from patchkit.spec.model import Patch
 
 
-class Verdict(StrEnum):
+class RebaseState(StrEnum):
     UNCHANGED = "unchanged"
     REBASED = "rebased"
     ABSORBED = "absorbed"  # upstream has all of it
@@ -24,7 +24,7 @@ class Verdict(StrEnum):
 class RebasedPatch(Struct, frozen=True, kw_only=True):
     old: Patch
     new: Patch
-    verdict: Verdict
+    verdict: RebaseState
     reason: str = ""
     entries: tuple[Entry, ...] = ()
     unresolved: tuple[Offer, ...] = ()
@@ -42,6 +42,7 @@ class RebaseResult(Struct, frozen=True, kw_only=True):
     written: bool = False
     to: str | None = None  # the new release, if an index has it
     is_pinned: bool = False
+    warnings: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:

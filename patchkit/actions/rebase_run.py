@@ -1,27 +1,29 @@
 """One pass of a rebase over every patch. `--continue` makes the same pass again."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.version import Version
 
 from patchkit.actions.authoring import is_own, unpatched
-from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, Verdict
+from patchkit.actions.lock import recorded, release_of
+from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, RebaseState
 from patchkit.capturing.revise import Files, files_of
 from patchkit.checks.static import check_plan
+from patchkit.edits.guide import Guide
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError
+from patchkit.merging.follow import Follower
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
-from patchkit.plan.selection import all_required, bound_state, in_order, known_version, left_out
+from patchkit.plan.selection import all_required, in_order, is_for, known_version, left_out
 from patchkit.plan.stack import validate_patch
 from patchkit.progress import Progress
-from patchkit.rebasing.entries import after
-from patchkit.rebasing.follow import Follower
+from patchkit.rebasing.conflicts import Offer, offers, resolved
+from patchkit.rebasing.entries import Entry
 from patchkit.rebasing.forms import edits_for
-from patchkit.rebasing.patch import Carrier, Offer
+from patchkit.rebasing.patch import Carrier
 from patchkit.rebasing.work import Job, WorkTree, with_row
 from patchkit.source import MemorySource, Source
 from patchkit.spec.load import load_patch_set
@@ -44,7 +46,8 @@ class Run:
         self._version = known_version(self._new.version)
         # A checkout keeps the version of the last release long after its code has moved on.
         self._release = self._version if isinstance(new, Wheel) or job.assume_version else None
-        self._base = unpatched(self._store.open(self._set, job.base or self._default_base()))
+        base = self._store.open(self._set, job.base or self._default_base())
+        self._base, self._opened = unpatched(base), (base, new)
 
     def _default_base(self) -> str | None:
         """The pin below the new release, even once that has been pinned too."""
@@ -71,16 +74,16 @@ class Run:
             to=self._job.to if known_version(self._job.to) else None,
             is_pinned=pin is not None and known_version(pin.version) == self._release,
         )
-        if offers := {r.old.name: r.unresolved for r in results if r.unresolved}:
+        if waiting := {r.old.name: r.unresolved for r in results if r.unresolved}:
             if not dry_run:
-                self._work.offer(self._job, offers)
+                self._work.offer(self._job, waiting)
             return result
-        results = self._rewrite(results)
+        results, warnings = self._with_contexts(self._rewrite(results))
         planned = plan(replace(self._set, patches=tuple(r.new for r in results)), self._new)
-        result = replace(result, patches=tuple(results), plan=planned)
+        result = replace(result, patches=tuple(results), plan=planned, warnings=tuple(warnings))
         if not planned.ok:
             return result
-        changed = [r.new for r in results if r.spec_texts]
+        changed = [r.new for r in results if r.new != r.old]
         if not dry_run:
             write_patches(changed)
             self._work.remove()
@@ -99,43 +102,52 @@ class Run:
         follower, results = Follower(self._base, self._new), list[RebasedPatch]()
         for patch in in_order(self._set.patches):
             validate_patch(patch)
-            result = RebasedPatch(old=patch, new=patch, verdict=Verdict.UNCHANGED)
+            result = RebasedPatch(old=patch, new=patch, verdict=RebaseState.UNCHANGED)
             blockers = _blockers(results, all_required(patch.name, by_name), ())
             if patch.name in excluded:
-                result = replace(result, verdict=Verdict.LEFT_OUT, reason=excluded[patch.name][1])
+                result = replace(
+                    result, verdict=RebaseState.LEFT_OUT, reason=excluded[patch.name][1]
+                )
             elif not blockers:
-                carrier = Carrier(patch, base.copy(), new, follower)
-                carrier.carry()
-                offers = list(carrier.offers((patch.name, self._new.version or "upstream")))
+                carrier = Carrier(patch, base, new, follower)
+                entries = carrier.entries()
+                marked = list(
+                    offers(carrier, entries, (patch.name, self._new.version or "upstream"))
+                )
                 # Its files would lack the resolutions that the earlier patch has yet to get.
-                if not (blockers := _blockers(results, (), {offer.path for offer in offers})):
-                    result = self._settle(result, carrier, offers)
+                if not (blockers := _blockers(results, (), {offer.path for offer in marked})):
+                    result = self._settle(result, carrier, entries, marked)
+                new = carrier.result(result.entries or entries)
             if blockers and patch.name not in excluded:
-                result = replace(result, verdict=Verdict.WAITING, reason=f"waits for {blockers[0]}")
-            if _is_for(patch, self._base.version):
-                base = after(patch.edits, base) or base
+                result = replace(
+                    result, verdict=RebaseState.WAITING, reason=f"waits for {blockers[0]}"
+                )
+            if is_for(patch, self._base.version):
+                base = base.after(patch.edits, Guide.of(patch)) or base
             results.append(result)
         return results
 
-    def _settle(self, result: RebasedPatch, carrier: Carrier, offers: list[Offer]) -> RebasedPatch:
+    def _settle(
+        self, result: RebasedPatch, carrier: Carrier, entries: list[Entry], marked: list[Offer]
+    ) -> RebasedPatch:
         patch = carrier.patch
-        if offers or any(entry.steps is not None for entry in carrier.entries):
-            result = replace(result, verdict=Verdict.REBASED)
-        if result.verdict is Verdict.REBASED and not self._owns(patch):
+        if marked or any(entry.steps is not None for entry in entries):
+            result = replace(result, verdict=RebaseState.REBASED)
+        if result.verdict is RebaseState.REBASED and not self._owns(patch):
             raise RefusalError(
                 f"{patch.name} does not fit as it is, and is one of the shipped patches",
                 f"Upgrade patchkit, or copy {patch.folder} among your own patches.",
             )
-        if offers:
+        if marked:
             files: Files = {}
-            unresolved = list(map(with_row, offers))
+            unresolved = list(map(with_row, marked))
             if not self._is_fresh:
-                files, unresolved = self._work.resolutions(patch.name, offers)
+                files, unresolved = self._work.resolutions(patch.name, marked)
             if unresolved:
-                result = replace(result, verdict=Verdict.CONFLICT, unresolved=tuple(unresolved))
+                result = replace(result, verdict=RebaseState.CONFLICT, unresolved=tuple(unresolved))
             else:
-                carrier.resolve(offers, files)
-        return replace(result, entries=tuple(carrier.entries))
+                entries = resolved(carrier, entries, marked, files)
+        return replace(result, entries=tuple(entries))
 
     def _owns(self, patch: Patch) -> bool:
         return is_own(patch, self._job.patches)
@@ -149,10 +161,26 @@ class Run:
         }
         rewritten = []
         for result in results:
-            own = {version: pin for version, pin in pins.items() if _is_for(result.old, version)}
+            own = {version: pin for version, pin in pins.items() if is_for(result.old, version)}
             rewritten.append(self._rewrite_patch(result, own) if result.entries else result)
-            pins |= {version: after(result.old.edits, pin) or pin for version, pin in own.items()}
+            guide = Guide.of(result.old)
+            pins |= {
+                version: pin.after(result.old.edits, guide) or pin for version, pin in own.items()
+            }
         return rewritten
+
+    def _with_contexts(self, results: list[RebasedPatch]) -> tuple[list[RebasedPatch], list[str]]:
+        """The new release is a base from now on, so that `apply` takes what has been settled."""
+        patch_set = replace(self._set, patches=tuple(result.new for result in results))
+        own = [result.new for result in results if result.entries and self._owns(result.old)]
+        old, new = self._opened
+        releases = [
+            release_of(old, patch_set, trusted=True),
+            release_of(new, patch_set, self._job.assume_version, rebased=True),
+        ]
+        patches, warnings = recorded(patch_set, own, self._store, releases)
+        by_name = {patch.name: patch for patch in patches}
+        return [replace(r, new=by_name.get(r.new.name, r.new)) for r in results], warnings
 
     def _rewrite_patch(self, result: RebasedPatch, pins: dict[str, Workspace]) -> RebasedPatch:
         old = new = result.old
@@ -166,9 +194,9 @@ class Run:
                 f"nothing is left of {old.name}, and it is not known which release fixed it",
                 f"Delete {old.folder}, or give it a `fixed-in` and use --abort.",
             )
-        verdict = Verdict.UNCHANGED if new == old else Verdict.REBASED
+        verdict = RebaseState.UNCHANGED if new == old else RebaseState.REBASED
         texts = None if new == old else (spec_text(old), spec_text(new))
-        verdict = Verdict.ABSORBED if is_absorbed else verdict
+        verdict = RebaseState.ABSORBED if is_absorbed else verdict
         return replace(result, new=new, verdict=verdict, spec_texts=texts)
 
     def _fixed_in(self, patch: Patch, pins: Mapping[str, Workspace]) -> str | None:
@@ -181,16 +209,10 @@ class Run:
         return str(release) if self._owns(patch) and not is_undone else None
 
 
-def _is_for(patch: Patch, version: str | None) -> bool:
-    with suppress(InputError):
-        return bound_state(patch, version) is None
-    return True
-
-
 def _blockers(
     results: Sequence[RebasedPatch], required: Collection[str], paths: Collection[str]
 ) -> list[str]:
-    stuck = (r for r in results if r.verdict in (Verdict.CONFLICT, Verdict.WAITING))
+    stuck = (r for r in results if r.verdict in (RebaseState.CONFLICT, RebaseState.WAITING))
     return [
         r.old.name
         for r in stuck

@@ -19,7 +19,7 @@ from patchkit.capturing.shift import (
     row_start,
     size,
 )
-from patchkit.merging.units import variables_on_changed_rows
+from patchkit.placement.parts import variables_on_changed_rows
 from patchkit.spec.model import Replace
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import Span, UnreadableError, balanced

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from patchkit.capturing.shift import WEAK, Proposal, Shift, row_end, row_start
-from patchkit.merging.align import rows_of
 from patchkit.source import is_python
 from patchkit.spec.model import ReplaceText
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.runs import common_ends
+from patchkit.syntax.runs import common_ends, rows_of
 from patchkit.syntax.scopes import scope_span
 
 _REACH = 4  # how many rows on each side may be quoted, not counting blank ones

@@ -7,11 +7,11 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.merging.align import equal_pairs, gaps_between, rows_of
-from patchkit.merging.units import Unit, pair_units, units
+from patchkit.capturing.units import Unit, pair_units, units
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import parse_statement
 from patchkit.syntax.outline import Statement
+from patchkit.syntax.runs import equal_pairs, gaps_between, rows_of
 
 _SHORT_ROWS = 4  # A longer statement is not quoted whole just to change the comment beside it.
 
@@ -23,7 +23,7 @@ class Extent(Enum):
     GAP = auto()  # comments and blank lines
 
 
-class Change(Struct, frozen=True):
+class TextChange(Struct, frozen=True):
     """Text `old` becomes text `new`, in the statements from `first` on but for the last `rest`."""
 
     extent: Extent
@@ -33,27 +33,27 @@ class Change(Struct, frozen=True):
     rest: int = 0
     depth: int = 0
 
-    def through(self, last: "Change") -> "Change":
+    def through(self, last: "TextChange") -> "TextChange":
         old, new = range(self.old.start, last.old.stop), range(self.new.start, last.new.stop)
         like = last if self.extent is Extent.GAP else self
         return replace(like, old=old, new=new, first=self.first, rest=last.rest)
 
 
-def text_changes(old: str, new: str) -> list[Change]:
+def text_changes(old: str, new: str) -> list[TextChange]:
     rows = rows_of(old), rows_of(new)
     a, b = (list(accumulate(map(len, side), initial=0)) for side in rows)
     gaps = gaps_between(equal_pairs(*rows), range(len(rows[0])), range(len(rows[1])))
     return [
-        Change(Extent.PART, range(a[i.start], a[i.stop]), range(b[j.start], b[j.stop]))
+        TextChange(Extent.PART, range(a[i.start], a[i.stop]), range(b[j.start], b[j.stop]))
         for i, j in gaps
     ]
 
 
-def code_changes(old: Document, new: Document) -> list[Change]:
+def code_changes(old: Document, new: Document) -> list[TextChange]:
     cutter = _Cutter(old, new)
     found = [*cutter.block(units(old), units(new), 0, 0)]
     found += cutter.gap(len(old.statements), len(new.statements))
-    changes: list[Change] = []
+    changes: list[TextChange] = []
     for change in found:
         if changes and _belong_together(changes[-1], change):
             change = changes.pop().through(change)
@@ -61,7 +61,7 @@ def code_changes(old: Document, new: Document) -> list[Change]:
     return changes
 
 
-def _belong_together(above: Change, below: Change) -> bool:
+def _belong_together(above: TextChange, below: TextChange) -> bool:
     extents = {above.extent, below.extent}
     if (above.old.stop, above.new.stop) != (
         below.old.start,
@@ -75,7 +75,9 @@ class _Cutter:
     def __init__(self, old: Document, new: Document) -> None:
         self._old, self._new = old, new
 
-    def block(self, old: Sequence[Unit], new: Sequence[Unit], i: int, j: int) -> Iterator[Change]:
+    def block(
+        self, old: Sequence[Unit], new: Sequence[Unit], i: int, j: int
+    ) -> Iterator[TextChange]:
         """The changes among units that start at line `i` of the old file and `j` of the new."""
         pairs = [(old[a], new[b]) for a, b in pair_units(old, new) if _laid_alike(old[a], new[b])]
         for a, b in pairs:
@@ -90,25 +92,25 @@ class _Cutter:
             range(i, old[-1].stop if old else i), range(j, new[-1].stop if new else j)
         )
 
-    def gap(self, i: int, j: int) -> Iterator[Change]:
+    def gap(self, i: int, j: int) -> Iterator[TextChange]:
         old, new = self._old.gap_above(i), self._new.gap_above(j)
         if old != new:
             a, b = self._old.starts[i], self._new.starts[j]
             rest = len(self._old.statements) - i
-            yield Change(Extent.GAP, range(a, a + len(old)), range(b, b + len(new)), j, rest)
+            yield TextChange(Extent.GAP, range(a, a + len(old)), range(b, b + len(new)), j, rest)
 
-    def _run(self, old: range, new: range) -> Iterator[Change]:
+    def _run(self, old: range, new: range) -> Iterator[TextChange]:
         if old or new:
             a, b = self._old.starts, self._new.starts
             depth = (
                 self._old.statements[old.start] if old else self._new.statements[new.start]
             ).depth
             spans = range(a[old.start], a[old.stop]), range(b[new.start], b[new.stop])
-            yield Change(
+            yield TextChange(
                 Extent.STATEMENTS, *spans, new.start, len(self._old.statements) - old.stop, depth
             )
 
-    def _line(self, i: int, j: int) -> Iterator[Change]:
+    def _line(self, i: int, j: int) -> Iterator[TextChange]:
         old, new = self._old.statements[i], self._new.statements[j]
         if (old.code, old.tail) == (new.code, new.tail):
             return
@@ -116,7 +118,7 @@ class _Cutter:
         spans = range(a, self._old.starts[i + 1]), range(b, self._new.starts[j + 1])
         rows = old.code.count("\n") + 1
         extent = Extent.SHORT if old.keyword or rows > 1 else Extent.STATEMENTS
-        whole = Change(extent, *spans, j, len(self._old.statements) - i - 1, old.depth)
+        whole = TextChange(extent, *spans, j, len(self._old.statements) - i - 1, old.depth)
         if rows <= _SHORT_ROWS:
             yield whole
             return
@@ -138,10 +140,10 @@ def _laid_alike(old: Unit, new: Unit) -> bool:
     return shapes[0] == shapes[1]
 
 
-def _parts(old: Statement, new: Statement) -> list[Change]:
+def _parts(old: Statement, new: Statement) -> list[TextChange]:
     """The changed rows of a statement, grouped so that it is still Python after each group."""
     was, now = (statement.indent + statement.code + statement.tail for statement in (old, new))
-    parts: list[Change] = []
+    parts: list[TextChange] = []
     is_whole = True
     for part in (found := text_changes(was, now)):
         parts.append(part if is_whole else parts.pop().through(part))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.capturing import by_name, by_nodes, by_statements, by_text
-from patchkit.capturing.changes import Change, code_changes, text_changes
+from patchkit.capturing.changes import TextChange, code_changes, text_changes
 from patchkit.capturing.shift import COUNTED, NARROWED, Proposal, Shift, header_text
 from patchkit.edits import insert, text
 from patchkit.edits import replace as by_syntax
@@ -114,7 +114,7 @@ class _Capture:
             changes, document = changes[found.changes :], found.result
         return Captured(tuple(steps), self._fallback)
 
-    def _changes(self) -> list[Change]:
+    def _changes(self) -> list[TextChange]:
         if self._is_code:
             try:
                 return code_changes(self._old, self._final)
@@ -127,7 +127,7 @@ class _Capture:
         self._fallback = self._fallback or Fallback(self._path, f"edited as text, because {reason}")
 
     def _standing_alone(
-        self, document: Document, changes: Sequence[Change], found: _Found
+        self, document: Document, changes: Sequence[TextChange], found: _Found
     ) -> tuple[_Found, _Found | None]:
         """`found`, joined with the next change if that one's anchor would quote its result.
 
@@ -146,7 +146,7 @@ class _Capture:
             following = self._tied_to_header(found.result, rest[0], following)
         return found, following
 
-    def _tied_to_header(self, document: Document, change: Change, found: _Found) -> _Found:
+    def _tied_to_header(self, document: Document, change: TextChange, found: _Found) -> _Found:
         """A change that runs on from a header into its block must not land in another block."""
         header = document.statements[change.first - 1]
         match found.steps:
@@ -159,7 +159,7 @@ class _Capture:
     def _first(
         self,
         document: Document,
-        changes: Sequence[Change],
+        changes: Sequence[TextChange],
         propose: Callable[[Shift], Iterable[Proposal]],
         fewest: int = 1,
     ) -> _Found | None:

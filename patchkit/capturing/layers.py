@@ -7,8 +7,9 @@ from patchkit.capturing.revise import Files
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
-from patchkit.merging.files import Version, merge
+from patchkit.merging.excerpts import merge
 from patchkit.merging.rows import is_clean, merged
+from patchkit.placement.excerpt import Excerpt
 from patchkit.plan.receipt import Receipt
 from patchkit.plan.selection import all_required
 from patchkit.plan.unwind import live_receipt, unwind
@@ -80,12 +81,12 @@ def below_dependants(edited: Files, with_them: Source, without: Source) -> Files
         sides = [File(path, side) for side in (with_them.read(path), data, without.read(path))]
         if sides[0].data == sides[2].data:
             continue
-        base, ours, theirs = (Version(side.document) for side in sides)
-        pieces = merge(base, ours, theirs, is_python(path))
+        base, ours, theirs = (Excerpt.of(side.document, "", is_python(path)) for side in sides)
+        pieces = merge(base, ours, theirs)
         if not (all(side.exists for side in sides) and is_clean(pieces)):
             raise RefusalError(
                 f"the change to {path} is in the code of a patch that requires this one",
                 "Capture it into that patch, or under a new name.",
             )
-        result[path] = merged(theirs.document, pieces, None).encode()
+        result[path] = merged(theirs.document, pieces).encode()
     return result

@@ -9,14 +9,13 @@ from keyword import iskeyword
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.capturing.changes import Change
-from patchkit.merging.align import terms
+from patchkit.capturing.changes import TextChange
 from patchkit.spec.model import Replace, Step
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.layout import shifted_rows
 from patchkit.syntax.lexer import masked, without_comments, words
 from patchkit.syntax.outline import Statement
-from patchkit.syntax.runs import common_start
+from patchkit.syntax.runs import common_start, terms
 from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, find_scopes
 
 # A proposal's cost is the characters that its anchor quotes, plus these.
@@ -51,12 +50,12 @@ class Shift:
     path: str
     old: Document
     new: Document
-    change: Change
+    change: TextChange
     same_start: int  # how many characters the two share at the start
     same_end: int  # and at the end; the two may overlap
 
     @classmethod
-    def of(cls, path: str, current: Document, final: Document, change: Change) -> "Shift":
+    def of(cls, path: str, current: Document, final: Document, change: TextChange) -> "Shift":
         """`current` has every change above this one already."""
         start, end = change.new.start, change.new.start + len(change.old)
         was, now = current.text[start:end], final.text[start : change.new.stop]

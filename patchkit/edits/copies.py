@@ -1,7 +1,4 @@
-"""Code that an insertion would double.
-
-Upstream often takes a change with a name or a number altered, so a lookalike counts as a copy.
-"""
+"""Code that an insertion would double."""
 
 from collections.abc import Sequence
 
@@ -10,7 +7,6 @@ from patchkit.edits.sites import contains, place_at
 from patchkit.spec.model import FileEdit
 from patchkit.syntax.document import Document
 from patchkit.syntax.fragment import Fragment, Reading
-from patchkit.syntax.lookalikes import lookalikes_beside
 from patchkit.syntax.matching import Match, find
 from patchkit.syntax.scopes import Scope
 
@@ -20,15 +16,14 @@ def copies_of(
 ) -> list[int]:
     """Where each starts. What the edit quotes as its anchor is known to its author."""
     exact = find(document, scopes, inserted, [Reading.STATEMENTS])
-    starts = [copy.start for copy in exact if not any(contains(a, copy) for a in anchors)]
-    return starts + lookalikes_beside(document, scopes, inserted.text, [*exact, *anchors])
+    return [copy.start for copy in exact if not any(contains(a, copy) for a in anchors)]
 
 
 def duplicate(step: FileEdit, document: Document, copies: Sequence[int]) -> Conflict:
     scope = step.scope or "the module"
     return Conflict(
         Cause.DUPLICATE,
-        f"the inserted code, or nearly the same, already stands in {scope}, and would run twice",
+        f"the inserted code already stands in {scope}, and would run twice",
         f"If both are meant to be there, set copies = {len(copies)}.",
         tuple(place_at(step, document, start) for start in copies),
     )

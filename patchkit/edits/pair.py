@@ -8,7 +8,7 @@ from msgspec import Struct
 from patchkit.edits.result import BadStepError
 from patchkit.syntax.fragment import Fragment, Reading, read_fragment, read_statements
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.runs import Opcode, alignment
+from patchkit.syntax.runs import Opcode, opcodes
 
 
 class Pair(Struct, frozen=True):
@@ -17,7 +17,7 @@ class Pair(Struct, frozen=True):
     readings: tuple[Reading, ...]  # those that suit both, the preferred first
 
     def alignment(self, reading: Reading) -> Sequence[Opcode]:
-        return alignment(self.before.keys(reading), self.after.keys(reading))
+        return opcodes(self.before.keys(reading), self.after.keys(reading))
 
 
 @lru_cache(maxsize=4096)

@@ -1,13 +1,12 @@
 """`before` and `after`, matched by syntax."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from patchkit.edits.copies import copies_of, duplicate
 from patchkit.edits.pair import Pair, read_pair
-from patchkit.edits.result import Cause, Conflict, Pending, Present, Result
+from patchkit.edits.result import Cause, Conflict, Pending, Result
 from patchkit.edits.sites import (
     Site,
     choose,
@@ -25,15 +24,11 @@ from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
-from patchkit.syntax.lookalikes import all_words, lookalikes_beside
 from patchkit.syntax.matching import Match, find, touches_edges
 from patchkit.syntax.nodes import Kind, Node, Path, Role
 from patchkit.syntax.scopes import Scope, find_scopes, statement_start
 from patchkit.syntax.splice_nodes import splice_nodes
 from patchkit.syntax.splice_statements import splice_statements
-
-# Beside a shorter `before`, a lookalike is more often an innocent sibling than the original.
-_WORDS_OF_A_COPY = 20
 
 
 def validate(step: Replace) -> None:
@@ -49,12 +44,8 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Resu
     if not (sites := find_sites(pair, document, blocks)):
         return _missing(step, pair, document, blocks)
     chosen = choose(step, step.match, sites, document)
-    if isinstance(chosen, Present):
-        return _unless_changed(step, document, sites, _lookalikes(pair, document, blocks, sites))
     if not isinstance(chosen, list):
         return chosen
-    if conflict := _mere_copy(step, pair, document, blocks, sites):
-        return conflict
     copies = _copies(pair, document, scopes, sites, chosen[0])
     if len(copies) > step.copies:
         return duplicate(step, document, copies)
@@ -88,9 +79,7 @@ def fitted(step: Replace, document: Document, offset: int) -> Replace:
     wanted = occurrence_at(sites, offset)
     match = sites[(wanted.index or 1) - 1 if wanted else 0].match
     copies = _copies(pair, document, scopes, sites, match)
-    return replace(
-        step, match=wanted, copies=len(copies or _lookalikes(pair, document, blocks, sites))
-    )
+    return replace(step, match=wanted, copies=len(copies))
 
 
 def mimics_result(step: Replace, document: Document) -> bool:
@@ -108,59 +97,6 @@ def mimics_result(step: Replace, document: Document) -> bool:
             if not only_deletes or _shows_result(pair, document, after):
                 return True
     return False
-
-
-def has_new_lookalike(step: Replace, document: Document) -> bool:
-    """Whether the scope has more code that is nearly `before` than `copies` allows for."""
-    pair, scopes = read_pair(step.before, step.after), find_scopes(document, step.scope)
-    sites = find_sites(pair, document, scopes)
-    return len(_lookalikes(pair, document, scopes, sites)) > step.copies
-
-
-def _lookalikes(
-    pair: Pair, document: Document, scopes: Sequence[Scope], sites: Sequence[Site[Match]]
-) -> list[int]:
-    """Where code starts that is nearly `before`. An `after` that only adds shows its own place."""
-    if Counter(all_words(pair.before.text)) <= Counter(all_words(pair.after.text)):
-        return []
-    return lookalikes_beside(document, scopes, pair.before.text, [site.match for site in sites])
-
-
-def _unless_changed(
-    step: Replace, document: Document, sites: Sequence[Site[Match]], lookalikes: Sequence[int]
-) -> Result:
-    """Upstream may have changed `before`, and come to use `after` elsewhere in the scope."""
-    # Each `after` too many may once have been a lookalike that `copies` allows for.
-    others = len(lookalikes) + len(sites) - (step.match.total if step.match else 1)
-    if not lookalikes or others <= step.copies:
-        return Present()
-    return _beside_lookalikes(step, document, "after", lookalikes, others)
-
-
-def _mere_copy(
-    step: Replace,
-    pair: Pair,
-    document: Document,
-    scopes: Sequence[Scope],
-    sites: Sequence[Site[Match]],
-) -> Conflict | None:
-    """Upstream may have changed `before`, and left a copy of it elsewhere in the scope."""
-    if len(all_words(pair.before.text)) < _WORDS_OF_A_COPY:
-        return None
-    if len(lookalikes := _lookalikes(pair, document, scopes, sites)) <= step.copies:
-        return None
-    return _beside_lookalikes(step, document, "before", lookalikes, len(lookalikes))
-
-
-def _beside_lookalikes(
-    step: Replace, document: Document, found: str, lookalikes: Sequence[int], copies: int
-) -> Conflict:
-    return Conflict(
-        Cause.AMBIGUOUS,
-        f"`{found}` is in {where(step)}, but so is code that is nearly `before`",
-        f"If that is other code, set copies = {copies}.",
-        tuple(place_at(step, document, start) for start in lookalikes),
-    )
 
 
 def _shows_result(pair: Pair, document: Document, match: Match) -> bool:

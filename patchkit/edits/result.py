@@ -17,7 +17,8 @@ class Cause(StrEnum):
     MISSING_ANCHOR = "missing-anchor"
     AMBIGUOUS = "ambiguous"
     DIFFERS = "differs"  # the name or the file exists, with other content
-    DUPLICATE = "duplicate"  # the inserted code, or a lookalike, already stands in the scope
+    MISPLACED = "misplaced"  # the anchor fits, but the base says that this is not its place
+    DUPLICATE = "duplicate"  # the inserted code already stands in the scope
     MISFIT = "misfit"  # `after` cannot stand where `before` does
     UNREADABLE = "unreadable"
     OVERLAP = "overlap"  # another patch changes the same code

@@ -1,5 +1,6 @@
-"""Three-way merges. *Ours* is the base with a patch, and *theirs* is upstream's next version.
+"""Three-way merge by syntax, and finding where code went. Texts in, text or clashes out.
 
-Every merge starts from theirs and carries our changes over, so upstream's layout is what stays.
-`runs` holds the rules, which `rows`, `blocks` and `code` apply to rows, statements and arguments.
+`follow` finds a file or a function in the new release, and `places` each change within it.
+`excerpts` makes the changes there. One statement that both sides changed goes to `statement`, which
+merges its `nodes` and its `rows`, both as `sequences`.
 """

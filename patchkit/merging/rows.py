@@ -6,38 +6,34 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from patchkit.merging.align import equal_pairs, rows_of
-from patchkit.merging.runs import Action, Rules, reconcile
+from patchkit.merging.sequences import Decision, Rules, reconcile
 from patchkit.syntax.document import Document, Splice
-from patchkit.syntax.runs import common_ends
+from patchkit.syntax.runs import common_ends, equal_pairs, rows_of
 
 MARKER = re.compile(r"^(?:[<>]{7}(?: .*)?|={7})\r?$", re.MULTILINE)
 
 
 class Clash(Struct, frozen=True):
-    """Whole rows `start:end` of theirs, where we have `ours`."""
+    """Whole rows `start:end` of theirs, where we have `text`."""
 
     start: int
     end: int
-    ours: str
-    is_twin: bool = False
+    text: str
+    reason: str = "upstream has changed the same rows"
 
 
 Piece = Splice | Clash
 
 
-def merge_rows(
-    base: str, ours: str, theirs: str, offset: int = 0, touching_clashes: bool = False
-) -> list[Piece]:
-    """`offset` is where `theirs` starts in its file."""
+def merge_rows(base: str, ours: str, theirs: str) -> list[Piece]:
     rows = rows_of(base), rows_of(ours), rows_of(theirs)
-    rules = Rules[str](equal_pairs, operator.eq, lambda _: None, touching_clashes=touching_clashes)
+    rules = Rules[str](equal_pairs, operator.eq, lambda _: None)
     pieces: list[Piece] = []
     for move in reconcile(*rows, rules):
-        start = offset + sum(map(len, rows[2][: move.theirs.start]))
+        start = sum(map(len, rows[2][: move.theirs.start]))
         end = start + sum(len(rows[2][index]) for index in move.theirs)
         text = "".join(rows[1][index] for index in move.ours)
-        pieces.append((Splice if move.action is Action.PUT else Clash)(start, end, text))
+        pieces.append((Splice if move.decision is Decision.PUT else Clash)(start, end, text))
     return pieces
 
 
@@ -45,13 +41,15 @@ def is_clean(pieces: Iterable[Piece]) -> bool:
     return not any(isinstance(piece, Clash) for piece in pieces)
 
 
-def merged(theirs: Document, pieces: Iterable[Piece], labels: tuple[str, str] | None) -> Document:
+def merged(
+    theirs: Document, pieces: Iterable[Piece], labels: tuple[str, str] | None = None
+) -> Document:
     """Clashes stand between markers with these labels. Without labels, ours is taken."""
-    result = Document(theirs.text, theirs.encoding, theirs.newlines)
+    result = theirs
     for piece in reversed(list(pieces)):
         if isinstance(piece, Clash):
             other = theirs.text[piece.start : piece.end]
-            text = _marked(piece.ours, other, labels) if labels else piece.ours
+            text = _marked(piece.text, other, labels) if labels else piece.text
             piece = Splice(piece.start, piece.end, text)
         result = result.spliced(piece)
     return result

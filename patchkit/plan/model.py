@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from patchkit.edits.result import Conflict
 from patchkit.plan.receipt import Receipt
+from patchkit.spec.context import context_warnings
 from patchkit.spec.model import Patch, Step
 
 
@@ -76,6 +77,12 @@ class Plan(Struct, frozen=True, kw_only=True):
     def ok(self) -> bool:
         """Whether the plan may be written."""
         return not self.problems and all(p.state != PatchState.CONFLICT for p in self.patches)
+
+    @property
+    def context_warnings(self) -> list[str]:
+        planned = (result.patch for result in self.patches if result.edits)
+        # A patch that is known only from the receipt has no folder.
+        return context_warnings((p for p in planned if p.folder.name), self.target)
 
     @property
     def changes(self) -> tuple[PlannedFile, ...]:

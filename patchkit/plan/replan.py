@@ -40,7 +40,7 @@ def replan(
     stack, results, records = Stack(originals), {}, []
     was = {(p.name, e.edit): e for p in (old.patches if old else ()) for e in p.edits if e.undo}
     for patch in patches:
-        attempts = stack.push(patch, all_required(patch.name, known))
+        attempts = stack.push(patch, all_required(patch.name, known), unwound.in_tree)
         results[patch.name] = _result(patch, attempts, was, unwound)
         edits = (
             RecordedEdit(e, a.form, a.undo) for e, a in zip(patch.edits, attempts, strict=True)

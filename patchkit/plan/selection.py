@@ -41,6 +41,11 @@ def _first_build(version: Version) -> Version:
     return Version(version.public if version.is_devrelease else f"{version.public}.dev0")
 
 
+def is_for(patch: Patch, version: str | None) -> bool:
+    """Whether its bounds let the release in. One of unknown version gets the benefit of the doubt."""
+    return known_version(version) is None or bound_state(patch, version) is None
+
+
 def left_out(
     patch_set: PatchSet, version: str | None, selection: Selection
 ) -> dict[str, tuple[PatchState, str]]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.edits.file import File
+from patchkit.edits.guide import Guide
 from patchkit.edits.kinds import validate
 from patchkit.edits.rebinding import judged
 from patchkit.edits.result import BadStepError, Cause, Conflict, Place
@@ -62,21 +63,25 @@ class Stack:
         self._standing: dict[str, list[_Standing]] = {}  # by file
         self._history: list[tuple[str, Workspace]] = []  # each patch, and what it started from
 
-    def push(self, patch: Patch, required: Collection[str]) -> list[Attempt]:
+    def push(
+        self, patch: Patch, required: Collection[str], in_tree: Collection[tuple[str, Edit]]
+    ) -> list[Attempt]:
         """Try each edit on top of all before it. One conflict does not hide the next."""
-        allowed = {patch.name, *required}
+        allowed, guide = {patch.name, *required}, Guide.of(patch)
         start = self.workspace.copy()
         self._history.append((patch.name, start))
         attempts = []
         for edit in patch.edits:
-            attempt = self.workspace.attempt(edit)
-            rival = (
+            attempt = self.workspace.attempt(edit, guide)
+            if attempt.conflict and (patch.name, edit) in in_tree:
+                attempt = self.workspace.attempt(edit)  # Its place was settled when it was applied.
+            other = (
                 self._overlapped(attempt, allowed)
                 or self._undone(attempt, allowed)
                 or self._forestalled(edit, attempt, allowed)
             )
-            if rival:
-                attempt = replace(attempt, conflict=self._overlap(patch.name, rival, attempt))
+            if other:
+                attempt = replace(attempt, conflict=self._overlap(patch.name, other, attempt))
             elif attempt.conflict and attempt.failed:
                 conflict = self._diagnoser.explain(attempt.failed, attempt.conflict, self.workspace)
                 attempt = replace(attempt, conflict=conflict)
@@ -131,14 +136,14 @@ class Stack:
                 return None if name in allowed else name
         return None
 
-    def _overlap(self, name: str, rival: str, attempt: Attempt) -> Conflict:
+    def _overlap(self, name: str, other: str, attempt: Attempt) -> Conflict:
         step = attempt.failed or attempt.steps[0]
-        own = [region for region in self._regions.get(step.file, ()) if region.patch == rival]
+        own = [region for region in self._regions.get(step.file, ()) if region.patch == other]
         near = attempt.splices[0][1].start if attempt.splices else 0
         offset = min((r.start for r in own), key=lambda start: abs(start - near), default=near)
         row = self.workspace.file(step.file).document.row_at(offset) if offset > 0 else 1
-        hint = f'Add requires = ["{rival}"] to {name} and write the edit against its result.'
-        message = f"{name} and {rival} change the same code"
+        hint = f'Add requires = ["{other}"] to {name} and write the edit against its result.'
+        message = f"{name} and {other} change the same code"
         return Conflict(Cause.OVERLAP, message, hint, (Place(step.file, step.scope, row),))
 
     def _claim(self, step: Step, splice: Splice, patch: str) -> None:

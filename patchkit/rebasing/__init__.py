@@ -1,7 +1,6 @@
-"""Moving patches to a new release.
+"""Moving patches to a new release: locate, merge, keep the edits that still serve, capture the rest.
 
-`patch` carries a patch, and `scope` each part of it. `follow` and `traces` find where its code
-went, and `hunk` merges the change into that. `entries` says which steps replace which edits, and
-`forms` keeps what older pins still need. `work` holds the files that a person has to resolve, and
-`resolution` reads them back.
+`edit` does the first two for one edit, and is all that `gate` needs. `patch` does all four for a
+patch. `entries` says which steps replace which edits, and `forms` keeps what older pins still need.
+`conflicts` marks up what a person has to resolve, and `work` holds those files.
 """

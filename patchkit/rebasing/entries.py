@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from patchkit.capturing.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
-from patchkit.merging.align import terms
-from patchkit.rebasing.follow import Address
+from patchkit.merging.follow import Address
 from patchkit.source import MemorySource, Source
-from patchkit.spec.model import Edit, Insert, Replace, Step, steps_of
+from patchkit.spec.model import Edit, Step
 
 
 class Fate(StrEnum):
@@ -32,6 +31,7 @@ class Entry(Struct, frozen=True):
     old: tuple[Edit, ...]
     origin: Address  # in the base
     steps: tuple[Step, ...] | None = None  # None while the old edits stand
+    reason: str = ""  # for a conflict
 
     @property
     def new(self) -> tuple[Edit, ...]:
@@ -46,29 +46,22 @@ def source_of(workspace: Workspace) -> Source:
     return MemorySource({path: f.data for path, f in workspace.files.items()}, workspace.source)
 
 
-def after(edits: Sequence[Edit], start: Workspace) -> Workspace | None:
-    """A new workspace with these edits made, or None if one of them does not fit."""
-    workspace = start.copy()
-    for edit in edits:
-        if (attempt := workspace.attempt(edit)).conflict:
-            return None
-        workspace.keep(attempt)
-    return workspace
-
-
 def rewritten(
     entries: Sequence[Entry],
+    unfit: Sequence[Entry],
     base: Workspace,
     new: Workspace,
     wanted: Files,
     unwanted: Files,
     fates: tuple[Fate, Fate],
 ) -> list[Entry] | None:
-    """Entries that turn `new` into `wanted`, of which as many as possible are the given ones.
+    """Entries that turn `new` into `wanted`, with captured steps in place of the `unfit` ones.
 
     An edit that has nothing left to do still needs a form for this release: one that is present
     in `wanted` and not in `unwanted`. `fates` is for a new entry that writes, and for such a one.
     """
+    stuck = [entry for entry in entries if entry.fate is Fate.CONFLICT and entry not in unfit]
+    entries = [entry for entry in entries if entry not in stuck]
     wanted = with_linked_files(wanted, [e.new for e in entries if e.fate is not Fate.CONFLICT], new)
     concerned = [e for e in entries if e.fate is Fate.CONFLICT or files_of(e.new) & wanted.keys()]
     for keeps in (True, False):
@@ -78,19 +71,12 @@ def rewritten(
         if not steps:
             steps = _revised(kept, MemorySource(unwanted, source_of(new)), wanted)[1]
         gone = [entry for entry in concerned if entry not in kept]
-        if fate is Fate.MERGED and _copies(steps) > _copies([e for g in gone for e in g.old]):
-            return None  # What we insert, they have by now, and it would run twice.
         for order in _orders(entries, gone, fate, steps) if steps and gone else ():
             if _gives(order, new, wanted) and _keeps_meaning(order, entries, base):
+                for entry in stuck:
+                    order.insert(sum(e.indexes[0] < entry.indexes[0] for e in order), entry)
                 return order
     return None
-
-
-def _copies(edits: Sequence[Edit]) -> int:
-    """How many copies of inserted code they expect."""
-    steps = (s for edit in edits for s in steps_of(edit) if isinstance(s, Insert | Replace))
-    inserting = (s for s in steps if isinstance(s, Insert) or not terms(s.before) - terms(s.after))
-    return sum(step.copies for step in inserting)
 
 
 def _revised(
@@ -109,27 +95,30 @@ def _revised(
 def _orders(
     entries: Sequence[Entry], gone: Sequence[Entry], fate: Fate, steps: tuple[Step, ...]
 ) -> Iterator[list[Entry]]:
-    """Each entry with the steps in its own scope. Else one heir, where the first stood or last."""
+    """Each entry with the steps in its own scope. Else one for all, where the first stood or last."""
     own = {e.indexes: tuple(s for s in steps if Address(s.file, s.scope) == e.origin) for e in gone}
     if all(own.values()) and sum(map(len, own.values())) == len(steps):
-        yield [replace(e, fate=fate, steps=own[e.indexes]) if e in gone else e for e in entries]
+        yield [
+            replace(e, fate=fate, reason="", steps=own[e.indexes]) if e in gone else e
+            for e in entries
+        ]
     indexes = tuple(index for entry in gone for index in entry.indexes)
     old = tuple(edit for entry in gone for edit in entry.old)
-    heir = Entry(fate, indexes, old, gone[0].origin, steps)
+    joined = Entry(fate, indexes, old, gone[0].origin, steps)
     rest, place = [entry for entry in entries if entry not in gone], entries.index(gone[0])
-    yield [*rest[:place], heir, *rest[place:]]
-    yield [*rest, heir]
+    yield [*rest[:place], joined, *rest[place:]]
+    yield [*rest, joined]
 
 
 def _gives(entries: Sequence[Entry], start: Workspace, wanted: Files) -> bool:
-    result = after([edit for entry in entries for edit in entry.new], start)
+    result = start.after([edit for entry in entries for edit in entry.new])
     return result is not None and all(result.file(p).data == data for p, data in wanted.items())
 
 
 def _keeps_meaning(order: Sequence[Entry], entries: Sequence[Entry], base: Workspace) -> bool:
     """Whether the old edits do the same to the base in this order as in their own."""
     edits = [[edit for entry in group for edit in entry.old] for group in (order, entries)]
-    now, was = (after(group, base) for group in edits)
+    now, was = (base.after(group) for group in edits)
     if was is None or now is None:
         return was is None
     return all(now.file(path).data == was.file(path).data for path in files_of(edits[0]))

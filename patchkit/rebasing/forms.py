@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from patchkit.capturing.revise import files_of
+from patchkit.edits.guide import Guide
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
-from patchkit.rebasing.entries import Entry, Fate, after
+from patchkit.rebasing.entries import Entry, Fate
 from patchkit.source import is_python
 from patchkit.spec.model import Edit, Either, Patch, Step
 from patchkit.spec.write import is_creation
@@ -17,15 +18,16 @@ def edits_for(
 ) -> tuple[Edit, ...]:
     """`pins` holds each pinned release that the patch is for, as the patch finds it."""
     pins, edits = {version: pin.copy() for version, pin in pins.items()}, list[Edit]()
+    guide = Guide.of(patch)
     for entry in entries:
-        new = _with_old_forms(entry, list(pins.values()))
+        new = _with_old_forms(entry, list(pins.values()), guide)
         for version, pin in list(pins.items()):
-            if (was := after(entry.old, pin)) is None:
+            if (was := pin.after(entry.old, guide)) is None:
                 del pins[version]  # It did not fit that pin before either.
                 continue
             forms = [form for edit in new if isinstance(edit, Either) for form in edit.forms]
             can_be_written = all(form and not any(map(is_creation, form)) for form in forms)
-            if not (can_be_written and _do_the_same(new, pin, was)):
+            if not (can_be_written and _do_the_same(new, pin, was, guide)):
                 raise RefusalError(
                     f"{patch.spec_path}:{patch.line_of(entry.indexes[0])} cannot be written so "
                     f"that it fits both the new release and the pin {version}",
@@ -37,32 +39,24 @@ def edits_for(
     return tuple(edits)
 
 
-def _with_old_forms(entry: Entry, pins: Sequence[Workspace]) -> tuple[Edit, ...]:
+def _with_old_forms(entry: Entry, pins: Sequence[Workspace], guide: Guide) -> tuple[Edit, ...]:
     if entry.steps is None:
         return entry.old
     alone = () if entry.fate is Fate.DROPPED else entry.steps
     forms: dict[tuple[Step, ...], None] = {}
     is_needed = False
     for pin in pins:
-        if (was := after(entry.old, pin)) and not _do_the_same(alone, pin, was):
+        if (was := pin.after(entry.old, guide)) and not _do_the_same(alone, pin, was, guide):
             is_needed = True
-            if not _do_the_same(entry.steps, pin, was):
-                forms[_steps_taken(entry.old, pin)] = None
+            if not _do_the_same(entry.steps, pin, was, guide):
+                forms[tuple(s for a in pin.copy().make(entry.old, guide) for s in a.steps)] = None
     if forms:
         return (Either((*forms, entry.steps)),)
     return entry.steps if is_needed else alone
 
 
-def _steps_taken(edits: Sequence[Edit], start: Workspace) -> tuple[Step, ...]:
-    workspace, steps = start.copy(), list[Step]()
-    for edit in edits:
-        workspace.keep(attempt := workspace.attempt(edit))
-        steps += attempt.steps
-    return tuple(steps)
-
-
-def _do_the_same(edits: Sequence[Edit], start: Workspace, wanted: Workspace) -> bool:
-    if (result := after(edits, start)) is None:
+def _do_the_same(edits: Sequence[Edit], start: Workspace, wanted: Workspace, guide: Guide) -> bool:
+    if (result := start.after(edits, guide)) is None:
         return False
     for path in files_of(edits) | wanted.files.keys():
         a, b = result.file(path).data, wanted.file(path).data

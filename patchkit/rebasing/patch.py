@@ -1,161 +1,177 @@
 """Carrying one patch from the base to the new release."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.capturing.revise import Files
 from patchkit.edits.file import File
+from patchkit.edits.guide import Guide
+from patchkit.edits.rebinding import judged
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
-from patchkit.rebasing.entries import Entry, Fate, after, rewritten
-from patchkit.rebasing.follow import Follower
-from patchkit.rebasing.hunk import Hunk, with_markers
-from patchkit.rebasing.resolution import as_resolved
-from patchkit.rebasing.scope import ScopeCarrier, address_of
+from patchkit.merging.follow import Address, Follower
+from patchkit.placement.rules import MisplacedError
+from patchkit.rebasing.edit import MergedEdit, Merger
+from patchkit.rebasing.entries import Entry, Fate, rewritten
 from patchkit.source import is_python
-from patchkit.spec.model import Add, Patch, Replace, Step
+from patchkit.spec.model import Add, Either, Patch, Replace, Step
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import import_statements
-from patchkit.syntax.scopes import module_scope
-
-
-class Offer(Struct, frozen=True):
-    """A file for a person to resolve."""
-
-    path: str
-    marked: bytes
-    ours: bytes  # with the patch's side of every conflict
-    may_vanish: bool  # one side has no such file
-    indexes: tuple[int, ...]  # the edits that clash in it
-    row: int = 1  # of the first marker that is left
+from patchkit.syntax.scopes import module_scope, same_code
 
 
 class Carrier:
-    """Lays the patch over `base`, and as much of it as can be carried over `new`."""
+    """`base` and `new` are the two releases as the patch finds them. Neither is changed."""
 
     def __init__(self, patch: Patch, base: Workspace, new: Workspace, follower: Follower) -> None:
-        self.patch, self.entries = patch, list[Entry]()
-        self._base, self._new, self._follower = base, new, follower
-        self._base_at_start, self._new_at_start = base.copy(), new.copy()
-        self._clashes: dict[str, list[tuple[Entry, Hunk]]] = {}
-        self._doubtful: set[str] = set()  # files with a clash that only a person can decide
+        self.patch, self.base, self.new, self.follower = patch, base, new, follower
+        self.guide = Guide.of(patch)
+        self.on_base = base.copy().make(patch.edits, self.guide)
+        self._merger = Merger(base, self.on_base, follower)
 
-    def carry(self) -> None:
-        running, on_base = self._base.copy(), []
-        for edit in self.patch.edits:
-            on_base.append(running.attempt(edit))
-            running.keep(on_base[-1])
-        for _, group in groupby(range(len(on_base)), lambda i: address_of(on_base[i].steps[0])):
-            self._carry_scope({index: on_base[index] for index in group})
-        for path in [path for path in self._clashes if path not in self._doubtful]:
-            self._merge_by_rows(path)
+    def entries(self) -> list[Entry]:
+        """What becomes of each edit. Those of one scope are rewritten together."""
+        base, new, entries = self.base.copy(), self.new.copy(), list[Entry]()
+        for origin, group in groupby(range(len(self.on_base)), self._origin):
+            carried = self._carried(list(group), origin, base, new)
+            new.make([edit for e in carried if e.fate is not Fate.CONFLICT for edit in e.new])
+            for index in (index for entry in carried for index in entry.indexes):
+                base.keep(self.on_base[index])
+            entries += carried
+        return entries
 
-    def offers(self, labels: tuple[str, str]) -> Iterator[Offer]:
-        for path, clashes in self._clashes.items():
-            entries, hunks = zip(*clashes, strict=True)
-            start, origin = self._base_at_start, hunks[0].base.path
-            ours = after([edit for entry in entries for edit in entry.old], start) or self._base
-            whole = Hunk(start.file(origin), ours.file(origin), "", None, False)
-            theirs = self._new.file(path)
-            texts = with_markers(hunks, whole, theirs, labels)
-            indexes = tuple(index for entry in entries for index in entry.indexes)
-            yield Offer(path, *texts, not (theirs.exists and whole.ours.exists), indexes)
+    def result(self, entries: Sequence[Entry]) -> Workspace:
+        """The new release with all that has been carried."""
+        new = self.new.copy()
+        new.make([edit for e in entries if e.fate is not Fate.CONFLICT for edit in e.new])
+        return new
 
-    def resolve(self, offers: Sequence[Offer], resolved: Files) -> None:
-        """Files that were not offered go with the last that were: the code may be there now."""
-        added = resolved.keys() - {offer.path for offer in offers}
-        for group in (groups := _linked(offers)):
-            paths = {offer.path for offer in group} | (added if group is groups[-1] else set())
-            wanted = {path: as_resolved(resolved[path], self._new.file(path)) for path in paths}
-            indexes = {index for offer in group for index in offer.indexes}
-            unwanted = {offer.path: offer.ours for offer in group}
-            if not self._settle(indexes, wanted, unwanted, (Fate.RESOLVED, Fate.DROPPED)):
-                raise RefusalError(
-                    f"no edits of {self.patch.name} were found that give {min(paths)} as resolved",
-                    "Resolve it in another way, or --abort and edit the spec.",
-                )
+    def disagreements(self) -> Iterator[tuple[int, str]]:
+        """The edits that `apply` would take, though the merge does not give the same; and why."""
+        new = self.new.copy()
+        for index, edit in enumerate(self.patch.edits):
+            attempt = new.attempt(edit, self.guide)
+            try:
+                if not attempt.conflict and not _gives(attempt, self._merged(index, new), new):
+                    yield index, "the merge gives other code"
+            except MisplacedError as error:
+                yield index, str(error)
+            new.keep(attempt)
 
-    def _settle(
-        self, indexes: Collection[int], wanted: Files, unwanted: Files, fates: tuple[Fate, Fate]
-    ) -> bool:
-        """End the conflicts of these edits, if steps can be found that give the wanted files."""
-        open_ = [e for e in self.entries if e.fate is Fate.CONFLICT and e.indexes[0] not in indexes]
-        rest = [entry for entry in self.entries if entry not in open_]
-        entries = rewritten(rest, self._base_at_start, self._new_at_start, wanted, unwanted, fates)
-        if entries is None:
-            return False
-        self.entries = [e if e in rest else self._with_old_removals(e) for e in entries]
-        self._keep(self.entries, self._new_at_start)
-        for entry in open_:
-            place = sum(other.indexes[0] < entry.indexes[0] for other in self.entries)
-            self.entries.insert(place, entry)
-        return True
+    def _origin(self, index: int) -> Address:
+        step = self.on_base[index].steps[0]
+        return Address(step.file, step.scope)
 
-    def _with_old_removals(self, entry: Entry) -> Entry:
-        """Removing what is not there fits any release, so it could not be one of two forms."""
-        attempts = [self._new_at_start.attempt(edit) for edit in entry.old]
-        if entry.steps is None or any(a.conflict or a.is_pending for a in attempts):
-            return entry
-        old = (step for attempt in attempts for step in attempt.steps)
-        return replace(entry, steps=(*old, *entry.steps))
+    def _carried(
+        self, indexes: Sequence[int], origin: Address, base: Workspace, new: Workspace
+    ) -> list[Entry]:
+        """Locate and merge each edit, keep those that still give the result, and capture the rest."""
+        trial, entries, unfit = new.copy(), list[Entry](), list[Entry]()
+        kept: list[Attempt] = []
+        unwanted: dict[str, bytes | None] = {}
+        wanted: set[str] = set()
+        for index in indexes:
+            entry = Entry(Fate.CONFLICT, (index,), (self.patch.edits[index],), origin)
+            try:
+                merged = self._merged(index, trial)
+            except MisplacedError as error:
+                entries.append(replace(entry, reason=str(error)))
+                continue
+            if found := self._kept(entry, merged, trial):
+                entry, merged = found[0], replace(merged, files=found[1].files)
+                kept.append(found[1])
+            else:
+                wanted |= {step.file for step in merged.steps}
+                unwanted |= {} if merged.files else self._merger.without(index, merged.steps, trial)
+                unfit.append(entry)
+            trial.files.update(merged.files)
+            entries.append(entry)
+        if any(attempt.conflict for attempt in judged(kept, new, trial)):
+            # An import that is removed and one that is added may be one change to one statement.
+            entries, trial = (
+                [replace(e, fate=Fate.CONFLICT, steps=None) for e in entries],
+                new.copy(),
+            )
+            try:
+                merged = self._merger.merge_as_one(indexes, new)
+            except MisplacedError as error:
+                return [replace(entry, reason=str(error)) for entry in entries]
+            trial.files.update(merged.files)
+            unfit, wanted = entries, set(merged.files)
+        if unfit:
+            files = {path: trial.file(path).data for path in wanted}
+            fates = Fate.MERGED, Fate.UPSTREAM
+            entries = rewritten(entries, unfit, base, new, files, unwanted, fates) or entries
+        return [self._with_imports(with_old_removals(entry, new)) for entry in entries]
 
-    def _carry_scope(self, on_base: Mapping[int, Attempt]) -> None:
-        carrier = ScopeCarrier(self.patch, on_base, self._base, self._new, self._follower)
-        if entries := carrier.entries():
-            entries = [self._with_imports(self._with_old_removals(entry)) for entry in entries]
-            self._keep(entries, self._new)
-        else:
-            entry, hunks = carrier.clash()
-            entries = [entry]
-            for hunk in hunks:
-                origin = hunk.base.path
-                path = hunk.address.file if hunk.address else self._follower.file(origin) or origin
-                self._clashes.setdefault(path, []).append((entry, hunk))
-                if carrier.is_doubtful or len(hunks) > 1:
-                    self._doubtful.add(path)
-        for attempt in on_base.values():
-            self._base.keep(attempt)
-        self.entries += entries
+    def _merged(self, index: int, new: Workspace) -> MergedEdit:
+        """The base says nothing of a form that it does not take, nor of what a rebase has settled."""
+        on_base, attempt = self.on_base[index], new.attempt(self.patch.edits[index], self.guide)
+        if not attempt.conflict:
+            is_other_form = on_base.conflict or attempt.form != on_base.form
+            if (
+                is_other_form
+                or not on_base.is_pending
+                or new.is_known(attempt, self.guide, only_rebased=True)
+            ):
+                return MergedEdit(attempt.steps, attempt.files)
+        elif on_base.conflict:
+            place = f"{self.patch.spec_path}:{self.patch.line_of(index)}"
+            raise RefusalError(
+                f"{place} fits neither the new release nor the base: {on_base.conflict.message}",
+                "Give --base a release that the patch applies to.",
+            )
+        return self._merger.merge(index, new)
 
-    def _merge_by_rows(self, path: str) -> None:
-        """Where functions were cut up or joined, the rows around a change may be as they were."""
-        entries, hunks = zip(*self._clashes[path], strict=True)
-        origin = hunks[0].base.path
-        whole = Hunk(self._base_at_start.file(origin), self._base.file(origin), "", None, False)
-        texts = whole.by_rows(theirs := self._new_at_start.file(path))
-        if texts and all(h.base.path == origin and not h.is_missed_in(theirs) for h in hunks):
-            indexes = {index for entry in entries for index in entry.indexes}
-            if self._settle(indexes, {path: texts.with_ours}, {}, (Fate.MERGED, Fate.MERGED)):
-                del self._clashes[path]
+    def _kept(
+        self, entry: Entry, merged: MergedEdit, trial: Workspace
+    ) -> tuple[Entry, Attempt] | None:
+        """The edit as it is, or else at the new address of its code, if that gives the merge."""
+        has_moved = merged.steps != self.on_base[entry.indexes[0]].steps
+        options = (
+            replace(entry, fate=Fate.FITS),
+            replace(entry, fate=Fate.MOVED if has_moved else Fate.FITS, steps=merged.steps),
+        )
+        for option in options:
+            attempt = trial.attempt(Either((option.steps,)) if option.steps else entry.old[0])
+            if not attempt.conflict and _gives(attempt, merged, trial):
+                return option if attempt.is_pending else replace(
+                    option, fate=Fate.UPSTREAM
+                ), attempt
+        return None
 
     def _with_imports(self, entry: Entry) -> Entry:
         """Code that left its file needs the imports at its new place that it had at the old."""
         origin = entry.origin.file
         if not entry.steps or not entry.writes or (path := entry.steps[0].file) == origin:
             return entry
-        if self._follower.file(origin) not in (origin, None) or not is_python(path):
+        if self.follower.file(origin) not in (origin, None) or not is_python(path):
             return entry
-        patched = after(self.patch.edits, self._base_at_start) or self._base
-        adds = _missing_imports(entry.steps, patched.file(origin), self._new.file(path))
+        patched = self.base.after(self.patch.edits, self.guide) or self.base
+        adds = _missing_imports(entry.steps, patched.file(origin), self.new.file(path))
         return replace(entry, steps=(*entry.steps, *adds))
 
-    def _keep(self, entries: Sequence[Entry], start: Workspace) -> None:
-        if result := after([edit for entry in entries for edit in entry.new], start):
-            self._new.files.update(result.files)
+
+def with_old_removals(entry: Entry, new: Workspace) -> Entry:
+    """Removing what is not there fits any release, so it could not be one of two forms."""
+    attempts = [new.attempt(edit) for edit in entry.old] if entry.steps is not None else []
+    if entry.steps is None or any(a.conflict or a.is_pending for a in attempts):
+        return entry
+    old = (step for attempt in attempts for step in attempt.steps if step not in entry.steps)
+    return replace(entry, steps=(*old, *entry.steps))
 
 
-def _linked(offers: Sequence[Offer]) -> list[list[Offer]]:
-    """Those that share an edit go together."""
-    groups: list[list[Offer]] = []
-    for offer in offers:
-        met = [g for g in groups if any(set(offer.indexes) & set(other.indexes) for other in g)]
-        groups = [group for group in groups if group not in met]
-        groups.append([*(other for group in met for other in group), offer])
-    return groups
+def _gives(attempt: Attempt, merged: MergedEdit, start: Workspace) -> bool:
+    """Whether both come to the same code. In Python, comments and layout may differ."""
+    for path in attempt.files.keys() | merged.files.keys():
+        a, b = (files.get(path) or start.file(path) for files in (attempt.files, merged.files))
+        if a.data != b.data and not (
+            a.data and b.data and is_python(path) and same_code(a.document, b.document)
+        ):
+            return False
+    return True
 
 
 def _missing_imports(steps: Sequence[Step], old: File, new: File) -> Iterator[Add]:

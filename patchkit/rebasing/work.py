@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import Files
 from patchkit.errors import InputError
 from patchkit.merging.rows import MARKER
-from patchkit.rebasing.patch import Offer
+from patchkit.rebasing.conflicts import Offer
 from patchkit.source import is_safe_path, sha256
 
 FOLDER = "_rebase"  # No target can have this name.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, Verdict
+from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, RebaseState
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.report.diff_text import diff_lines
 from patchkit.report.drafts import finding_warnings
@@ -25,10 +25,10 @@ from patchkit.report.text import (
 from patchkit.spec.write import whole_files
 
 _STYLES: dict[str, Callable[[object], str]] = {
-    Verdict.UNCHANGED: good,
-    Verdict.REBASED: notable,
-    Verdict.ABSORBED: good,
-    Verdict.CONFLICT: bad,
+    RebaseState.UNCHANGED: good,
+    RebaseState.REBASED: notable,
+    RebaseState.ABSORBED: good,
+    RebaseState.CONFLICT: bad,
     Fate.MOVED: notable,
     Fate.MERGED: notable,
     Fate.RESOLVED: notable,
@@ -42,7 +42,7 @@ def rebase_lines(result: RebaseResult, flags: Sequence[str], dry_run: bool) -> l
     for patch in result.patches:
         lines.append(f"  {_state(patch.verdict)}  {strong(patch.old.name)}")
         lines += prose(_reason(patch), " " * 13)
-        plain = Fate.UPSTREAM if patch.verdict is Verdict.ABSORBED else Fate.FITS
+        plain = Fate.UPSTREAM if patch.verdict is RebaseState.ABSORBED else Fate.FITS
         lines += (_entry_line(entry) for entry in patch.entries if entry.fate is not plain)
     for patch in (patch for patch in result.patches if patch.spec_texts):
         lines += ["", *_changes(patch)]
@@ -97,7 +97,7 @@ def _state(state: str) -> str:
 
 
 def _reason(patch: RebasedPatch) -> str:
-    if patch.verdict is not Verdict.ABSORBED:
+    if patch.verdict is not RebaseState.ABSORBED:
         return patch.reason
     if patch.new.fixed_in != patch.old.fixed_in:
         if any(entry.fate is Fate.DROPPED for entry in patch.entries):

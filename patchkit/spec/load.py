@@ -1,6 +1,7 @@
 """Finding the folders of patches that are in use, and reading a target's patches from them."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from packaging.version import Version
 from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.source import is_safe_path
+from patchkit.spec.context import CONTEXT_NAME
 from patchkit.spec.model import Patch, PatchSet, Target, WholeFile, steps_of
 from patchkit.spec.tables import PatchTable, TargetTable, read_edit
 from patchkit.spec.toml import convert, header_rows, read_toml, suggestion
@@ -112,7 +114,17 @@ def load_patch(folder: Path) -> Patch:
         needs=table.needs,
         folder=folder,
         edit_lines=tuple(rows),
+        context=_read_context(folder / CONTEXT_NAME),
     )
+
+
+def _read_context(path: Path) -> bytes | None:
+    if not path.is_file():
+        return None
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        message = f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MiB"
+        raise InputError(message, "Delete it, and run `patchkit lock`.")
+    return path.read_bytes().removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 def _roots(patches: Sequence[str | Path], missing_ok: bool) -> list[Path]:

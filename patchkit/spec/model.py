@@ -104,6 +104,7 @@ class Patch(Struct, frozen=True, kw_only=True):
     needs: tuple[str, ...] = ()  # requirements that the patched code has at run time
     folder: Path = Path()
     edit_lines: tuple[int, ...] = ()  # where each `[[edit]]` stands in patch.toml
+    context: bytes | None = None  # context.json, unread
 
     @property
     def spec_path(self) -> Path:

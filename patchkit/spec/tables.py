@@ -79,7 +79,7 @@ class EditTable(Struct, frozen=True, forbid_unknown_fields=True):
     copies: Annotated[
         int,
         Meta(ge=0, le=999_999),
-        _means("How many copies or lookalikes of inserted code, or of `before`, the scope has."),
+        _means("How many copies of the inserted code the scope has already."),
     ] = 0
     add: Annotated[str, _means("Functions, classes, fields or imports to add.")] = ""
     below: Annotated[str | None, _means("The name that the added code follows.")] = None

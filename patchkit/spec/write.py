@@ -11,6 +11,7 @@ import tomlkit
 from msgspec.structs import replace
 
 from patchkit.errors import InputError, from_os_error
+from patchkit.spec.context import CONTEXT_NAME
 from patchkit.spec.load import load_patch
 from patchkit.spec.model import Edit, Patch, WholeFile, steps_of
 from patchkit.spec.render import render_edit
@@ -67,6 +68,8 @@ def whole_files(patch: Patch) -> dict[str, bytes]:
 def spec_text(patch: Patch) -> str:
     """The patch.toml for this patch, on the pattern of the one in its folder."""
     old = load_patch(patch.folder) if patch.spec_path.is_file() else Patch(name=patch.name)
+    if replace(patch, context=old.context) == old:
+        return patch.spec_path.read_bytes().decode()
     header, blocks = _split(read_toml(patch.spec_path)[0] if old.edits else "", old.edit_lines)
     unused = list(zip(old.edits, blocks, strict=False))
     edits = [edit for edit in patch.edits if not is_creation(edit)]
@@ -77,11 +80,11 @@ def spec_text(patch: Patch) -> str:
         else:
             fresh.append(index)
         texts.append(kept[1] if kept else render_edit(edit))
-    for edit, block in reversed(unused):  # The comments of a rewritten edit go to its heir.
+    for edit, block in reversed(unused):  # The comments of a rewritten edit go to the most similar.
         comments = "".join(_comments(block))
         if fresh:
-            heir = max(fresh, key=lambda index: _kinship(edit, edits[index]))
-            texts[heir] = comments + texts[heir]
+            nearest = max(fresh, key=lambda index: _similarity(edit, edits[index]))
+            texts[nearest] = comments + texts[nearest]
         else:
             texts.append(comments)
     parts = [_header(header, old, patch), *texts]
@@ -101,7 +104,7 @@ def _split(text: str, edit_lines: Sequence[int]) -> tuple[str, list[str]]:
     return header, blocks
 
 
-def _kinship(old: Edit, new: Edit) -> int:
+def _similarity(old: Edit, new: Edit) -> int:
     def traits(edit: Edit) -> Iterator[tuple[str, object]]:
         for step in steps_of(edit):
             yield from ((name, getattr(step, name)) for name in step.__struct_fields__)
@@ -128,6 +131,7 @@ def _comments(text: str) -> list[str]:
 
 def _stage(patch: Patch, folder: Path) -> None:
     files = {"patch.toml": spec_text(patch).encode(), **whole_files(patch)}
+    files |= {CONTEXT_NAME: patch.context} if patch.context else {}
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
@@ -143,16 +147,17 @@ def _moves(scratch: Path, folder: Path) -> Iterator[tuple[Path, Path]]:
     if not folder.exists():
         yield staged, folder
         return
-    same_files = _files_in(staged) == _files_in(folder)
-    for name in ("patch.toml",) if same_files else ("files", "patch.toml"):
+    for name in ("files", CONTEXT_NAME, "patch.toml"):
+        if _files_in(staged, name) == _files_in(folder, name):
+            continue
         if (folder / name).exists():
             yield folder / name, scratch / f".old-{name}"
         if (staged / name).exists():
             yield staged / name, folder / name
 
 
-def _files_in(folder: Path) -> dict[str, bytes]:
-    files = (path for path in folder.glob("files/**/*") if path.is_file())
+def _files_in(folder: Path, name: str) -> dict[str, bytes]:
+    files = (path for path in (folder / name, *folder.glob(f"{name}/**/*")) if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 

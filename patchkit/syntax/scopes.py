@@ -182,6 +182,17 @@ def meaning(statements: Sequence[Statement]) -> str:
     )
 
 
+def same_code(one: Document, other: Document) -> bool:
+    """Whether they differ only in layout and comments."""
+    try:
+        return len(one.statements) == len(other.statements) and all(
+            a.depth == b.depth and (a.code == b.code or tree_of(a).key == tree_of(b).key)
+            for a, b in zip(one.statements, other.statements, strict=True)
+        )
+    except UnreadableError:
+        return False
+
+
 def scope_meaning(data: bytes, path: str) -> str | None:
     try:
         document = Document.decode(data)

@@ -20,7 +20,7 @@ from patchkit.syntax.layout import (
     unit_near,
 )
 from patchkit.syntax.outline import Statement
-from patchkit.syntax.runs import Opcode, alignment, common_ends
+from patchkit.syntax.runs import Opcode, common_ends, opcodes
 from patchkit.syntax.splice_nodes import narrowed
 
 
@@ -59,7 +59,7 @@ def splice_statements(document: Document, first: int, before: Fragment, after: F
     if old_gap != new_gap:
         gap = document.gap_above(stop)
         quoted = old_gap if gap.startswith(old_gap) else gap
-        text += new_gap if quoted == old_gap else _merged_gap(gap, old_gap, new_gap)
+        text += new_gap if quoted == old_gap else merged_gap(gap, old_gap, new_gap)
         end += len(quoted)
     if not new and empties_block(document.statements, first, stop):
         text += theirs[0].indent + "pass\n"
@@ -147,7 +147,7 @@ def unfolded(
 
 
 def _alignment(old: Sequence[Statement], new: Sequence[Statement]) -> Sequence[Opcode]:
-    return alignment(
+    return opcodes(
         *([tree_of(statement).key for statement in statements] for statements in (old, new))
     )
 
@@ -176,7 +176,7 @@ def _merged(
         for source, index in pairs:
             statement = result[index]
             mine, base = (moved(x[source], statement.indent) for x in (theirs, old))
-            statement = replace(statement, lead=_merged_gap(mine.lead, base.lead, statement.lead))
+            statement = replace(statement, lead=merged_gap(mine.lead, base.lead, statement.lead))
             if paired:
                 keeps_tail = statement.tail == base.tail and statement.ends_row and mine.ends_row
                 tail = mine.tail if keeps_tail else statement.tail
@@ -191,7 +191,7 @@ def _merged_code(theirs: Statement, old: Statement, new: Statement) -> str:
     return new.code if theirs.code == old.code else narrowed(theirs, old, new) or new.code
 
 
-def _merged_gap(theirs: str, old: str, new: str) -> str:
+def merged_gap(theirs: str, old: str, new: str) -> str:
     if old in (new, theirs):
         return theirs if old == new else new
     rows = [gap.splitlines(keepends=True) for gap in (theirs, old, new)]

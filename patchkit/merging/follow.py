@@ -11,10 +11,10 @@ from typing import TypeVar
 from msgspec import Struct
 
 from patchkit.edits.file import File
-from patchkit.merging.align import likeness, terms
 from patchkit.source import Source, is_python
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError, masked, without_comments, words
+from patchkit.syntax.runs import likeness, terms
 from patchkit.syntax.scopes import Scope, all_scopes, find_scopes, scope_span
 
 T = TypeVar("T")
@@ -38,6 +38,10 @@ class Address(Struct, frozen=True):
     def outer(self) -> "Address":
         return Address(self.file, self.scope.rpartition(".")[0])
 
+    def is_within(self, other: "Address") -> bool:
+        is_below = not other.scope or self.scope.startswith(f"{other.scope}.")
+        return is_below and self.file == other.file and self != other
+
     def __str__(self) -> str:
         return f"{self.file}, {self.scope}" if self.scope else self.file
 
@@ -46,9 +50,15 @@ class Follower:
     def __init__(self, base: Source, new: Source) -> None:
         self._base, self._new = base, new
         self._files: dict[str, str | None] = {}
+        self._addresses: dict[Address, Address | None] = {}
         self._documents: dict[tuple[bool, str], Document] = {}
 
     def follow(self, old: Address) -> Address | None:
+        if old not in self._addresses:
+            self._addresses[old] = self._follow(old)
+        return self._addresses[old]
+
+    def _follow(self, old: Address) -> Address | None:
         if not old.scope:
             return Address(file) if (file := self.file(old.file)) else None
         with suppress(UnreadableError):
@@ -62,20 +72,27 @@ class Follower:
             return self._definition(old, parent)
         return None
 
-    def heirs(self, old: Address) -> list[Address]:
-        """The new definitions of its file that may have taken over some of a function's code.
+    def had(self, old: Address) -> bool:
+        """Whether the base has it. If not, a patch made it."""
+        if self._base.read(old.file) is None:
+            return False
+        return not old.scope or bool(find_scopes(self._document(False, old.file), old.scope))
 
-        They have its name or are called by it. If it is gone, they are used as it was.
-        """
-        with suppress(UnreadableError):
-            if now := self.follow(old):
-                used = set(words(self._text(True, now)))  # its own name too
-                new = (address for address, _, _ in self._new_in(now.file))
-                return [address for address in new if address.name in used and address != now]
-            if parent := self.follow(old.outer):
-                new = (address for address, _, _ in self._new_in(parent.file))
-                return [address for address in new if self._is_renamed(old, address, parent, 0)]
-        return []
+    def helpers(self, old: Address) -> list[Address]:
+        """The new definitions of its file that a function names now. They may have its code."""
+        if not old.scope or not (now := self.follow(old)):
+            return []
+        used = set(words(self._text(True, now)))  # its own name too
+        new = (address for address, _, _ in self._new_in(now.file))
+        return [a for a in new if a.name in used and a != now and not a.is_within(now)]
+
+    def successor(self, old: Address) -> Address | None:
+        """The one new function that is called where a lost one was, however unlike it is."""
+        if not old.scope or not (parent := self.follow(old.outer)):
+            return None
+        new = (address for address, _, _ in self._new_in(parent.file))
+        found = [address for address in new if self._is_renamed(old, address, parent, 0)]
+        return found[0] if len(found) == 1 else None
 
     def file(self, path: str) -> str | None:
         if path not in self._files:
@@ -106,8 +123,8 @@ class Follower:
                 moved.append((alike, address))
             elif alike >= _RENAMED and parent and self._is_renamed(old, address, parent, alike):
                 # A new function is often a copy of an old one that is still there.
-                rivals = (s for s in all_scopes(document).values() if s != scopes[0])
-                peers = (s for s in rivals if document.statements[s.first].depth == head.depth)
+                others = (s for s in all_scopes(document).values() if s != scopes[0])
+                peers = (s for s in others if document.statements[s.first].depth == head.depth)
                 if all(likeness(_terms(document, peer), found) < alike for peer in peers):
                     renamed.append((alike, address))
         if self._was_split(old):

@@ -4,26 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
-from patchkit.merging.align import (
+from patchkit.syntax.document import Document
+from patchkit.syntax.lexer import without_comments
+from patchkit.syntax.members import is_docstring
+from patchkit.syntax.outline import Statement
+from patchkit.syntax.runs import (
+    ALIKE,
     Pairs,
-    equal_pairs,
-    gaps_between,
     likeness,
-    rows_of,
     similar_pairs,
     terms,
 )
-from patchkit.syntax.document import Document
-from patchkit.syntax.grammar import tree_of
-from patchkit.syntax.lexer import without_comments
-from patchkit.syntax.members import is_docstring
-from patchkit.syntax.nodes import Node, Role
-from patchkit.syntax.outline import Statement
-from patchkit.syntax.scopes import block_end, meaning
+from patchkit.syntax.scopes import block_end
 
-_ALIKE = 0.5
+_RENAMED = 0.7  # how alike a definition must be to pair under another name
 
 
 @dataclass(frozen=True)
@@ -54,10 +49,6 @@ class Unit:
         return "\n".join(statement.code for statement in self.statements)
 
     @cached_property
-    def meaning(self) -> str:
-        return meaning(self.statements)
-
-    @cached_property
     def terms(self) -> Counter[str]:
         return terms(without_comments(self.code))
 
@@ -68,9 +59,6 @@ class Unit:
     @property
     def body(self) -> list["Unit"]:
         return units(self.document, self.head + 1, self.stop)
-
-    def means(self, other: "Unit") -> bool:
-        return self.text == other.text or self.meaning == other.meaning
 
 
 def units(document: Document, first: int = 0, stop: int | None = None) -> list[Unit]:
@@ -85,8 +73,7 @@ def units(document: Document, first: int = 0, stop: int | None = None) -> list[U
     return found
 
 
-def pair_units(old: Sequence[Unit], new: Sequence[Unit], renames: float = 0.7) -> Pairs:
-    """Definitions pair by name, or under a new name if they are at least `renames` alike."""
+def pair_units(old: Sequence[Unit], new: Sequence[Unit]) -> Pairs:
     names = [{unit.statement.name for unit in side} for side in (old, new)]
 
     def score(i: int, j: int) -> float:
@@ -96,34 +83,20 @@ def pair_units(old: Sequence[Unit], new: Sequence[Unit], renames: float = 0.7) -
         alike = likeness(a.terms, b.terms)
         if a.statement.name != b.statement.name:
             is_renamed = a.statement.name not in names[1] and b.statement.name not in names[0]
-            return alike if is_renamed and alike >= renames else 0
+            return alike if is_renamed and alike >= _RENAMED else 0
         same_header = a.statement.is_header and (
             a.statement.name or a.statement.code == b.statement.code
         )
         if same_header or (is_docstring(a.statement) and is_docstring(b.statement)):
-            return alike + _ALIKE
-        return alike if alike >= _ALIKE else 0
+            return alike + ALIKE
+        return alike if alike >= ALIKE else 0
 
     was, now = _identities(old, new)
     return similar_pairs(was, now, score)
 
 
-def variables(tree: Node) -> Iterator[Node]:
-    for _, node in tree.holding(""):
-        if node.role is Role.EXPRESSION and not node.children and node.label.isidentifier():
-            yield node
-
-
-def variables_on_changed_rows(old: Statement, new: Statement) -> list[Node]:
-    was, now = (rows_of(statement.code + "\n") for statement in (old, new))
-    offsets = list(accumulate(map(len, was), initial=0))
-    gaps = gaps_between(equal_pairs(was, now), range(len(was)), range(len(now)))
-    changed = [range(offsets[rows.start], offsets[rows.stop]) for rows, _ in gaps]
-    return [node for node in variables(tree_of(old)) if any(node.start in rows for rows in changed)]
-
-
 def _identities(old: Sequence[Unit], new: Sequence[Unit]) -> Iterator[list[str]]:
-    """A definition is known by its name, a statement by its code, and twins by all their text."""
+    """A definition is known by its name, a statement by its code, and equal ones by all their text."""
     keys = [
         [
             f"{u.statement.keyword} {u.statement.name}"
@@ -133,9 +106,9 @@ def _identities(old: Sequence[Unit], new: Sequence[Unit]) -> Iterator[list[str]]
         ]
         for side in (old, new)
     ]
-    twins = {key for side in keys for key, count in Counter(side).items() if count > 1}
+    repeated = {key for side in keys for key, count in Counter(side).items() if count > 1}
     for side, own in zip((old, new), keys, strict=True):
-        yield [u.text if key in twins else key for u, key in zip(side, own, strict=True)]
+        yield [u.text if key in repeated else key for u, key in zip(side, own, strict=True)]
 
 
 def _family(statement: Statement) -> str:

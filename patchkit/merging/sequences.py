@@ -6,21 +6,21 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from patchkit.merging.align import Pairs, gaps_between
+from patchkit.syntax.runs import Pairs, gaps_between
 
 T = TypeVar("T")
-_Hunk = tuple[range, range]  # a run of the base, and what one side has in its place
+_Gap = tuple[range, range]  # a run of the base, and what one side has in its place
 
 
-class Action(Enum):
+class Decision(Enum):
     PUT = auto()  # our items take the place of theirs, which are still the base's
     DESCEND = auto()  # one item that both sides have, and that we changed
     CLASH = auto()
-    TWIN = auto()  # a clash, because they have what we add, elsewhere or in another form
+    DOUBLE = auto()  # a clash, because they have what we add, elsewhere or in another form
 
 
 class Move(Struct, frozen=True):
-    action: Action
+    decision: Decision
     base: range
     ours: range
     theirs: range
@@ -30,9 +30,7 @@ class Rules(Struct, Generic[T], frozen=True):
     pair: Callable[[Sequence[T], Sequence[T]], Pairs]
     same: Callable[[T, T], bool]
     name: Callable[[T], Hashable | None]  # named items can stand in any order, but only once
-    twins_clash: bool = False  # whether adding what they have added elsewhere is a clash
-    touching_clashes: bool = False
-    resembles: Callable[[T, T], bool] | None = None  # whether one could be the other, changed
+    doubles_clash: bool = False  # whether adding what they have added elsewhere is a clash
 
 
 def reconcile(
@@ -55,8 +53,6 @@ class _Reconciler(Generic[T]):
 
     def moves(self) -> Iterator[Move]:
         base, same = self._base, self._rules.same
-        for i in [i for i in self._to_theirs if self._has_two_heirs(i)]:
-            del self._to_theirs[i]
         # An item that one side changed and the other replaced cannot be merged from within.
         for own, other, side in (
             (self._to_ours, self._to_theirs, self._ours),
@@ -64,11 +60,11 @@ class _Reconciler(Generic[T]):
         ):
             for i in [i for i, j in own.items() if i not in other and not same(base[i], side[j])]:
                 del own[i]
-        our_hunks = self._hunks(self._to_ours, self._ours)
-        their_hunks = self._hunks(self._to_theirs, self._theirs)
+        our_gaps = self._gaps(self._to_ours, self._ours)
+        their_gaps = self._gaps(self._to_theirs, self._theirs)
         settled: set[int] = set()
-        for mine, yours in self._clusters(our_hunks, their_hunks):
-            move = self._overlap(mine, yours) if yours else self._alone(mine[0], their_hunks)
+        for mine, yours in self._clusters(our_gaps, their_gaps):
+            move = self._overlap(mine, yours) if yours else self._alone(mine[0], their_gaps)
             settled.update(_extent([*mine, *yours]))
             yield from [move] if move else []
         for i, j in self._to_ours.items():
@@ -78,48 +74,35 @@ class _Reconciler(Generic[T]):
                 new_name = name(self._ours[j])
                 is_taken = new_name not in (None, name(base[i])) and new_name in map(name, others)
                 yield Move(
-                    Action.TWIN if is_taken else Action.DESCEND,
+                    Decision.DOUBLE if is_taken else Decision.DESCEND,
                     range(i, i + 1),
                     range(j, j + 1),
                     range(k, k + 1),
                 )
 
-    def _has_two_heirs(self, i: int) -> bool:
-        """Whether an item that we changed left a neighbour, and one like it took its place."""
-        item, resembles, pairs = self._base[i], self._rules.resembles, self._to_theirs
-        if not resembles:
-            return False
-        places = {pairs[i + step] - step for step in (-1, 1) if i + step in pairs}
-        # With no neighbour left, the edge of the block shows its place.
-        edges = ((0, 0), (len(self._base) - 1, len(self._theirs) - 1))
-        places = places or {theirs for base, theirs in edges if base == i}
-        places.discard(pairs[i])
-        is_kept = i in self._to_ours and self._rules.same(item, self._ours[self._to_ours[i]])
-        return not is_kept and any(resembles(item, self._theirs[k]) for k in places)
-
-    def _hunks(self, pairs: dict[int, int], side: Sequence[T]) -> list[_Hunk]:
+    def _gaps(self, pairs: dict[int, int], side: Sequence[T]) -> list[_Gap]:
         return list(gaps_between(list(pairs.items()), range(len(self._base)), range(len(side))))
 
     def _clusters(
-        self, ours: Sequence[_Hunk], theirs: Sequence[_Hunk]
-    ) -> list[tuple[list[_Hunk], list[_Hunk]]]:
-        """Our hunks, each with theirs that it meets. Two that meet the same one go together."""
-        clusters: list[tuple[list[_Hunk], list[_Hunk]]] = []
-        for hunk in ours:
-            met = [other for other in theirs if self._meet(hunk[0], other[0])]
+        self, ours: Sequence[_Gap], theirs: Sequence[_Gap]
+    ) -> list[tuple[list[_Gap], list[_Gap]]]:
+        """Our gaps, each with theirs that it meets. Two that meet the same one go together."""
+        clusters: list[tuple[list[_Gap], list[_Gap]]] = []
+        for gap in ours:
+            met = [other for other in theirs if self._meet(gap[0], other[0])]
             if met and clusters and met[0] in clusters[-1][1]:
-                clusters[-1][0].append(hunk)
+                clusters[-1][0].append(gap)
                 clusters[-1][1].extend(met[1:])
             else:
-                clusters.append(([hunk], met))
+                clusters.append(([gap], met))
         return clusters
 
     def _meet(self, a: range, b: range) -> bool:
-        if self._rules.touching_clashes or not (a or b):
+        if not (a or b):
             return a.start <= b.stop and b.start <= a.stop
         return a.start < b.stop and b.start < a.stop
 
-    def _overlap(self, mine: Sequence[_Hunk], yours: Sequence[_Hunk]) -> Move | None:
+    def _overlap(self, mine: Sequence[_Gap], yours: Sequence[_Gap]) -> Move | None:
         base = _extent([*mine, *yours])
         ours, theirs = _version(base, mine), _version(base, yours)
         if len(ours) == len(theirs) and self._holds(theirs, ours):
@@ -130,24 +113,24 @@ class _Reconciler(Generic[T]):
         names += [self._rules.name(self._theirs[k]) for k in theirs]
         if not base and None not in names:
             return self._put(base, ours, range(theirs.stop, theirs.stop))
-        return Move(Action.CLASH, base, ours, theirs)
+        return Move(Decision.CLASH, base, ours, theirs)
 
-    def _alone(self, hunk: _Hunk, their_hunks: Sequence[_Hunk]) -> Move | None:
-        base, ours = hunk
-        beside = (k for b, k in their_hunks if base.start in (b.start, b.stop))
+    def _alone(self, gap: _Gap, their_gaps: Sequence[_Gap]) -> Move | None:
+        base, ours = gap
+        beside = (k for b, k in their_gaps if base.start in (b.start, b.stop))
         if not base and any(self._holds(theirs, ours) for theirs in beside):
             return None
-        growth = sum(len(k) - len(b) for b, k in their_hunks if b.stop <= base.start)
+        growth = sum(len(k) - len(b) for b, k in their_gaps if b.stop <= base.start)
         theirs = range(base.start + growth, base.stop + growth)
         is_adrift = (
             not base and self._base and not self._to_theirs.keys() & {base.start - 1, base.start}
         )
         if (
             is_adrift
-            and self._rules.twins_clash
+            and self._rules.doubles_clash
             and None in (self._rules.name(self._ours[j]) for j in ours)
         ):
-            return Move(Action.CLASH, base, ours, theirs)  # Nothing that it stood by is left.
+            return Move(Decision.CLASH, base, ours, theirs)  # Nothing that it stood by is left.
         return self._put(base, ours, theirs)
 
     def _put(self, base: range, ours: range, theirs: range) -> Move | None:
@@ -161,10 +144,10 @@ class _Reconciler(Generic[T]):
         if items and not base and all(any(same(a, b) for b in added) for a in items):
             if None not in map(name, items):
                 return None
-            if self._rules.twins_clash:
-                return Move(Action.TWIN, base, ours, theirs)
+            if self._rules.doubles_clash:
+                return Move(Decision.DOUBLE, base, ours, theirs)
         is_taken = any(name(item) in names for item in added)
-        return Move(Action.TWIN if is_taken else Action.PUT, base, ours, theirs)
+        return Move(Decision.DOUBLE if is_taken else Decision.PUT, base, ours, theirs)
 
     def _holds(self, theirs: range, ours: range) -> bool:
         """Whether our items stand together somewhere among those."""
@@ -174,13 +157,13 @@ class _Reconciler(Generic[T]):
         )
 
 
-def _extent(hunks: Sequence[_Hunk]) -> range:
-    return range(min(base.start for base, _ in hunks), max(base.stop for base, _ in hunks))
+def _extent(gaps: Sequence[_Gap]) -> range:
+    return range(min(base.start for base, _ in gaps), max(base.stop for base, _ in gaps))
 
 
-def _version(base: range, hunks: Sequence[_Hunk]) -> range:
-    """One side's version of a run of the base that holds these hunks of that side."""
-    (first_base, first), (last_base, last) = hunks[0], hunks[-1]
+def _version(base: range, gaps: Sequence[_Gap]) -> range:
+    """One side's version of a run of the base that holds these gaps of that side."""
+    (first_base, first), (last_base, last) = gaps[0], gaps[-1]
     return range(
         first.start - first_base.start + base.start, last.stop + base.stop - last_base.stop
     )

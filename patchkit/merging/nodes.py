@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.merging.align import Pairs, likeness, similar_pairs, terms
-from patchkit.merging.runs import Action, Rules, reconcile
+from patchkit.merging.sequences import Decision, Rules, reconcile
 from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import DEFAULT_UNIT, shifted
 from patchkit.syntax.lexer import balanced
 from patchkit.syntax.matching import Match
-from patchkit.syntax.nodes import Node, Path, Role
+from patchkit.syntax.nodes import Kind, Node, Path, Role, name_of
 from patchkit.syntax.outline import Statement
+from patchkit.syntax.runs import ALIKE, Pairs, likeness, similar_pairs, terms
 from patchkit.syntax.splice_nodes import splice_nodes
 
 
 class ClashError(Exception):
-    """Both sides changed one part. With `is_twin`, both added an item of one name."""
+    """Both sides changed one part. With `is_double`, both added an item of one name."""
 
-    def __init__(self, is_twin: bool = False) -> None:
-        self.is_twin = is_twin
+    def __init__(self, is_double: bool = False) -> None:
+        self.is_double = is_double
 
 
 class _Graft(Struct, frozen=True):
@@ -32,7 +32,7 @@ class _Graft(Struct, frozen=True):
     nodes: Sequence[Node]
 
 
-def merge_code(base: Statement, ours: Statement, theirs: Statement) -> str:
+def merge_nodes(base: Statement, ours: Statement, theirs: Statement) -> str:
     """Their code with our changes, or `ClashError`."""
     for graft in reversed(list(_grafts(tree_of(base), tree_of(ours), tree_of(theirs), ()))):
         theirs = replace(theirs, code=_grafted(theirs, graft, ours))
@@ -58,20 +58,20 @@ def _grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft
 def _are_one_construct(base: Node, ours: Node, theirs: Node) -> bool:
     if not 0 < len(base.children) == len(ours.children) == len(theirs.children):
         return False
-    if base.label.startswith("Call ") and base.key != theirs.key:
+    if base.kind is Kind.CALL and base.key != theirs.key:
         # Arguments that were meant for one function may mean nothing to another.
         return len({(node.label, node.children[0].label) for node in (base, ours, theirs)}) == 1
-    is_definition = base.label.startswith(("def:", "class:"))  # which they may have renamed
+    is_definition = base.kind is Kind.DEFINITION  # which they may have renamed
     return base.label == ours.label and (base.label == theirs.label or is_definition)
 
 
 def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft]:
-    rules = Rules[Node](_pair_items, lambda a, b: a.key == b.key, _name, twins_clash=True)
+    rules = Rules[Node](_pair_items, lambda a, b: a.key == b.key, _name, doubles_clash=True)
     for move in reconcile(base.children, ours.children, theirs.children, rules):
         nodes = ours.children[move.ours.start : move.ours.stop]
-        if move.action in (Action.CLASH, Action.TWIN):
-            raise ClashError(move.action is Action.TWIN)
-        if move.action is Action.DESCEND:
+        if move.decision in (Decision.CLASH, Decision.DOUBLE):
+            raise ClashError(move.decision is Decision.DOUBLE)
+        if move.decision is Decision.DESCEND:
             was, now = base.children[move.base.start], theirs.children[move.theirs.start]
             if was.key != now.key or was.key == nodes[0].key:
                 yield from _grafts(was, nodes[0], now, (*path, move.theirs.start))
@@ -80,10 +80,7 @@ def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_
 
 
 def _name(item: Node) -> str | None:
-    """The keyword, parameter or dict key."""
-    if item.role is not Role.PART or item.label not in ("=", ":"):
-        return None
-    return _name(item.children[0]) or item.children[0].key
+    return name.key if (name := name_of(item)) else None
 
 
 def _pair_items(old: Sequence[Node], new: Sequence[Node]) -> Pairs:
@@ -92,7 +89,7 @@ def _pair_items(old: Sequence[Node], new: Sequence[Node]) -> Pairs:
         if _name(a) or _name(b):
             return _name(a) == _name(b)
         alike = likeness(terms(a.key), terms(b.key))
-        return alike if a.label == b.label and alike >= 0.5 else 0
+        return alike if a.label == b.label and alike >= ALIKE else 0
 
     was, now = ([_name(item) or item.key for item in side] for side in (old, new))
     return similar_pairs(was, now, score)

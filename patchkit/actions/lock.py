@@ -1,0 +1,145 @@
+"""Write the context of each patch: what the releases that it fits hold around its edits."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.actions.authoring import is_own, unpatched
+from patchkit.capturing.revise import files_of
+from patchkit.errors import InputError, PatchkitError, RefusalError, SurroundingsError
+from patchkit.placement.context import Base, read_context
+from patchkit.plan.selection import in_order, is_for, known_version
+from patchkit.plan.stack import validate_patch
+from patchkit.progress import Progress, silent
+from patchkit.rebasing.contexts import Release, Unrecorded, with_context
+from patchkit.source import MemorySource, Source, sha256
+from patchkit.spec.context import ContextState, context_state, needs_context
+from patchkit.spec.load import load_patch_set
+from patchkit.spec.lock import pins_of
+from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.write import write_patches
+from patchkit.wheels.store import WheelStore
+from patchkit.wheels.wheel import Wheel
+
+
+class LockedPatch(Struct, frozen=True):
+    patch: Patch
+    was: ContextState
+    bases: tuple[str, ...]
+
+
+class LockResult(Struct, frozen=True, kw_only=True):
+    target: str
+    patches: tuple[LockedPatch, ...]
+    written: bool
+
+    @property
+    def ok(self) -> bool:
+        """Whether every context is up to date now."""
+        return self.written or all(each.was is ContextState.CURRENT for each in self.patches)
+
+
+def lock(
+    target: str,
+    *,
+    base: Sequence[str | Path] | str | Path = (),
+    patches: Sequence[str | Path] = (),
+    check: bool = False,
+    progress: Progress = silent,
+) -> LockResult:
+    """Record every pin, and each release or folder of `base`. With `check`, write nothing."""
+    patch_set, store = load_patch_set(target, patches), WheelStore(progress)
+    names = [patch.name for patch in patch_set.patches if check or is_own(patch, patches)]
+    if patch_set.patches and not names:
+        hint = "They come with their context. Add --patches with a folder of your own."
+        raise InputError("the shipped patches cannot be changed", hint)
+    given = [base] if isinstance(base, str | Path) else base
+    extra = [release_of(store.open(patch_set, which), patch_set) for which in given]
+    locked, left_out = with_contexts(patch_set, names, store, extra)
+    if left_out:
+        hint = f"Correct the spec, or run `patchkit rebase --target {target} --to VERSION`."
+        raise RefusalError("\n".join(map(str, left_out)), hint)
+    old = {patch.name: patch for patch in patch_set.patches}
+    results = tuple(_result(old[patch.name], patch) for patch in locked if patch.name in names)
+    changed = [each.patch for each in results if each.was is not ContextState.CURRENT]
+    if not check:
+        write_patches(changed)
+    return LockResult(
+        target=patch_set.target.name, patches=results, written=bool(changed) and not check
+    )
+
+
+def _result(old: Patch, new: Patch) -> LockedPatch:
+    if needs_context(new) and new.context is None and is_for(new, None):
+        hint = "Run `patchkit pin NAME==VERSION`, or give --base a release that it fits."
+        raise InputError(f"no pin is a release that {new.name} is for", hint)
+    state = ContextState.STALE if old.context else ContextState.MISSING
+    bases = tuple(base.name for base in read_context(new).bases)
+    return LockedPatch(new, ContextState.CURRENT if old.context == new.context else state, bases)
+
+
+def release_of(
+    source: Source,
+    patch_set: PatchSet,
+    version: str | None = None,
+    *,
+    trusted: bool = False,
+    rebased: bool = False,
+) -> Release:
+    """A wheel is known by its version. A folder may hold anything, so it is known by its code."""
+    original = MemorySource({}, unpatched(source), version)
+    name = source.version or ""
+    if not isinstance(source, Wheel):
+        paths = sorted(files_of([edit for patch in patch_set.patches for edit in patch.edits]))
+        name = "folder " + sha256(b"\0".join(original.read(path) or b"" for path in paths))[:8]
+    return Release(Base(name, rebased), original, trusted or rebased)
+
+
+def with_contexts(
+    patch_set: PatchSet, names: Collection[str], store: WheelStore, extra: Sequence[Release] = ()
+) -> tuple[list[Patch], list[Unrecorded]]:
+    """Every patch, of which the named ones have the context for the pins and for `extra`."""
+    patches, left_out = {p.name: p for p in in_order(patch_set.patches)}, list[Unrecorded]()
+    for patch in [patch for patch in patches.values() if patch.name in names]:
+        validate_patch(patch)
+        releases = {
+            r.base.name: r for r in (*_usual_releases(patch, patch_set, store, extra), *extra)
+        }
+        own = [release for release in releases.values() if is_for(patch, release.source.version)]
+        patches[patch.name], unrecorded = with_context(patch, patches, own)
+        left_out += unrecorded
+    return list(patches.values()), left_out
+
+
+def _usual_releases(
+    patch: Patch, patch_set: PatchSet, store: WheelStore, extra: Sequence[Release]
+) -> Iterator[Release]:
+    """The pins; and if the edits have changed, its other bases, as far as an index has them."""
+    pins = pins_of(patch_set)
+    is_first = patch.context is None and not any(release.is_trusted for release in extra)
+    for pin in pins:
+        yield Release(Base(pin.version), store.pinned(pin), is_first)
+    for base in read_context(patch).bases if context_state(patch) is ContextState.STALE else ():
+        if known_version(base.name) and all(base.name != pin.version for pin in pins):
+            with suppress(PatchkitError):
+                yield Release(base, store.open(patch_set, base.name))
+
+
+def recorded(
+    patch_set: PatchSet, changed: Sequence[Patch], store: WheelStore, extra: Sequence[Release]
+) -> tuple[list[Patch], list[str]]:
+    """For commands that write specs: the changed patches with their contexts, and warnings."""
+    names = [patch.name for patch in changed]
+    every = {patch.name: patch for patch in (*patch_set.patches, *changed)}
+    patch_set, warnings = replace(patch_set, patches=tuple(every.values())), list[str]()
+    try:
+        patches, left_out = with_contexts(patch_set, names, store, extra)
+    except SurroundingsError as error:
+        patches, left_out = with_contexts(replace(patch_set, roots=()), names, store, extra)
+        warnings.append(f"the context lacks the pins, until you run `patchkit lock`: {error}")
+    warnings += (f"{each}. Run `patchkit rebase` to that release." for each in left_out)
+    every = {patch.name: patch for patch in patches}
+    return [every[name] for name in names], warnings

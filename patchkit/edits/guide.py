@@ -1,0 +1,125 @@
+"""Using a patch's context: it may refuse what an anchor finds, or choose among its matches."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from patchkit.edits.file import File
+from patchkit.edits.kinds import evaluate
+from patchkit.edits.result import Cause, Conflict, Pending, Place, Present, Result
+from patchkit.placement.context import Context, read_context, step_digest
+from patchkit.placement.difference import Difference
+from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.rules import MisplacedError, Placement, Presence
+from patchkit.source import sha256
+from patchkit.spec.context import ContextState, context_state
+from patchkit.spec.model import Add, Insert, Occurrence, Patch, Remove, Replace, ReplaceText, Step
+from patchkit.syntax.document import Document
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.scopes import find_scopes, scope_span
+
+REBASE_HINT = "Run `patchkit rebase` to this release: it merges with the base at hand."
+
+
+class Guide:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._indexes: dict[str, list[int]] = {}
+        for index, record in enumerate(context.records):
+            self._indexes.setdefault(record.step, []).append(index)
+
+    @classmethod
+    def of(cls, patch: Patch) -> "Guide":
+        """Without a current context, it leaves every result as it is."""
+        is_current = context_state(patch) is ContextState.CURRENT
+        return cls(read_context(patch) if is_current else Context())
+
+    def knows(self, step: Step, original: File, only_rebased: bool = False) -> bool:
+        """Whether a base had this very scope, or its patched form this very file."""
+        bases = {base.name for base in self._context.bases if base.rebased or not only_rebased}
+        records = (self._context.records[i] for i in self._indexes.get(step_digest(step), ()))
+        known = {text for record in records if record.base in bases for text in record.known}
+        return bool(known and known & {text_hash(original, step.scope), text_hash(original, "")})
+
+    def evaluate(self, step: Step, file: File, original: File) -> Result:
+        """`original` is the file before any patch."""
+        result, indexes = evaluate(step, file), self._indexes.get(step_digest(step))
+        if not indexes or (not isinstance(result, Conflict) and self.knows(step, original)):
+            return result
+        return checked(step, file, result, [self._context.difference(i) for i in indexes])
+
+
+def text_hash(file: File, scope: str) -> str:
+    """Of the scope's text, or else of the file's."""
+    with suppress(UnreadableError):
+        document = file.document
+        spans = (
+            [scope_span(document, each) for each in find_scopes(document, scope)] if scope else []
+        )
+        text = "".join(document.text[start:end] for start, end in spans) or document.text
+        return sha256(text.encode(errors="surrogatepass"))[:12]
+    return ""
+
+
+def excerpt_for(step: Step, document: Document) -> Excerpt:
+    return Excerpt.of(document, step.scope, not isinstance(step, ReplaceText))
+
+
+def checked(step: Step, file: File, result: Result, differences: Sequence[Difference]) -> Result:
+    """`result`, or that of another match, if one base agrees with it. Else a conflict."""
+    reason = ""
+    for option in _options(step, file, result):
+        theirs = excerpt_for(step, file.document).folded()
+        for difference in differences:
+            try:
+                _require(step, difference, theirs, option)
+            except (MisplacedError, UnreadableError) as error:
+                reason = str(error)
+            else:
+                return option
+    if isinstance(result, Conflict):
+        return result
+    offset = result.splices[0].start if isinstance(result, Pending) else _start(step, file.document)
+    found = "the edit matches" if isinstance(result, Pending) else "the edit looks present"
+    place = Place(step.file, step.scope, file.document.row_at(offset))
+    return Conflict(Cause.MISPLACED, f"{found}, but {reason}", REBASE_HINT, (place,))
+
+
+def _start(step: Step, document: Document) -> int:
+    return scope_span(document, find_scopes(document, step.scope)[0])[0] if step.scope else 0
+
+
+def _options(step: Step, file: File, result: Result) -> Iterator[Pending | Present]:
+    if not isinstance(result, Conflict):
+        yield result
+    elif result.cause is Cause.AMBIGUOUS and isinstance(step, Replace | ReplaceText):
+        total = len(result.places) if step.match is None or step.match.index else 0
+        for index in range(1, total + 1):
+            option = evaluate(replace(step, match=Occurrence(index, total)), file)
+            yield from () if isinstance(option, Conflict) else [option]
+
+
+def _require(
+    step: Step, difference: Difference, theirs: Excerpt, result: Pending | Present
+) -> None:
+    """Raise `MisplacedError` unless the base bears the result out."""
+    if isinstance(step, Add) or (isinstance(step, Insert) and isinstance(result, Present)):
+        return  # They say where they go.
+    placement = Placement.aligned(difference, theirs)
+    if isinstance(step, Remove):
+        check = (
+            placement.refuse_survivors
+            if isinstance(result, Present)
+            else placement.require_unchanged
+        )
+        for change in difference.changes:
+            check(change)
+    elif isinstance(result, Present):
+        presence = Presence.aligned(difference.reversed(), theirs)
+        for change in difference.changes:
+            presence.require(change)
+    else:
+        assert isinstance(result.content, Document)
+        require = placement.require_block if isinstance(step, Insert) else placement.require_result
+        require(theirs.after(result.content).hashes)

@@ -1,0 +1,53 @@
+"""Noting what a patch's steps do on a base, for its context and for the merge."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from patchkit.edits.file import File
+from patchkit.edits.guide import excerpt_for, text_hash
+from patchkit.edits.kinds import evaluate, validate
+from patchkit.edits.result import BadStepError, Pending
+from patchkit.edits.workspace import Attempt, Taken, Workspace
+from patchkit.placement.context import Record, step_digest
+from patchkit.placement.difference import Difference, difference_of
+from patchkit.spec.model import Add, Replace, ReplaceText, WholeFile
+from patchkit.syntax.lexer import UnreadableError
+
+
+def records_of(
+    base: str, attempts: Sequence[Attempt], start: Workspace, end: Workspace
+) -> Iterator[Record]:
+    """The attempts led from `start` to `end`."""
+    for taken in (taken for attempt in attempts for taken in attempt.trail):
+        step = taken.step
+        if isinstance(step, WholeFile):
+            continue
+        known = text_hash(start.original(step.file), step.scope), text_hash(end.file(step.file), "")
+        record = Record(base, step_digest(step), known)
+        with suppress(UnreadableError):
+            if not isinstance(step, Add):
+                found = difference_for(with_origin(taken), start, end)
+                before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
+                record = replace(record, before=before, after=after, changes=found.changes)
+        yield record
+
+
+def difference_for(taken: Taken, start: Workspace, end: Workspace) -> Difference:
+    base, path = excerpt_for(taken.step, taken.before.document).folded(), taken.step.file
+    first = start.file(path) if start.file(path).exists else taken.before
+    return difference_of(
+        base, base.after(taken.after.document), first.document, end.file(path).document
+    )
+
+
+def with_origin(taken: Taken) -> Taken:
+    """Where the base has the change already, the step is run backwards to see its place."""
+    step = taken.step
+    if taken.before is taken.after and isinstance(step, Replace | ReplaceText):
+        with suppress(BadStepError):
+            validate(back := replace(step, before=step.after, after=step.before))
+            if isinstance(result := evaluate(back, taken.after), Pending):
+                return Taken(step, File(step.file, result.content), taken.after)
+    return taken

@@ -1,0 +1,225 @@
+"""Merging what we did to a scope, or to a whole file, into their version of it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from patchkit.merging.places import Finder, Found
+from patchkit.merging.rows import Clash, Piece, is_clean, merged
+from patchkit.merging.statement import merge_statement
+from patchkit.placement.difference import Change, Difference, difference_of, kept_pairs
+from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.hashes import ROOT
+from patchkit.placement.rules import MisplacedError
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.layout import moved, rendered, unit_change, unit_near, unit_of
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.outline import CLAUSES, Statement
+from patchkit.syntax.splice_statements import (
+    merged_gap,
+    own_indent,
+    unfolded,
+    whole_rows,
+)
+
+
+def merge(
+    base: Excerpt,
+    ours: Excerpt,
+    theirs: Excerpt,
+    difference: Difference | None = None,
+    helpers: Sequence[Excerpt] = (),
+) -> list[Piece]:
+    """What to do to their file, in order. With no clash among them, the result is well formed."""
+    difference = difference or difference_of(base, ours, base.document, ours.document)
+    pieces = _Merge(difference, base, ours, theirs, helpers).pieces()
+    if not theirs.is_code or not is_clean(pieces):
+        return pieces
+    if _is_well_formed(merged(theirs.document, pieces), theirs.document):
+        return pieces
+    return [
+        Clash(piece.start, piece.end, piece.text, "together, the two changes are not valid Python")
+        for piece in pieces
+    ]
+
+
+class _Merge:
+    def __init__(
+        self,
+        difference: Difference,
+        base: Excerpt,
+        ours: Excerpt,
+        theirs: Excerpt,
+        helpers: Sequence[Excerpt],
+    ) -> None:
+        self._difference, self._base, self._ours, self._theirs = difference, base, ours, theirs
+        self._finder = Finder(difference, base, ours, theirs, helpers)
+        self._kept = dict(kept_pairs(base, ours))
+
+    def pieces(self) -> list[Piece]:
+        pieces: list[tuple[Change, Piece]] = []
+        clashes: dict[range, Clash] = {}
+        moves: dict[int, tuple[Excerpt, int]] = {}
+        for change in self._difference.changes:
+            try:
+                if where := self._finder.find(change):
+                    pieces += ((change, piece) for piece in self._made(change, where))
+                    theirs = where.placement.theirs
+                    moves |= {i: (theirs, j) for i, j in where.placement.pairs.items()}
+            except MisplacedError as error:
+                run, clash = self._clash(change, str(error))
+                clashes.setdefault(run, clash)
+        pieces += self._comments(moves) if self._base.is_code else ()
+        outside = (
+            piece
+            for change, piece in pieces
+            if not any(
+                run.start <= change.old.start and change.old.stop <= run.stop for run in clashes
+            )
+        )
+        return apart([*outside, *clashes.values()])
+
+    def _made(self, change: Change, found: Found) -> Iterator[Piece]:
+        theirs, place = found.placement.theirs, found.place
+        if not theirs.is_code:
+            yield Splice(
+                theirs.offset(place.start),
+                theirs.offset(place.stop),
+                "".join(map(self._ours.text, change.new)),
+            )
+        elif change.parts is not None:
+            base, ours = (
+                self._base.statement(change.old.start),
+                self._ours.statement(change.new.start),
+            )
+            yield from merge_statement(base, ours, theirs.document, theirs.indexes[place.start])
+        else:
+            block = found.placement.pairs.get(self._difference.block(change), ROOT)
+            yield self._replaced(
+                change,
+                theirs,
+                place,
+                self._indented(change.new, self._difference.depth(change), theirs, block),
+            )
+
+    def _indented(self, run: range, depth: int, theirs: Excerpt, block: int) -> list[Statement]:
+        """Our statements as they stand in that block of theirs. `depth` is that of ours."""
+        if not run:
+            return []
+        document, first = theirs.document, theirs.span.start + block + 1
+        unit = unit_near(document, first)
+        indent = (
+            own_indent(document.statements[first], unit) if first < len(document.statements) else ""
+        )
+        statements = [self._ours.statement(j) for j in run]
+        units = unit_change(unit_of(statements), unit)
+        levels = (self._ours.hashes[j].depth - depth for j in run)
+        placed = [
+            moved(s, indent + unit * level, units)
+            for s, level in zip(statements, levels, strict=True)
+        ]
+        return [replace(s, inline=False) for s in placed] if placed[0].inline else placed
+
+    def _replaced(
+        self, change: Change, theirs: Excerpt, place: range, new: list[Statement]
+    ) -> Splice:
+        document, statements = theirs.document, theirs.document.statements
+        first, stop = theirs.span.start + place.start, theirs.span.start + place.stop
+        if new and place:  # The comments above may have changed on both sides.
+            was, now = (
+                moved(s, new[0].indent)
+                for s in (self._base.statement(change.old.start), statements[first])
+            )
+            new[0] = replace(new[0], lead=merged_gap(now.lead, was.lead, new[0].lead))
+        follows_inline = (
+            first
+            and new
+            and statements[first - 1].inline
+            and len(new[0].indent) > len(statements[first - 1].block.indent)
+        )
+        if follows_inline or any(statement.inline for statement in statements[first : stop + 1]):
+            return unfolded(document, first, stop, new, unit_near(document, first))
+        return whole_rows(
+            document, Splice(document.starts[first], document.starts[stop], rendered(new))
+        )
+
+    def _comments(self, moves: dict[int, tuple[Excerpt, int]]) -> Iterator[tuple[Change, Piece]]:
+        """Comments and layout are never worth a clash."""
+        changed = {
+            change.old.start for change in self._difference.changes if change.parts is not None
+        }
+        for i, j in self._kept.items():
+            base, ours = self._base.statement(i), self._ours.statement(j)
+            if base.text == ours.text:
+                continue
+            theirs, k = moves.get(i) or (self._theirs, self._finder.lenient.pairs.get(i, -1))
+            if k < 0:
+                continue
+            now, start, change = (
+                theirs.statement(k),
+                theirs.offset(k),
+                Change(range(i, i + 1), range(j, j + 1)),
+            )
+            base, ours = (moved(statement, now.block.indent) for statement in (base, ours))
+            if not now.inline and (lead := merged_gap(now.lead, base.lead, ours.lead)) != now.lead:
+                yield change, Splice(start, start + len(now.lead), lead)
+            if i not in changed and (base.code, base.tail) != (ours.code, ours.tail):
+                pieces = merge_statement(base, ours, theirs.document, theirs.indexes[k])
+                yield from ((change, piece) for piece in pieces if isinstance(piece, Splice))
+        ends = [
+            side.document.gap_above(len(side.document.statements))
+            for side in (self._theirs, self._base, self._ours)
+        ]
+        if not self._base.scope and (gap := merged_gap(*ends)) != ends[0]:
+            end, last = len(self._theirs.document.text), len(self._base.hashes)
+            yield Change(range(last, last), range(0)), Splice(end - len(ends[0]), end, gap)
+
+    def _clash(self, change: Change, reason: str) -> tuple[range, Clash]:
+        """Both sides' code between the nearest statements that all three versions have."""
+        pairs, theirs = self._finder.lenient.pairs, self._theirs
+        anchors = [i for i in self._kept if i in pairs and i not in change.old]
+        above = max((i for i in anchors if i < change.old.start), default=ROOT)
+        below = min((i for i in anchors if i >= change.old.stop), default=len(self._base.hashes))
+        start = pairs[above] + 1
+        stop = min((pairs[i] for i in anchors if pairs[i] >= start), default=len(theirs.hashes))
+        run = range(self._kept.get(above, ROOT) + 1, self._kept.get(below, len(self._ours.hashes)))
+        text = self._ours.document.text[self._ours.offset(run.start) : self._ours.offset(run.stop)]
+        return range(above + 1, below), Clash(
+            theirs.offset(start), theirs.offset(stop), text, reason
+        )
+
+
+def apart(pieces: Iterable[Piece]) -> list[Piece]:
+    """The pieces in order. Those that overlap become one clash."""
+    result: list[Piece] = []
+    for piece in sorted(pieces, key=lambda piece: (piece.start, piece.end)):
+        if result and piece.start < result[-1].end:
+            last = result.pop()
+            piece = Clash(
+                last.start,
+                max(last.end, piece.end),
+                last.text + piece.text,
+                "two changes meet in one place",
+            )
+        result.append(piece)
+    return result
+
+
+def _is_well_formed(document: Document, theirs: Document) -> bool:
+    known = {statement.code for statement in theirs.statements}
+    with suppress(UnreadableError):
+        openers: dict[int, str] = {}
+        for statement in document.statements:
+            if statement.code not in known:
+                tree_of(statement)
+            if statement.keyword in CLAUSES and openers.get(statement.depth, "") in (
+                "",
+                "def",
+                "class",
+            ):
+                return False
+            openers[statement.depth], openers[statement.depth + 1] = statement.keyword, ""
+        return not any(statement.keyword for statement in document.statements[-1:])
+    return False

@@ -1,0 +1,253 @@
+"""Where each change belongs in their code, with the base's text at hand.
+
+It starts from the rules of `apply`, so the two agree wherever `apply` succeeds. Past those, it
+pairs statements that are merely alike, and follows code into another block or a new helper.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeVar
+
+from patchkit.placement.alignment import Score, align
+from patchkit.placement.difference import Change, Difference, whole_units
+from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.hashes import ROOT, Sort
+from patchkit.placement.rules import GoneError, MisplacedError, Placement, Presence
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.lexer import without_comments, words
+from patchkit.syntax.members import imports_of
+from patchkit.syntax.nodes import variables
+from patchkit.syntax.runs import ALIKE, likeness, terms
+
+P = TypeVar("P", bound=Placement)
+
+
+class Found(NamedTuple):
+    placement: Placement
+    place: range
+
+
+class Finder:
+    """`helpers` are the functions that upstream has added, and calls from this scope."""
+
+    def __init__(
+        self,
+        difference: Difference,
+        base: Excerpt,
+        ours: Excerpt,
+        theirs: Excerpt,
+        helpers: Sequence[Excerpt] = (),
+    ) -> None:
+        self._difference, self._base, self._ours = difference, base, ours
+        self._theirs, self._helpers = theirs, helpers
+        self._strict = _aligned(Placement, difference, theirs)
+
+    @cached_property
+    def lenient(self) -> Placement:
+        similarity = _similarity(self._base, self._theirs)
+        return _aligned(Placement, self._difference, self._theirs, similarity)
+
+    def find(self, change: Change) -> Found | None:
+        """None if they have made the change. Raises `MisplacedError`."""
+        with suppress(MisplacedError):
+            return Found(self._strict, self._strict.of(change))
+        for presence in self._presences:
+            with suppress(MisplacedError):
+                presence.require(change)
+                return None
+        try:
+            return Found(self.lenient, self._loosely(self.lenient, change))
+        except MisplacedError as error:
+            moved = self._moved(change) if isinstance(error, GoneError) or change.parts else None
+            if moved is None:
+                raise
+            return moved
+
+    @cached_property
+    def _presences(self) -> list[Presence]:
+        back, similarity = self._difference.reversed(), _similarity(self._ours, self._theirs)
+        return [_aligned(Presence, back, self._theirs, score) for score in (None, similarity)]
+
+    def _loosely(self, placement: Placement, change: Change) -> range:
+        if not change.old:
+            return self._gap(placement, change)
+        place = placement.loosely(change)
+        if placement.is_crossed(change):
+            raise MisplacedError("upstream has moved other code across it")
+        if not all(placement.touches(change, place)) and self._has_look_alike(placement, change):
+            raise MisplacedError(
+                "upstream has two statements that could be the one that it changes"
+            )
+        return place
+
+    def _gap(self, placement: Placement, change: Change) -> range:
+        """New statements may lose one neighbour, if upstream adds nothing where they go."""
+        (above, below), new = placement.edges(change), placement.theirs.hashes
+        position = above if below is None else below
+        if position is None:
+            raise GoneError
+        if above is None or below is None:
+            if not any(index in placement.pairs for index in self._difference.neighbours(change)):
+                raise GoneError
+            placement.refuse_moved_neighbour(change)
+            if position < len(new) and new[position].sort is Sort.CLAUSE:
+                raise MisplacedError("upstream has added a branch at the same place")
+        elif above != below and not self._goes_in_any_order(change):
+            raise MisplacedError("upstream has put other code at the same place")
+        placement.refuse_doubles(change, position)
+        return range(position, position)
+
+    def _goes_in_any_order(self, change: Change) -> bool:
+        ours = self._difference.ours
+        sorts = {ours[j].sort for j in whole_units(ours, change.new)}
+        return bool(sorts) and sorts <= {Sort.DEFINITION, Sort.IMPORT}
+
+    def _has_look_alike(self, placement: Placement, change: Change) -> bool:
+        """Whether a new statement is more like the base's than the one that is taken for it, or as
+        like it as that is while it stands by an old neighbour."""
+        theirs, (above, below) = placement.theirs, placement.edges(change)
+        score = _similarity(self._base, theirs)
+        added = set(placement.added(range(len(theirs.hashes))))
+        at_neighbours = {above, None if below is None else below - 1}
+        return any(
+            score(i, j) and (j in at_neighbours or score(i, j) >= score(i, placement.pairs[i]))
+            for i in change.old
+            for j in added
+        )
+
+    def _moved(self, change: Change) -> Found | None:
+        """The one other block that has the code, if something shows that it is the same code."""
+        found = []
+        for theirs in (self._theirs, *self._helpers):
+            for block in self._blocks_with(change, theirs):
+                blocks = self._difference.block(change), block
+                pairs = align(
+                    self._difference.base, theirs.hashes, blocks, _similarity(self._base, theirs)
+                )
+                placement = Placement(self._difference, theirs, pairs)
+                try:
+                    found.append(Found(placement, self._loosely(placement, change)))
+                except GoneError:
+                    continue
+                except MisplacedError:
+                    return None
+        if len(found) != 1 or self._remains(change):
+            return None
+        is_shown = self._moved_along(change, *found[0]) or self._stands_in_its_place(
+            change, found[0]
+        )
+        return found[0] if is_shown else None
+
+    def _blocks_with(self, change: Change, theirs: Excerpt) -> set[int]:
+        """The blocks in which a new statement equals the change's own, or a neighbour."""
+        base, new = self._difference.base, theirs.hashes
+        near = (
+            *whole_units(base, change.old),
+            *change.old[:1],
+            *self._difference.neighbours(change),
+        )
+        keys = {base[i].key for i in near if i is not None and self._is_telling(i)}
+        claimed = set(self.lenient.pairs.values()) if theirs is self._theirs else set()
+        blocks = {
+            new.parent(j) for j, item in enumerate(new) if item.key in keys and j not in claimed
+        }
+        home = (
+            self.lenient.pairs.get(self._difference.block(change))
+            if theirs is self._theirs
+            else ROOT
+        )
+        return blocks - {home, ROOT}
+
+    def _is_telling(self, index: int) -> bool:
+        item = self._difference.base[index]
+        return item.sort not in (Sort.TRIVIAL, Sort.CLAUSE) and self._base.text(index) != "try:"
+
+    def _remains(self, change: Change) -> bool:
+        """Whether the statement at its old place still names something that it did, besides variables."""
+        for i in (i for i in change.old if i in self.lenient.pairs):
+            was = self._base.statement(i)
+            own = set(words(was.code)) - {node.label for node in variables(tree_of(was))}
+            if not own or own.intersection(words(self._theirs.text(self.lenient.pairs[i]))):
+                return True
+        return False
+
+    def _moved_along(self, change: Change, placement: Placement, place: range) -> bool:
+        """Whether a neighbour, or the header above, has left its old place for the new one too."""
+        base, new = self._difference.base, placement.theirs.hashes
+        sides = zip(
+            self._difference.neighbours(change), placement.touches(change, place), strict=True
+        )
+        beside = [index for index, touches in sides if touches] + [self._difference.block(change)]
+        return any(
+            self._is_telling(i)
+            and i not in self.lenient.pairs
+            and base[i].key == new[placement.pairs[i]].key
+            for i in beside
+            if i is not None and i != ROOT and i in placement.pairs
+        )
+
+    def _stands_in_its_place(self, change: Change, found: Found) -> bool:
+        """Whether all that is left at its old place is a block around it, or a call to its helper."""
+        above, below = self.lenient.edges(change)
+        new, there = self._theirs.hashes, found.placement.theirs
+        if change.parts is None or above is None or below is None or above >= below:
+            return False
+        if new.end(above) != below or found.placement.is_changed(change, found.place):
+            return False
+        if there is self._theirs:
+            return above < found.place.start < below and not self._branches(range(above, below))
+        return there.scope.rpartition(".")[2] in words(self._theirs.text(above))
+
+    def _branches(self, run: range) -> bool:
+        return any(self._theirs.hashes[j].sort is Sort.CLAUSE for j in run)
+
+
+def _aligned(
+    kind: type[P], difference: Difference, theirs: Excerpt, similarity: Score | None = None
+) -> P:
+    """A scope pairs with the one that it was followed to, whatever that is called."""
+    old, new = difference.base, theirs.hashes
+    pairs = align(old, new, similarity=similarity)
+    heads = old.units(ROOT), new.units(ROOT)
+    if (
+        theirs.scope
+        and theirs.is_code
+        and len(heads[0]) == len(heads[1]) == 1
+        and heads[0][0] not in pairs
+    ):
+        pairs |= align(old, new, (heads[0][0], heads[1][0]), similarity)
+    return kind(difference, theirs, pairs)
+
+
+def _similarity(base: Excerpt, theirs: Excerpt) -> Score:
+    def score(i: int, j: int) -> float:
+        family = _family(base, i)
+        if family != _family(theirs, j) or base.hashes[i].sort is Sort.DEFINITION:
+            return 0
+        alike = likeness(_terms(base, i), _terms(theirs, j))
+        return alike * (alike >= ALIKE)
+
+    return score
+
+
+def _family(excerpt: Excerpt, index: int) -> str:
+    """Only statements of one family can be versions of one another."""
+    if not excerpt.is_code:
+        return ""
+    keyword = excerpt.statement(index).keyword
+    return "import" if excerpt.hashes[index].sort is Sort.IMPORT else keyword.removeprefix("el")
+
+
+def _terms(excerpt: Excerpt, index: int) -> Counter[str]:
+    """Of a statement with its block. An import is known by its names, wherever they are from."""
+    if excerpt.hashes[index].sort is Sort.IMPORT:
+        return Counter(name.binds for name in imports_of(excerpt.statement(index)))
+    texts = map(excerpt.text, range(index, excerpt.hashes.end(index)))
+    return _terms_of("\n".join(texts), excerpt.is_code)
+
+
+@lru_cache(maxsize=4096)
+def _terms_of(text: str, is_code: bool) -> Counter[str]:
+    return terms(without_comments(text) if is_code else text)

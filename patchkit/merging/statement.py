@@ -1,0 +1,89 @@
+"""Merging one statement that both sides may have changed: by its syntax, and by its rows."""
+
+from collections import Counter
+
+from patchkit.merging.nodes import ClashError, merge_nodes
+from patchkit.merging.rows import Clash, Piece, is_clean, merge_rows, merged
+from patchkit.placement.parts import variables_on_changed_rows
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.grammar import parse_statement, tree_of
+from patchkit.syntax.layout import moved
+from patchkit.syntax.lexer import words
+from patchkit.syntax.members import import_statements, imports_of
+from patchkit.syntax.nodes import variables
+from patchkit.syntax.outline import Statement
+from patchkit.syntax.scopes import enclosing_scopes, scope_span
+from patchkit.syntax.splice_nodes import narrowed
+
+
+def merge_statement(
+    base: Statement, ours: Statement, document: Document, index: int
+) -> list[Piece]:
+    """Into that statement of their document. The comments above it are not touched."""
+    theirs = document.statements[index]
+    base, ours = (moved(statement, theirs.block.indent) for statement in (base, ours))
+    start, end = document.starts[index] + len(theirs.lead), document.starts[index + 1]
+    keeps_tail = base.tail != theirs.tail or not (ours.ends_row and theirs.ends_row)
+    tail = theirs.tail if keeps_tail else ours.tail
+    try:
+        text = theirs.indent + _merged_code(base, ours, document, index) + tail
+    except ClashError:
+        text = theirs.indent + ours.code + tail
+        return [Clash(start, end, text, "upstream has changed the same statement")]
+    return [Splice(start, end, text)] * (text != document.text[start:end])
+
+
+def _merged_code(base: Statement, ours: Statement, document: Document, index: int) -> str:
+    theirs = document.statements[index]
+    rows = merge_rows(base.code, ours.code, theirs.code)
+    text = merged(Document(theirs.code), rows).text
+    by_rows = _key(text, theirs.keyword) if is_clean(rows) else None
+    if tree_of(base).key == tree_of(theirs).key:
+        return text if by_rows == tree_of(ours).key else narrowed(theirs, base, ours) or ours.code
+    if _doubles_an_import(base, ours, document, index):
+        raise ClashError
+    try:
+        code = merge_nodes(base, ours, theirs)
+    except ClashError as error:
+        if by_rows is None or error.is_double:
+            raise
+        return text  # Different rows of one string or one condition are different code too.
+    if by_rows == _key(code, theirs.keyword):
+        return text  # the same code, and the comments within it too
+    # Rows that merge into other code than the syntax does leave two answers.
+    if by_rows or (not is_clean(rows) and _swaps_our_variable(base, ours, document, index)):
+        raise ClashError
+    return code
+
+
+def _doubles_an_import(base: Statement, ours: Statement, document: Document, index: int) -> bool:
+    """Whether they have, in another statement of the scope, an import that we bring to this one."""
+    known = *imports_of(base), *imports_of(document.statements[index])
+    if not (gained := set(imports_of(ours)).difference(known)):
+        return False
+    scope = enclosing_scopes(document, index)[0][1]
+    return any(gained.intersection(names) for names in import_statements(document, scope).values())
+
+
+def _swaps_our_variable(base: Statement, ours: Statement, document: Document, index: int) -> bool:
+    """Whether they use another variable on a row that we changed, and did not just rename it.
+
+    Our change was then written for another value, even if it is to the argument beside it.
+    """
+    theirs = document.statements[index]
+    was, mine, now = (
+        Counter(node.label for node in variables(tree_of(statement)))
+        for statement in (base, ours, theirs)
+    )
+    on_our_rows = {node.label for node in variables_on_changed_rows(base, ours)}
+    lost, gained = on_our_rows.intersection(was - now), now - was
+    if not lost or not gained or tree_of(ours).key == tree_of(theirs).key:
+        return False
+    start, end = scope_span(document, enclosing_scopes(document, index)[0][1])
+    uses = Counter(words(document.text[start:end])) + (mine - was)
+    return any(uses[name] for name in lost) or any(uses[name] < 2 for name in gained)
+
+
+def _key(code: str, keyword: str) -> str | None:
+    tree = parse_statement(code, keyword) or parse_statement(code, keyword, True)
+    return tree.key if tree else None

@@ -1,0 +1,131 @@
+"""What an edit does to the base: all that the rules need to know of it, as hashes."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.placement.alignment import align
+from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.hashes import ROOT, Hashes, Sort, census, hash_file, pair_mark
+from patchkit.placement.parts import Parts, changed_parts
+from patchkit.syntax.document import Document
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.runs import Pairs, common_ends, equal_pairs, gaps_between
+
+Copies = dict[str, int]
+"""Marks of some code, each with how many copies of it in the file are other code."""
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    """A run of the base, and the run that we have in its place."""
+
+    old: range
+    new: range
+    parts: Parts | None = None  # if it is one statement that stays one
+    removed: Copies = {}  # the code that it takes out
+    above: Copies = {}  # the neighbour, together with the old statement if there is one
+    below: Copies = {}
+
+
+class Difference(Struct, frozen=True):
+    base: Hashes
+    ours: Hashes
+    changes: tuple[Change, ...]
+    written: frozenset[str] = frozenset()  # the keys of what later edits of the patch write
+
+    def reversed(self) -> "Difference":
+        return Difference(self.ours, self.base, (), self.written)
+
+    def block(self, change: Change) -> int:
+        """The header of the block that holds it."""
+        return self.base.block_above(change.old.start, self.depth(change))
+
+    def depth(self, change: Change) -> int:
+        """Of its outermost statements."""
+        items = (*(self.base[i] for i in change.old), *(self.ours[j] for j in change.new))
+        return min(item.depth for item in items)
+
+    def neighbours(self, change: Change) -> tuple[int | None, int | None]:
+        """The statements above and below it in its block. None is the block's edge."""
+        base, start, stop = self.base, change.old.start, change.old.stop
+        firsts = (*(base[i] for i in change.old[:1]), *(self.ours[j] for j in change.new[:1]))
+        depth = max(item.depth for item in firsts)
+        above = base.block_above(start, depth + 1)
+        has_above = above != ROOT and base[above].depth == depth
+        has_below = stop < len(base) and base[stop].depth >= self.depth(change)
+        return above if has_above else None, stop if has_below else None
+
+
+def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document) -> Difference:
+    """`first` and `last` are the file before and after the whole patch, where copies are counted."""
+    plain = Difference(base.hashes, ours.hashes, tuple(_changes(base, ours)))
+
+    def others(*marks: str) -> Copies:
+        return {mark: max(census(first, base.is_code)[mark] - 1, 0) for mark in marks}
+
+    def counted(change: Change) -> Change:
+        old, (above, below) = base.hashes, plain.neighbours(change)
+        inner = [old[i].head for i in whole_units(old, change.old) or change.old]
+        return replace(
+            change,
+            removed={mark: census(last, base.is_code)[mark] for mark in _removed(base, change)},
+            above={} if above is None else others(pair_mark(old[above].key, *inner[:1])),
+            below={} if below is None else others(pair_mark(*inner[-1:], old[below].key)),
+        )
+
+    return replace(plain, changes=tuple(map(counted, plain.changes)))
+
+
+def new_keys(base: Excerpt, result: Document) -> set[str]:
+    """Of the statements that an edit writes."""
+    return {item.key for item in base.after(result).hashes} - {item.key for item in base.hashes}
+
+
+def whole_units(hashes: Hashes, run: range) -> list[int]:
+    """The outermost units that lie in the run with all of their blocks."""
+    whole = [i for i in run if hashes.end(i) <= run.stop and hashes[i].sort is not Sort.DECORATOR]
+    inner = set(whole)
+    return [i for i in whole if hashes.parent(i) not in inner]
+
+
+def kept_pairs(base: Excerpt, ours: Excerpt) -> Pairs:
+    """The statements that we keep, changed or not, in their order."""
+    old, new = base.hashes, ours.hashes
+    head, tail = common_ends(old, new)
+    aligned = sorted(align(old, new, focus=range(head, len(old) - tail + 1)).items())[1:]
+    rising = equal_pairs([j for _, j in aligned], sorted(j for _, j in aligned))
+    pairs = [aligned[index] for index, _ in rising]
+    # A header that comes or goes in the middle of a block leaves the statements below it as they are.
+    for a, b in list(gaps_between(pairs, range(len(old)), range(len(new)))):
+        pairs += (
+            (a[i], b[j]) for i, j in equal_pairs(old[a.start : a.stop], new[b.start : b.stop])
+        )
+    pairs.sort()
+    for a, b in list(gaps_between(pairs, range(len(old)), range(len(new)))):
+        if len(a) == len(b) == 1 and old[a[0]].depth == new[b[0]].depth:
+            pairs.append((a[0], b[0]))
+    return sorted(pairs)
+
+
+def _changes(base: Excerpt, ours: Excerpt) -> list[Change]:
+    """In code, comments and layout are no change."""
+    pairs = kept_pairs(base, ours)
+    gaps = gaps_between(pairs, range(len(base.hashes)), range(len(ours.hashes)))
+    changes = [Change(old, new) for old, new in gaps]
+    for i, j in pairs:
+        if base.is_code and (was := base.statement(i)).code != (now := ours.statement(j)).code:
+            if tree_of(was).key != tree_of(now).key:
+                changes.append(Change(range(i, i + 1), range(j, j + 1), changed_parts(was, now)))
+        elif base.hashes[i].key != ours.hashes[j].key:
+            changes.append(Change(range(i, i + 1), range(j, j + 1)))
+    return sorted(changes, key=lambda change: (change.old.start, change.new.start))
+
+
+def _removed(base: Excerpt, change: Change) -> Iterator[str]:
+    """The marks of a statement that it changes, or of all that it deletes."""
+    if change.parts is not None:
+        yield base.hashes[change.old.start].key
+    for index in () if change.new else whole_units(base.hashes, change.old):
+        if base.hashes[index].sort not in (Sort.TRIVIAL, Sort.IMPORT):
+            yield from hash_file(base.document, base.is_code).marks(base.indexes[index])

@@ -1,0 +1,67 @@
+"""The parts of one statement, each under an address that outlasts changes to the other parts.
+
+They let `apply` make a change to one argument where upstream has changed another.
+"""
+
+from itertools import accumulate, pairwise
+
+from patchkit.placement.fingerprint import fingerprint, short_hash
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.lexer import balanced
+from patchkit.syntax.nodes import Kind, Node, Role, name_of, variables
+from patchkit.syntax.outline import Statement
+from patchkit.syntax.runs import equal_pairs, gaps_between, rows_of
+
+Parts = dict[str, tuple[str, str]]
+"""By address, a hash of what is there before a change and after it. Empty is nothing."""
+
+
+def changed_parts(old: Statement, new: Statement) -> Parts:
+    """What differs, and the variables on the rows that differ, which the author was looking at."""
+    watched = variables_on_changed_rows(old, new)
+    (was, nodes), now = _parts(old), parts_of(new)
+    return {
+        address: (was.get(address, ""), now.get(address, ""))
+        for address in sorted(was | now)
+        if was.get(address) != now.get(address) or nodes.get(address) in watched
+    }
+
+
+def parts_of(statement: Statement) -> dict[str, str]:
+    return _parts(statement)[0]
+
+
+def variables_on_changed_rows(old: Statement, new: Statement) -> list[Node]:
+    was, now = (rows_of(statement.code + "\n") for statement in (old, new))
+    offsets = list(accumulate(map(len, was), initial=0))
+    gaps = gaps_between(equal_pairs(was, now), range(len(was)), range(len(now)))
+    changed = [range(offsets[rows.start], offsets[rows.stop]) for rows, _ in gaps]
+    return [node for node in variables(tree_of(old)) if any(node.start in rows for rows in changed)]
+
+
+def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
+    def hash_of(node: Node) -> str:
+        return fingerprint(statement.code[slice(*balanced(statement.code, node.span))])
+
+    values: dict[str, str] = {}
+    queue = [("", tree_of(statement))]
+    for path, node in queue:
+        is_literal = node.role is Role.EXPRESSION and not node.children
+        # The label of a literal depends on the version of Python.
+        values[path] = hash_of(node) if is_literal else short_hash(node.label)
+        steps = [f"{node.label} {index}" for index in range(len(node.children))]
+        if node.kind is Kind.CALL:  # The arguments of another function are other parts.
+            steps[1] += hash_of(node.children[0])
+        elif node.role is Role.LIST:
+            names = list(map(name_of, node.children))
+            positions = accumulate(name is None for name in names)
+            steps = [hash_of(n) if n else str(i) for n, i in zip(names, positions, strict=True)]
+            # Which item follows which, so that two additions at one place do not pass each other.
+            for step, following in pairwise(["start", *steps, "end"]):
+                values[f"{path}/{step}>"] = short_hash(following)
+        queue += ((f"{path}/{s}", child) for s, child in zip(steps, node.children, strict=True))
+    return {_address(p): v for p, v in values.items()}, {_address(p): n for p, n in queue}
+
+
+def _address(path: str) -> str:
+    return short_hash(path) + ">" * path.endswith(">")

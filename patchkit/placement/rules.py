@@ -1,0 +1,278 @@
+"""Whether another release still has the place of a change, or has the change already."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from patchkit.placement.alignment import align
+from patchkit.placement.difference import Change, Copies, Difference, whole_units
+from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.hashes import ROOT, Hashes, Sort
+from patchkit.placement.parts import parts_of
+from patchkit.syntax.runs import common_start
+
+_NAMED = (Sort.ASSIGNMENT, Sort.DEFINITION)
+
+
+class MisplacedError(Exception):
+    """Says what upstream has done to the place of a change."""
+
+
+class GoneError(MisplacedError):
+    """The code is not in its block any more, in any form."""
+
+    def __init__(self) -> None:
+        super().__init__("the code that it was written for is not where the base had it")
+
+
+@dataclass(frozen=True)
+class Placement:
+    """`pairs` lines up the base of `difference` with `theirs`."""
+
+    difference: Difference
+    theirs: Excerpt
+    pairs: Mapping[int, int]
+
+    @classmethod
+    def aligned(cls, difference: Difference, theirs: Excerpt) -> Self:
+        return cls(difference, theirs, align(difference.base, theirs.hashes))
+
+    def require_result(self, result: Hashes) -> None:
+        """Raise unless `result` is theirs with each change in its place, and with no other."""
+        ours = self.difference.ours
+        wanted = [(item.depth, item.key) for item in self.theirs.hashes]
+        found = [(item.depth, item.key) for item in result]
+        places = [(self.of(change), change) for change in self.difference.changes]
+        for place, change in sorted(places, key=lambda p: (p[0].start, p[0].stop))[::-1]:
+            # What a statement comes to that they have changed too, its hash cannot tell.
+            is_merged = self.is_changed(change, place)
+            new = [(ours[j].depth, "" if is_merged else ours[j].key) for j in change.new]
+            wanted[place.start : place.stop] = new
+        pairs = zip(wanted, found, strict=True) if len(wanted) == len(found) else [((), None)]
+        if not all(a == b or (b and a == (b[0], "")) for a, b in pairs):
+            raise MisplacedError("that match is other code than the base's")
+
+    def require_block(self, result: Hashes) -> None:
+        """Raise unless `result` has new statements in the block that they were written for."""
+        position = common_start(self.theirs.hashes, result)
+        for change in (change for change in self.difference.changes if not change.old):
+            block = self.pairs.get(self.difference.block(change))
+            if block is None or not block < position <= self.theirs.hashes.end(block):
+                raise GoneError
+            self.refuse_doubles(change, block + 1)
+            self.refuse_moved_neighbour(change)
+
+    def require_unchanged(self, change: Change) -> None:
+        """Raise unless the file still has what the change deletes, as the base had it."""
+        if not change.new and not all(map(self.theirs.count, change.removed)):
+            raise MisplacedError("upstream has changed the code that it removes")
+
+    def of(self, change: Change) -> range:
+        """The statements of theirs that the change replaces. Raises `MisplacedError`."""
+        place = self.loosely(change)
+        if change.old and not any(self.touches(change, place)):
+            raise MisplacedError("upstream has changed the code on both sides of it")
+        if self.is_crossed(change):
+            raise MisplacedError("upstream has moved other code across it")
+        if self.is_changed(change, place):
+            self._require_parts(change, place.start, 0)
+        return place
+
+    def loosely(self, change: Change) -> range:
+        """As `of`, but it needs no neighbour, and upstream may have changed a single statement."""
+        above, below = self.edges(change)
+        if not change.old:
+            if above is None and below is None:
+                raise GoneError
+            if above is None or above != below:
+                raise MisplacedError("the statements that it goes between no longer touch")
+            place = range(above, above)
+        else:
+            place = self._image(change)
+            sides = zip(self.touches(change, place), (change.above, change.below), strict=True)
+            if any(not touches and self._is_elsewhere(marks) for touches, marks in sides):
+                raise MisplacedError("code like it now stands elsewhere, beside its old neighbour")
+            if self.is_changed(change, place) and self._is_elsewhere(change.removed):
+                raise MisplacedError("upstream has changed the statement, and has a copy of it too")
+        self.refuse_doubles(change, place.start)
+        return place
+
+    def edges(self, change: Change) -> tuple[int | None, int | None]:
+        """Where the change would start by the statement above it, and stop by the one below."""
+        base, new, pairs = self.difference.base, self.theirs.hashes, self.pairs
+        above, below = self.difference.neighbours(change)
+        start = stop = None
+        decorated = self._decorated(change)
+        is_first = above is None or base[above].sort is not Sort.DECORATOR
+        if decorated is not None and decorated in pairs and is_first:
+            start = new.start(pairs[decorated])
+        elif above is None:
+            start = pairs[change.old.start - 1] + 1 if change.old.start - 1 in pairs else None
+        elif above in pairs:
+            start = new.end(pairs[above])
+        if below is None:
+            block = base.block_above(change.old.stop, self.difference.depth(change))
+            stop = new.end(pairs[block]) if block in pairs else None
+        elif self._decorated(change) is not None or (
+            change.old and base[below - 1].sort is Sort.DECORATOR
+        ):
+            stop = pairs.get(below)
+        elif (head := _past_decorators(base, below)) in pairs:
+            stop = new.start(pairs[head])
+        return start, stop
+
+    def touches(self, change: Change, place: range) -> tuple[bool, bool]:
+        """Whether each neighbour, or edge of the block, is still next to the change."""
+        base, (above, below) = self.difference.base, self.edges(change)
+        is_header = change.parts is not None and base[change.old.start].sort is Sort.DEFINITION
+        return is_header or above == place.start, is_header or below == place.stop
+
+    def is_changed(self, change: Change, place: range) -> bool:
+        old = self.difference.base[change.old.start : change.old.stop]
+        return any(a.key != self.theirs.hashes[j].key for a, j in zip(old, place, strict=True))
+
+    def is_crossed(self, change: Change) -> bool:
+        """Whether a statement from one side of it, or of a block around it, is on the other."""
+        base, new, pairs = self.difference.base, self.theirs.hashes, self.pairs
+        for index in base.ancestors(change.old.start) if change.old else ():
+            if index == ROOT or index not in pairs or base[index].sort is Sort.DEFINITION:
+                break
+            if (block := base.parent(index)) not in pairs:
+                break
+            now = {new[j].key: j for j in self.added(new.units(pairs[block]))}
+            lost = (i for i in base.units(block) if i not in pairs and base[i].key in now)
+            if any((i < index) != (now[base[i].key] < pairs[index]) for i in lost):
+                return True
+        return False
+
+    def added(self, indexes: Iterable[int]) -> Iterator[int]:
+        """Those of their statements that are neither the base's nor written by our patch."""
+        known, new = set(self.pairs.values()), self.theirs.hashes
+        return (j for j in indexes if j not in known and new[j].key not in self.difference.written)
+
+    def refuse_doubles(self, change: Change, position: int) -> None:
+        """Raise if upstream has added one of our new statements, or set one of our new names."""
+        base, ours, new = self.difference.base, self.difference.ours, self.theirs.hashes
+        units = [] if change.parts is not None else whole_units(ours, change.new)
+        if not (units := [j for j in units if ours[j].sort not in (Sort.TRIVIAL, Sort.CLAUSE)]):
+            return
+        block = new.block_above(position, self._depth_there(change))
+        had = {base[i].head for i in base.own(_scope_of(base, self.difference.block(change)))}
+        copies = {ours.digest(j) for j in units if self.theirs.is_code or ours[j].head not in had}
+        names = {ours[j].head for j in units if ours[j].sort in _NAMED} - had
+        for j in self.added(new.own(_scope_of(new, block))):
+            # Code in another branch does not run together with ours.
+            is_near = block in new.ancestors(j) or new.parent(j) in new.ancestors(block)
+            if (is_near and new.digest(j) in copies) or (
+                new.parent(j) == block and new[j].head in names
+            ):
+                raise MisplacedError("upstream has added code like ours, and both would run")
+
+    def refuse_moved_neighbour(self, change: Change) -> None:
+        """Raise if a statement beside an insertion has left the scope, as when that was cut in two."""
+        for index, marks in zip(
+            self.difference.neighbours(change), (change.above, change.below), strict=True
+        ):
+            if index is not None and index not in self.pairs and self._is_elsewhere(marks):
+                raise MisplacedError("upstream has moved the code that it stood beside")
+
+    def refuse_survivors(self, change: Change) -> None:
+        if not change.new and self._is_elsewhere(change.removed):
+            raise MisplacedError("the code that it deletes has only moved")
+
+    def _image(self, change: Change) -> range:
+        base, new, old = self.difference.base, self.theirs.hashes, change.old
+        if not (found := [self.pairs[i] for i in old if i in self.pairs]):
+            raise GoneError
+        place = range(found[0], found[0] + len(old))
+        is_whole = found == list(place)
+        if is_whole and change.parts is None:
+            depth, shift = (
+                self.difference.depth(change),
+                new[place.start].depth - base[old.start].depth,
+            )
+            follows = [
+                h[i].depth if i < len(h) else -1 for h, i in ((base, old.stop), (new, place.stop))
+            ]
+            clauses = [
+                i < len(h) and h[i].sort is Sort.CLAUSE
+                for h, i in ((base, old.stop), (new, place.stop))
+            ]
+            goes_on = follows[1] - shift > max(follows[0], depth)
+            goes_on |= follows[1] - shift == depth and clauses == [False, True]
+            is_whole = not goes_on and not self.is_changed(change, place)
+        if not is_whole:
+            raise MisplacedError("upstream has changed the same code")
+        return place
+
+    def _require_parts(self, change: Change, index: int, side: int) -> None:
+        """Raise unless their statement has the parts of ours, from before the change or after."""
+        found = parts_of(self.theirs.statement(index)) if change.parts else {}
+        # What follows an item that we add is theirs to change.
+        wanted = {
+            address: both[side]
+            for address, both in (change.parts or {}).items()
+            if both[0] or not address.endswith(">")
+        }
+        if not wanted or any(found.get(address, "") != part for address, part in wanted.items()):
+            raise MisplacedError("upstream has changed the same statement")
+
+    def _is_elsewhere(self, copies: Copies) -> bool:
+        return any(self.theirs.count(mark) > spare for mark, spare in copies.items())
+
+    def _decorated(self, change: Change) -> int | None:
+        """The definition whose decorators the change ends in, or starts among."""
+        base, ours = self.difference.base, self.difference.ours
+        lasts = (*(base[i] for i in change.old[-1:]), *(ours[j] for j in change.new[-1:]))
+        if any(item.sort is Sort.DECORATOR for item in lasts):
+            return _past_decorators(base, change.old.stop)
+        return None
+
+    def _depth_there(self, change: Change) -> int:
+        there = self.pairs.get(self.difference.block(change), ROOT)
+        return 0 if there == ROOT else self.theirs.hashes[there].depth + 1
+
+
+class Presence(Placement):
+    """A placement of the way back: its base is the code with our change."""
+
+    def require(self, change: Change) -> None:
+        """Raise `MisplacedError` unless they have made the change. It is given forward."""
+        back = Change(change.new, change.old, change.parts)
+        new, old = self.theirs.hashes, self.difference.ours
+        above, below = self.edges(back)
+        if change.new:
+            place = self._image(back)
+            if self.is_changed(back, place):
+                self._require_parts(change, place.start, 1)
+            if not any(self.touches(back, place)):
+                raise MisplacedError("upstream has changed the code on both sides of it")
+            if self.is_crossed(back):
+                raise MisplacedError("upstream has moved other code across it")
+        elif above is None or below is None or above > below or [*self.added(range(above, below))]:
+            raise MisplacedError("other code stands where the base had the code that it deletes")
+        else:
+            place = range(above, below)
+        self.refuse_survivors(change)
+        block = new.block_above(place.start, self._depth_there(back))
+        added = set(self.added(new.own(_scope_of(new, block))))
+        beside = added & {place.start - 1, place.stop}
+        is_deletion = len(whole_units(old, change.old)) > len(
+            whole_units(self.difference.base, change.new)
+        )
+        gone = [old[i] for i in whole_units(old, change.old) if old[i].sort is not Sort.TRIVIAL]
+        remains = {new[j].head for j in (added if is_deletion else beside)}
+        if any(item.head in remains for item in gone) or (is_deletion and change.new and beside):
+            raise MisplacedError("the code that it takes out is still there, in another form")
+
+
+def _past_decorators(hashes: Hashes, index: int) -> int:
+    while index < len(hashes) and hashes[index].sort is Sort.DECORATOR:
+        index += 1
+    return index
+
+
+def _scope_of(hashes: Hashes, index: int) -> int:
+    return next(
+        i for i in hashes.ancestors(index) if i == ROOT or hashes[i].sort is Sort.DEFINITION
+    )

@@ -1,0 +1,236 @@
+"""Locating and merging one edit: what the new release must come to, whatever its anchors match."""
+
+import builtins
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from patchkit.edits.file import File
+from patchkit.edits.guide import checked, excerpt_for
+from patchkit.edits.kinds import evaluate
+from patchkit.edits.recording import difference_for, with_origin
+from patchkit.edits.result import Cause, Conflict, Pending
+from patchkit.edits.workspace import Attempt, Taken, Workspace
+from patchkit.merging.excerpts import merge
+from patchkit.merging.follow import Address, Follower
+from patchkit.merging.rows import Clash, Piece, merged
+from patchkit.placement.difference import difference_of, new_keys
+from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.rules import MisplacedError
+from patchkit.source import is_python
+from patchkit.spec.model import Add, Insert, Remove, ReplaceText, Step, WholeFile
+from patchkit.syntax.document import Document
+from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.nodes import variables
+from patchkit.syntax.outline import Statement
+from patchkit.syntax.runs import common_start
+from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, own_statements, same_code
+
+_NOT_THERE = (Cause.MISSING_ANCHOR, Cause.MISFIT, Cause.AMBIGUOUS)
+
+
+class MergedEdit(Struct, frozen=True):
+    steps: tuple[Step, ...]  # as they were, at the new address of their code
+    files: dict[str, File]  # those that it changes; none if upstream has the edit
+
+
+class Merger:
+    """`start` is the base as the patch finds it."""
+
+    def __init__(self, start: Workspace, on_base: Sequence[Attempt], follower: Follower) -> None:
+        self._start, self._end, self._follower = start, start.copy(), follower
+        self._on_base = on_base
+        for attempt in on_base:
+            self._end.keep(attempt)
+        self._trail = [taken for attempt in on_base for taken in attempt.trail]
+
+    def merge(self, index: int, new: Workspace) -> MergedEdit:
+        """Raises `MisplacedError` if that takes a person."""
+        steps, files = [], dict[str, File]()
+        for taken in self._on_base[index].trail:
+            try:
+                step = self._located(taken.step)
+                theirs = files.get(step.file) or new.file(step.file)
+                self._refuse_moved_removal(taken)
+                result, step = self._merged(with_origin(taken), step, theirs)
+            except UnreadableError as error:
+                raise MisplacedError(f"the file cannot be read: {error}") from error
+            steps.append(step)
+            files |= {step.file: result} if result.data != theirs.data else {}
+        return MergedEdit(tuple(steps), files)
+
+    def merge_as_one(self, indexes: Sequence[int], new: Workspace) -> MergedEdit:
+        """Edits to one scope, as a single change."""
+        first, *_, last = [taken for i in indexes for taken in self._on_base[i].trail] * 2
+        step = self._located(first.step)
+        result, _ = self._three_way(
+            Taken(first.step, first.before, last.after), step, new.file(step.file)
+        )
+        return MergedEdit((step,), {step.file: result})
+
+    def without(self, index: int, steps: Sequence[Step], new: Workspace) -> dict[str, bytes | None]:
+        """Their files with an edit that they have taken out again, where that can be done."""
+        files: dict[str, File] = {}
+        for taken, step in reversed(list(zip(self._on_base[index].trail, steps, strict=True))):
+            with suppress(MisplacedError, UnreadableError):
+                theirs = files.get(step.file) or new.file(step.file)
+                files[step.file] = self._three_way(
+                    Taken(taken.step, taken.after, taken.before), step, theirs
+                )[0]
+        return {path: file.data for path, file in files.items()}
+
+    def _located(self, step: Step) -> Step:
+        if isinstance(step, WholeFile) and (step.old_sha256 is None or step.content is None):
+            return step
+        old = Address(step.file, step.scope)
+        if not self._follower.had(old):
+            return self._located_within_patch(step)
+        has_anchor = not isinstance(step, Add | Remove | Insert)
+        if address := self._follower.follow(old) or (has_anchor and self._follower.successor(old)):
+            return replace(step, file=address.file, scope=address.scope)
+        if isinstance(step, Remove):
+            return step
+        raise MisplacedError(f"{old} is gone, and nothing has plainly taken its place")
+
+    def _located_within_patch(self, step: Step) -> Step:
+        """What a patch has made goes where the scope around it went."""
+        old, inner = Address(step.file, step.scope), list[str]()
+        while old.scope and not self._follower.had(old):
+            old, inner = old.outer, [old.scope.rpartition(".")[2], *inner]
+        now = (self._follower.had(old) and self._follower.follow(old)) or old
+        return replace(step, file=now.file, scope=".".join(filter(None, [now.scope, *inner])))
+
+    def _merged(self, taken: Taken, step: Step, theirs: File) -> tuple[File, Step]:
+        """An edit that goes by a name, an edge or a hash says where it goes."""
+        if isinstance(step, Add | Remove | Insert | WholeFile):
+            result = evaluate(step, theirs)
+            if not isinstance(step, WholeFile):
+                result = checked(
+                    step, theirs, result, [difference_for(taken, self._start, self._end)]
+                )
+            if not isinstance(result, Conflict):
+                return File(step.file, result.content) if isinstance(
+                    result, Pending
+                ) else theirs, step
+            is_mergeable = (
+                isinstance(step, WholeFile)
+                or result.cause in _NOT_THERE
+                or (isinstance(step, Insert) and result.cause is Cause.MISPLACED)
+            )
+            if not is_mergeable:
+                raise MisplacedError(result.message)
+        return self._three_way(taken, step, theirs)
+
+    def _three_way(self, taken: Taken, step: Step, theirs: File) -> tuple[File, Step]:
+        if taken.before is taken.after or not all(
+            f.exists for f in (taken.before, taken.after, theirs)
+        ):
+            raise MisplacedError("there is no change to the base that could be merged")
+        is_text = isinstance(step, ReplaceText) or not is_python(step.file)
+        try:
+            document = self._merged_as(not is_text, taken, step, theirs)
+        except MisplacedError:
+            if not (is_text and is_python(step.file)) or same_code(
+                taken.before.document, taken.after.document
+            ):
+                raise
+            document = self._merged_as(True, taken, step, theirs)
+        return File(step.file, document), self._at_change(step, theirs.document, document)
+
+    def _merged_as(self, is_code: bool, taken: Taken, step: Step, theirs: File) -> Document:
+        base = Excerpt.of(taken.before.document, taken.step.scope, is_code)
+        ours, path = base.after(taken.after.document), taken.step.file
+        first = self._start.file(path) if self._start.file(path).exists else taken.before
+        difference = difference_of(base, ours, first.document, self._end.file(path).document)
+        difference = replace(difference, written=self._written_after(taken))
+        helpers = self._follower.helpers(Address(path, taken.step.scope)) if is_code else []
+        now, *others = (
+            Excerpt.of(theirs.document, scope, is_code)
+            for scope in (step.scope, *(h.scope for h in helpers))
+        )
+        pieces = merge(base, ours, now, difference, others)
+        if clash := next((piece for piece in pieces if isinstance(piece, Clash)), None):
+            raise MisplacedError(clash.reason)
+        result = merged(theirs.document, pieces)
+        if is_code and pieces:
+            _refuse_stranded_variables(base, ours, theirs.document, pieces)
+        return result
+
+    def _written_after(self, taken: Taken) -> frozenset[str]:
+        place = next((i for i, other in enumerate(self._trail) if other.after is taken.after), 0)
+        later = (other for other in self._trail[place + 1 :] if other.step.file == taken.step.file)
+        return frozenset(
+            key
+            for other in later
+            if not isinstance(other.step, WholeFile | Add)
+            for key in new_keys(
+                excerpt_for(other.step, other.before.document), other.after.document
+            )
+        )
+
+    def _at_change(self, step: Step, theirs: Document, result: Document) -> Step:
+        """The step in the helper, if that is where the change went."""
+        if not step.scope or not is_python(step.file) or theirs.text == result.text:
+            return step
+        index = max(theirs.index_at(common_start(theirs.text, result.text)), 0)
+        around = [path for path, _ in enclosing_scopes(theirs, index)]
+        own = Excerpt.of(theirs, step.scope, True).span
+        return step if own.start <= index <= own.stop else replace(step, scope=around[0])
+
+    def _refuse_moved_removal(self, taken: Taken) -> None:
+        """A file or a definition that we remove may seem gone, and have only moved."""
+        base, ours, follow = taken.before, taken.after, self._follower.follow
+        has_moved = False
+        if base.exists and not ours.exists:
+            has_moved = self._follower.file(base.path) not in (base.path, None)
+        elif base.exists and is_python(base.path) and base is not ours:
+            with suppress(UnreadableError):
+                kept = all_scopes(self._end.file(base.path).document)
+                for scope in (
+                    all_scopes(base.document).keys()
+                    - all_scopes(ours.document).keys()
+                    - kept.keys()
+                ):
+                    now = follow(old := Address(base.path, scope))
+                    has_moved |= bool(
+                        now
+                        and now.scope not in kept
+                        and (now.name, now.outer) != (old.name, follow(old.outer))
+                    )
+        if has_moved:
+            raise MisplacedError("what it removes has only moved")
+
+
+def _refuse_stranded_variables(
+    base: Excerpt, ours: Excerpt, theirs: Document, pieces: Sequence[Piece]
+) -> None:
+    """Our code must not use a variable of its old function that its new place cannot see."""
+    if not base.scope:
+        return
+    was, mine = ([side.statement(i) for i in range(len(side.hashes))] for side in (base, ours))
+    used = _variables(mine) - _variables(was)
+    needed = {word for statement in was for word in words(statement.code)}.intersection(used)
+    for piece in pieces if needed else ():
+        around = enclosing_scopes(
+            theirs, max(theirs.index_at(piece.start - (piece.start == piece.end)), 0)
+        )
+        seen = {name for _, scope in around for name in _names(theirs, scope)}
+        if lost := needed.intersection(words(piece.text)).difference(dir(builtins), seen):
+            raise MisplacedError(
+                f"it uses `{min(lost)}`, which upstream's code no longer has there"
+            )
+
+
+def _variables(statements: Sequence[Statement]) -> Counter[str]:
+    return Counter(node.label for s in statements for node in variables(tree_of(s)))
+
+
+def _names(document: Document, scope: Scope) -> Iterator[str]:
+    """All that the scope mentions. Of what it defines, only the names count."""
+    for index, is_head in own_statements(document, scope):
+        statement = document.statements[index]
+        yield from [statement.name] if is_head else words(statement.code)
