@@ -9,7 +9,8 @@ from pathlib import Path
 
 from benchmarks.drift.cases import cached_cases
 from benchmarks.drift.judge import judge
-from benchmarks.drift.kinds import KINDS
+from benchmarks.drift.kinds import KINDS, TRAP
+from benchmarks.drift.splits import Case
 from benchmarks.drift.tools import TOOLS
 
 PAIRS = ["vllm:0.22.0:0.24.0", "vllm:0.24.0:0.26.0", "sglang:0.5.14:0.5.17"]
@@ -34,6 +35,15 @@ def print_row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
+def tally(cases: list[Case], verdicts: list[str]) -> Counter[str]:
+    """Traps are built to mislead, so they stay out of `right`, `missed` and `wrong`."""
+    in_a_trap = {"right": "avoided", "wrong": "trapped"}
+    return Counter(
+        in_a_trap.get(verdict, verdict) if case.kind == TRAP else verdict
+        for case, verdict in zip(cases, verdicts, strict=True)
+    )
+
+
 def main() -> None:
     args = arguments()
     args.wheels.mkdir(parents=True, exist_ok=True)
@@ -43,17 +53,20 @@ def main() -> None:
         for case in cached_cases(pair, args.wheels, args.per_kind, args.seed)
     ]
     sizes = Counter(case.kind for case in cases)
-    kinds = [f"{kind} ({sizes[kind]})" for kind in KINDS]
-    print_row("tool", *kinds, f"right of {len(cases)}", "wrong", "crashed")
-    print("|---" * (len(KINDS) + 4) + "|")
+    kinds, others = [kind for kind in KINDS if kind != TRAP], len(cases) - sizes[TRAP]
+    summary = [f"right of {others}", f"traps fallen into, of {sizes[TRAP]}", "silently wrong"]
+    header = ["tool", *(f"{kind} ({sizes[kind]})" for kind in kinds), *summary, "crashed"]
+    print_row(*header)
+    print("|---" * len(header) + "|")
     counts = {}
     with ProcessPoolExecutor() as pool:
         for tool in args.tools:
             verdicts = list(pool.map(partial(judge, tool, args.keep), cases))
-            total = counts[tool] = Counter(verdicts)
+            total = counts[tool] = tally(cases, verdicts)
             right = Counter(c.kind for c, v in zip(cases, verdicts, strict=True) if v == "right")
-            share = f"{total['right'] / len(cases):.1%}"
-            print_row(tool, *(right[k] for k in KINDS), share, total["wrong"], total["crashed"])
+            share = f"{total['right'] / others:.1%}"
+            faults = (total[verdict] for verdict in ("trapped", "wrong", "crashed"))
+            print_row(tool, *(right[kind] for kind in kinds), share, *faults)
     if args.json:
         args.json.write_text(json.dumps(counts))
 

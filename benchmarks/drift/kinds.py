@@ -4,7 +4,8 @@ import ast
 import keyword
 import subprocess
 import sys
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from benchmarks.drift.lines import NAME, lines_of
@@ -12,9 +13,12 @@ from benchmarks.drift.meaning import meaning, parse
 from benchmarks.drift.splits import Case, Split
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+TRAP = "copied"
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def _enclosing(split: Split) -> tuple[ast.stmt, list[ast.stmt]] | None:
+def _enclosing(split: Split) -> tuple[Function, list[ast.stmt]] | None:
     """The target's function or method that holds the patch, and its siblings."""
     first = split.target_start
     last = first + split.patch.stop - split.patch.start
@@ -81,6 +85,39 @@ def _clash(split: Split) -> Case | None:
     return None
 
 
+def _covering(nodes: Iterable[ast.AST], rows: slice) -> ast.stmt | None:
+    """The first statement that has all of these rows."""
+    for node in nodes:
+        if isinstance(node, ast.stmt):
+            own = _span(node)
+            if own.start <= rows.start and rows.stop <= own.stop:
+                return node
+    return None
+
+
+def _copied(split: Split) -> Case | None:
+    """The patch's text still occurs exactly once, but in code that it was never meant for."""
+    case, found = _clash(split), _enclosing(split)
+    if case is None or found is None:
+        return None
+    function, top = found[0], split.target_start
+    rows = slice(top, top + split.patch.stop - split.patch.start)
+    steps = function.body[1:] if ast.get_docstring(function) else function.body
+    original = _covering((n for n in ast.walk(function) if "body" not in n._fields), rows)
+    # In a shorter function, the copy would be so near that it could pass for the original.
+    if original is None or len(steps) < 4:
+        return None
+    is_early = _covering(steps[(len(steps) + 1) // 2 :], rows) is None
+    far_end = steps[-1 if is_early else 0]
+    copy = textwrap.dedent("".join(lines_of(split.case.target)[_span(original)]))
+    branch = "if LEGACY_PATH:\n" + textwrap.indent(copy, "    ")
+    lines, row = lines_of(case.target), _span(far_end).start
+    target = "".join(
+        [*lines[:row], textwrap.indent(branch, " " * far_end.col_offset), *lines[row:]]
+    )
+    return None if meaning(target) is None else replace(case, target=target)
+
+
 KINDS: dict[str, Callable[[Split], Case | None]] = {
     "far": lambda s: s.case if s.gap > 3 else None,
     "near": lambda s: s.case if s.gap <= 3 else None,
@@ -91,4 +128,5 @@ KINDS: dict[str, Callable[[Split], Case | None]] = {
     "upstreamed": lambda s: replace(s.case, target=s.case.truth or ""),
     "clash": _clash,
     "gone": _gone,
+    TRAP: _copied,
 }
