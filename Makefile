@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
 .PHONY: all setup vendor test test-probes verify lint format image lock clean help
-.PHONY: bench bench-apply bench-capture bench-gate drift laws
+.PHONY: bench bench-apply bench-capture bench-gate drift field laws
 
 all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them statically
 	$(BIN)/patchkit verify --target vllm --tree vendor --no-probes
@@ -61,6 +61,9 @@ bench-gate: $(READY)  ## Only the gate with a cold cache; downloads a vLLM wheel
 
 drift: $(READY)  ## Score how patches are carried across real upstream changes
 	$(BIN)/python -m benchmarks.drift $(ARGS)
+
+field: $(READY)  ## Compare rebase with git merge on public diffs; needs FOLDER=, see benchmarks/field
+	$(BIN)/python -m benchmarks.field $(if $(FOLDER),"$(FOLDER)") $(ARGS)
 
 laws: $(READY)  ## Check the laws on every Python file of the pinned wheels
 	$(BIN)/python -m benchmarks.laws $(ARGS)

@@ -38,11 +38,11 @@ def measure(upgrade: Upgrade, diff: Path, work: Path) -> Report:
         project = Project(work, upgrade, diff)
         base = trees.release(upgrade.target, upgrade.base, project.patches)
         new = trees.release(upgrade.target, upgrade.to, project.patches)
-        ours = project.patched("ours", base, upgrade.base)
+        git = by_git.cached_merge(work / "git", upgrade.target, base, diff.read_bytes(), new)
         rebase = project.rebase(new)
     except (StepError, PatchkitError) as error:
         return failed(upgrade, str(error))
-    return report(upgrade, new, rebase, by_git.merge(work / "git", upgrade.target, base, ours, new))
+    return report(upgrade, new, rebase, git)
 
 
 def main() -> None:

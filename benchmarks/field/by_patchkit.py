@@ -19,7 +19,7 @@ MOST_ROUNDS = 20
 
 
 class StepError(Exception):
-    """A command of patchkit did not do what the benchmark needs."""
+    """A command did not do what the benchmark needs."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ class Project:
         self._require(self._run("pin", f"{upgrade.target}=={upgrade.base}"), "pin")
         self._require(self._on_target("import", str(diff), "--name", "field"), "import")
 
-    def patched(self, name: str, tree: Tree, version: str) -> Tree:
-        folder = trees.write(self._folder / name, tree)
+    def _patched(self, tree: Tree, version: str) -> Tree:
+        folder = trees.write(self._folder / "patchkit", tree)
         words = ["--tree", str(folder), "--assume-version", version, "--no-checks"]
         self._require(self._on_target("apply", *words), f"apply on {version}")
         return trees.read(folder, self._upgrade.target)
@@ -57,7 +57,10 @@ class Project:
     def rebase(self, new: Tree) -> Rebase:
         """A rebase that stops shows only its conflicted files. Finishing it shows the others."""
         specs = {s.parent.name: tomllib.loads(s.read_text()) for s in self._specs()}
-        report, rebase = self._on_target("rebase", "--to", self._upgrade.to), Rebase()
+        upgrade, rebase = self._upgrade, Rebase()
+        # While the base is pinned, the specs must also go on fitting it. Git has no such duty.
+        self._require(self._run("pin", "--drop", f"{upgrade.target}=={upgrade.base}"), "pin --drop")
+        report = self._on_target("rebase", "--base", upgrade.base, "--to", upgrade.to)
         if "patches" not in report:
             self._require(report, "rebase")
         step = "rebase"
@@ -70,7 +73,7 @@ class Project:
                     self._take_upstream(self._folder / file, new, rebase)
                 report, step = self._on_target("rebase", "--continue"), "rebase --continue"
             self._require(report, step)
-            rebase.result = self.patched("patchkit", new, self._upgrade.to)
+            rebase.result = self._patched(new, self._upgrade.to)
         except StepError as error:
             rebase.failure = str(error)
         return rebase

@@ -5,13 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from benchmarks.drift.lines import NAME
 from benchmarks.drift.meaning import meaning
 from benchmarks.field.markers import Hunk
-from benchmarks.field.rows import changes, overlap, part, rows_of
+from benchmarks.field.rows import changes, located, overlap, part, rows_of
 from benchmarks.field.trees import Tree
 
 
-def merged_by_patchkit(git: Iterable[Hunk], patchkit: Sequence[Hunk]) -> list[Hunk]:
-    """Git's conflicts at places where patchkit has none."""
-    return [hunk for hunk in git if not any(meet(hunk, other) for other in patchkit)]
+def merged_by_patchkit(
+    git: Iterable[Hunk], patchkit: Sequence[Hunk], carried: Sequence[Hunk]
+) -> list[Hunk]:
+    """Git's conflicts that patchkit merges, wholly or in part."""
+    found = []
+    for hunk in git:
+        marked = [other for other in patchkit if meet(hunk, other)]
+        if not marked or not_placed(hunk, marked) or any(meet(hunk, c) for c in carried):
+            found.append(hunk)
+    return found
 
 
 def meet(a: Hunk, b: Hunk) -> bool:
@@ -48,10 +55,27 @@ def _telling(rows: Iterable[str]) -> set[str]:
     return {row.strip() for row in rows if len(NAME.findall(row)) > 1 or len(row.strip()) > 15}
 
 
-def merged_differently(git: Tree, patchkit: Tree, conflicts: Iterable[Hunk]) -> list[str]:
-    """The files where neither tool has a conflict, and their results are not the same code."""
-    clean = (git.keys() | patchkit.keys()) - {hunk.path for hunk in conflicts}
-    return [path for path in sorted(clean) if not _same(path, git.get(path), patchkit.get(path))]
+def merged_differently(
+    new: Tree, git: Tree, patchkit: Tree, known: Sequence[Hunk]
+) -> dict[str, list[range]]:
+    """The rows of git's result, away from `known` places, where patchkit's has other code."""
+    found = {}
+    for path in sorted(git.keys() | patchkit.keys()):
+        if _same(path, git.get(path), patchkit.get(path)):
+            continue
+        a, b, released = (rows_of(tree.get(path, "")) for tree in (git, patchkit, new))
+        spans = [hunk.span for hunk in known if hunk.path == path]
+        clean = [
+            (old, own)
+            for old, own in changes(a, b)
+            if not any(overlap(located(old, a, released), span) for span in spans)
+        ]
+        rows = list(a)
+        for old, own in reversed(clean):
+            rows[old.start : old.stop] = part(b, own)
+        if not spans or not _same(path, "".join(a), "".join(rows)):
+            found[path] = [old for old, _ in clean]
+    return found
 
 
 def _same(path: str, a: str | None, b: str | None) -> bool:

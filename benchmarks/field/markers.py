@@ -25,7 +25,8 @@ class Hunk:
 
     @property
     def size(self) -> int:
-        return len(self.ours) + len(self.theirs)
+        """Both sides, and the marker that ends each."""
+        return len(self.ours) + len(self.theirs) + 2
 
     @property
     def place(self) -> str:

@@ -8,7 +8,7 @@ from benchmarks.field.by_git import Merge
 from benchmarks.field.by_patchkit import Edit, Rebase
 from benchmarks.field.excerpts import diff3, difference
 from benchmarks.field.markers import Hunk
-from benchmarks.field.rows import changes, rows_of
+from benchmarks.field.rows import rows_of
 from benchmarks.field.trees import Tree
 from benchmarks.field.upgrades import Upgrade
 
@@ -32,21 +32,24 @@ def failed(upgrade: Upgrade, reason: str) -> Report:
 
 
 def report(upgrade: Upgrade, new: Tree, rebase: Rebase, git: Merge) -> Report:
-    places = compare.merged_by_patchkit(git.diff3, rebase.hunks)
-    edits = [edit for edit in rebase.edits if _is_claim(edit)]
     carried = list(compare.carried(new, rebase.result))
-    blocks, differing = [f"## {upgrade.name} to {upgrade.to}"], []
+    places = compare.merged_by_patchkit(git.diff3, rebase.hunks, carried)
+    edits = [edit for edit in rebase.edits if _is_claim(edit)]
+    blocks, differing = [f"## {upgrade.name} to {upgrade.to}"], {}
     if rebase.failure:
         blocks.append(f"**patchkit's result is known only for its marked files:** {rebase.failure}")
     else:
-        differing = compare.merged_differently(git.result, rebase.result, git.diff3 + rebase.hunks)
+        shown = [change for hunk in places for change in _elsewhere(hunk, carried)]
+        known = git.diff3 + rebase.hunks + shown
+        differing = compare.merged_differently(new, git.result, rebase.result, known)
     blocks.append(f"### Only git conflicts: {len(places)} of its {len(git.diff3)} diff3 hunks")
     blocks += (block for hunk in places for block in _place(hunk, new, rebase, carried))
     blocks.append(f"### Reported as upstream or moved: {len(edits)}")
     blocks += (block for edit in edits for block in _edit(edit))
     count = "unknown" if rebase.failure else len(differing)
-    blocks.append(f"### Merged cleanly by both, to different code: {count}")
-    blocks += (block for path in differing for block in _file(path, new, rebase, git))
+    blocks.append(f"### Files that differ where neither has a conflict: {count}")
+    for path, spans in differing.items():
+        blocks += _file(path, spans, new, rebase, git)
     row = _row(upgrade, _count(rebase.hunks), _count(git.hunks), len(places), len(edits), count)
     return Report(row, "\n\n".join(blocks), not rebase.failure)
 
@@ -69,12 +72,20 @@ def _fenced(lines: Iterable[str], language: str = "diff") -> str:
     return "\n".join([f"````{language}", *lines, "````"])  # docstrings have fences of three
 
 
+def _elsewhere(hunk: Hunk, carried: Sequence[Hunk]) -> list[Hunk]:
+    here = [change for change in carried if compare.meet(hunk, change)]
+    others = (change for change in carried if change not in here)
+    return compare.holding(compare.not_placed(hunk, here), others)
+
+
 def _place(hunk: Hunk, new: Tree, rebase: Rebase, carried: Sequence[Hunk]) -> Iterator[str]:
     def produced(path: str, spans: list[range]) -> str:
         released, patched = (rows_of(tree.get(path, "")) for tree in (new, rebase.result))
         return _fenced(difference(released, patched, spans))
 
     yield f"#### {hunk.place}"
+    if shared := [other.place for other in rebase.hunks if compare.meet(hunk, other)]:
+        yield f"Only in part: patchkit has a conflict, and upstream's side, at {', '.join(shared)}."
     yield _fenced(diff3(hunk), "text")
     here = [change for change in carried if compare.meet(hunk, change)]
     if rebase.failure and hunk.path not in rebase.result:
@@ -86,12 +97,11 @@ def _place(hunk: Hunk, new: Tree, rebase: Rebase, carried: Sequence[Hunk]) -> It
             "patchkit, against the release:" if here else "patchkit keeps the release's code here:"
         )
         yield produced(hunk.path, [hunk.span])
-    left = compare.not_placed(hunk, here)
-    elsewhere = compare.holding(left, (change for change in carried if change not in here))
+    elsewhere = _elsewhere(hunk, carried)
     for path in dict.fromkeys(change.path for change in elsewhere):
         yield f"patchkit put lines like the patch's in {path}:"
         yield produced(path, [change.span for change in elsewhere if change.path == path])
-    if marked := compare.holding(left, rebase.hunks):
+    if marked := compare.holding(compare.not_placed(hunk, here), rebase.hunks):
         places = ", ".join(other.place for other in marked)
         yield f"Perhaps not merged: lines like the patch's are in patchkit's conflict at {places}."
 
@@ -105,9 +115,9 @@ def _edit(edit: Edit) -> Iterator[str]:
     yield _fenced(lines, "text")
 
 
-def _file(path: str, new: Tree, rebase: Rebase, git: Merge) -> Iterator[str]:
+def _file(path: str, spans: list[range], new: Tree, rebase: Rebase, git: Merge) -> Iterator[str]:
     a, b = (rows_of(tree.get(path, "")) for tree in (git.result, rebase.result))
     yield f"#### {path}"
     note = ", which is the release's file" if git.result.get(path) == new.get(path) else ""
     yield f"patchkit, against git's result{note}:"
-    yield _fenced(difference(a, b, [old for old, _ in changes(a, b)]))
+    yield _fenced(difference(a, b, spans))

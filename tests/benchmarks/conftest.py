@@ -1,0 +1,1 @@
+from tests.support.index import index  # noqa: F401
