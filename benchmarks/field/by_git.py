@@ -69,11 +69,13 @@ def cached_merge(folder: Path, target: str, base: Tree, diff: bytes, new: Tree) 
 
 
 def _stored(hunk: Hunk) -> list[object]:
-    return [hunk.path, hunk.span.start, hunk.span.stop, hunk.ours, hunk.base, hunk.theirs]
+    sides = hunk.ours, hunk.base, hunk.theirs
+    return [hunk.path, hunk.span.start, hunk.span.stop, hunk.is_marked, *sides]
 
 
-def _loaded(path: str, start: int, stop: int, *sides: list[str]) -> Hunk:
-    return Hunk(path, range(start, stop), *map(tuple, sides))
+def _loaded(path: str, start: int, stop: int, is_marked: bool, *sides: list[str]) -> Hunk:
+    ours, base, theirs = map(tuple, sides)
+    return Hunk(path, range(start, stop), ours, base, theirs, is_marked)
 
 
 def _depth(diff: str, target: str) -> int:
@@ -114,4 +116,4 @@ def _conflicts(folder: Path, base: Tree, new: Tree) -> Iterator[Hunk]:
             yield from marked
         else:  # one side deleted the file, and git leaves the other side's with no markers
             ours, theirs = rows_of("" if path in new else text), rows_of(released)
-            yield Hunk(path, range(len(theirs)), ours, rows_of(base.get(path, "")), theirs)
+            yield Hunk(path, range(len(theirs)), ours, rows_of(base.get(path, "")), theirs, False)

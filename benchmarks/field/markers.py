@@ -22,11 +22,12 @@ class Hunk:
     ours: Rows
     base: Rows  # only in the diff3 style
     theirs: Rows
+    is_marked: bool = True
 
     @property
     def size(self) -> int:
         """Both sides, and the marker that ends each."""
-        return len(self.ours) + len(self.theirs) + 2
+        return len(self.ours) + len(self.theirs) + 2 if self.is_marked else 0
 
     @property
     def place(self) -> str:

@@ -84,7 +84,7 @@ def _place(hunk: Hunk, new: Tree, rebase: Rebase, carried: Sequence[Hunk]) -> It
         return _fenced(difference(released, patched, spans))
 
     yield f"#### {hunk.place}"
-    if shared := [other.place for other in rebase.hunks if compare.meet(hunk, other)]:
+    if shared := dict.fromkeys(other.place for other in rebase.hunks if compare.meet(hunk, other)):
         yield f"Only in part: patchkit has a conflict, and upstream's side, at {', '.join(shared)}."
     yield _fenced(diff3(hunk), "text")
     here = [change for change in carried if compare.meet(hunk, change)]
