@@ -74,7 +74,7 @@ class PatchFit(Struct, frozen=True):
         return self.fit.is_conflict or bool(self.verdict and self.verdict.exit_code == 1)
 
 
-class Difference(Struct, frozen=True):
+class DifferingFile(Struct, frozen=True):
     """A file of an installed tree that is not the pinned wheel's, with the patches applied."""
 
     path: str
@@ -84,7 +84,7 @@ class Difference(Struct, frozen=True):
 class InstalledTree(Struct, frozen=True):
     location: Path
     compared: int  # files
-    differences: tuple[Difference, ...]
+    differences: tuple[DifferingFile, ...]
 
 
 class ReleaseResult(Struct, frozen=True, kw_only=True):

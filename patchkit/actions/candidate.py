@@ -47,7 +47,7 @@ class ProbeSettings(Struct, frozen=True, kw_only=True):
     jobs: int = 1  # runs side by side
 
 
-class Candidate:
+class CandidateRelease:
     """`only` may hold the word `contracts` beside the names of patches.
 
     A pin under `verify` must need its patches; an upgrade under `gate` may have outgrown them.

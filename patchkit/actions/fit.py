@@ -73,8 +73,8 @@ def _without_false_move(edit: EditResult, conflict: Conflict, base: Source) -> C
     there = [replace(step, file=place.file, scope=place.scope) for step in anchored]
     if not any(isinstance(evaluate(s, file), Pending) for s in there if s not in anchored):
         return conflict
-    twin = f"{place.scope} in {place.file}" if place.scope else place.file
-    hint = f"The same code in {twin} is another copy: {base.version} had both."
+    other = f"{place.scope} in {place.file}" if place.scope else place.file
+    hint = f"The same code in {other} is another copy: {base.version} had both."
     return replace(conflict, moved_to=None, hint=hint)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
 from patchkit.actions.assessment import Assessment, Fit, PatchFit, ReleaseResult
-from patchkit.actions.candidate import Candidate, ProbeSettings
+from patchkit.actions.candidate import CandidateRelease, ProbeSettings
 from patchkit.checks.probes.requirements import ordinary_requirements
 from patchkit.errors import InputError
 from patchkit.plan.model import PatchState
@@ -50,7 +50,7 @@ def gate(
         for name in names:
             release = store.open(patch_set, name)
             assert isinstance(release, Wheel | Tree)
-            candidate = Candidate(patch_set, release, only, assume_version, is_upgrade=True)
+            candidate = CandidateRelease(patch_set, release, only, assume_version, is_upgrade=True)
             checked.append((candidate, _compared(candidate, store, checks)))
             advance(1)
     checked.sort(key=lambda pair: _age(pair[1].plan.version))
@@ -88,14 +88,14 @@ def _age(version: str | None) -> tuple[bool, Version]:
     return known is None, known or Version("0")
 
 
-def _pin_below(candidate: Candidate) -> Pin | None:
+def _pin_below(candidate: CandidateRelease) -> Pin | None:
     version = candidate.plan.version
     if version and known_version(version):
         return nearest_pin(candidate.patch_set, version)
     return next(reversed(pins_of(candidate.patch_set)), None)
 
 
-def _compared(candidate: Candidate, store: WheelStore, checks: bool) -> ReleaseResult:
+def _compared(candidate: CandidateRelease, store: WheelStore, checks: bool) -> ReleaseResult:
     pin = _pin_below(candidate) or next(iter(pins_of(candidate.patch_set)), None)
     if pin is None:
         return _not_checked(candidate.checked(checks=checks), "what upstream changed (no pin)")
@@ -112,7 +112,7 @@ def _compared(candidate: Candidate, store: WheelStore, checks: bool) -> ReleaseR
 
 
 def _probed(
-    candidate: Candidate,
+    candidate: CandidateRelease,
     result: ReleaseResult,
     probes: ProbeSettings | None,
     store: WheelStore,

@@ -1,6 +1,6 @@
 """Whether an installed tree is exactly a wheel plus the patches."""
 
-from patchkit.actions.assessment import Difference, InstalledTree
+from patchkit.actions.assessment import DifferingFile, InstalledTree
 from patchkit.plan.model import Plan
 from patchkit.progress import Progress
 from patchkit.tree.folder import Tree
@@ -24,9 +24,9 @@ def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> In
     return InstalledTree(tree.location, len(paths), tuple(differences))
 
 
-def _difference(path: str, found: str | None, expected: str | None, wheel: Wheel) -> Difference:
+def _difference(path: str, found: str | None, expected: str | None, wheel: Wheel) -> DifferingFile:
     if found == wheel.sha256_of(path):
-        return Difference(path, "unpatched")
+        return DifferingFile(path, "unpatched")
     if found is None:
-        return Difference(path, "missing")
-    return Difference(path, "extra" if expected is None else "changed")
+        return DifferingFile(path, "missing")
+    return DifferingFile(path, "extra" if expected is None else "changed")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from patchkit.actions.rebase_result import RebaseResult
-from patchkit.actions.rebase_run import Run
+from patchkit.actions.rebase_run import RebaseRun
 from patchkit.errors import InputError
 from patchkit.plan.selection import known_version
 from patchkit.progress import Progress, silent
@@ -41,7 +41,7 @@ def rebase(
         patches=tuple(p if p == "shipped" else str(Path(p).absolute()) for p in map(str, patches)),
         assume_version=assume_version,
     )
-    return Run(target, job, work, progress, is_fresh=True).finish(dry_run)
+    return RebaseRun(target, job, work, progress, is_fresh=True).finish(dry_run)
 
 
 def continue_rebase(
@@ -55,7 +55,7 @@ def continue_rebase(
     work = _work_tree(target, patches)
     if (job := work.open()) is None:
         raise _nothing_under_way(work)
-    return Run(target, job, work, progress, is_fresh=False).finish(dry_run)
+    return RebaseRun(target, job, work, progress, is_fresh=False).finish(dry_run)
 
 
 def abort_rebase(target: str, *, patches: Sequence[str | Path] = ()) -> Path:

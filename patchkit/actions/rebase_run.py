@@ -34,7 +34,7 @@ from patchkit.wheels.store import WheelStore
 from patchkit.wheels.wheel import Wheel
 
 
-class Run:
+class RebaseRun:
     def __init__(
         self, target: str, job: Job, work: WorkTree, progress: Progress, is_fresh: bool
     ) -> None:

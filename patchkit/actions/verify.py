@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
-from patchkit.actions.candidate import Candidate, ProbeSettings
+from patchkit.actions.candidate import CandidateRelease, ProbeSettings
 from patchkit.actions.held_tree import PathArgument, hold_tree
 from patchkit.actions.installed import compare_tree
 from patchkit.checks.probes.prove import CONTRACTS, contract_files
@@ -36,13 +36,13 @@ def verify(
     """With `tree` or `python`, also prove that this tree is its pin plus the patches."""
     patch_sets = _patch_sets(target, patches, pin, only)
     store = WheelStore(progress)
-    checked: list[tuple[Candidate, ReleaseResult]] = []
+    checked: list[tuple[CandidateRelease, ReleaseResult]] = []
     if tree is None and python is None:
         if assume_version:
             raise InputError("a pin knows its version", "Use --assume-version only with a tree.")
         for patch_set in patch_sets:
             for each in _pins(patch_set, pin, only):
-                candidate = Candidate(patch_set, store.pinned(each), only)
+                candidate = CandidateRelease(patch_set, store.pinned(each), only)
                 checked.append((candidate, candidate.checked(checks=checks)))
     else:
         if len(patch_sets) > 1:
@@ -50,7 +50,7 @@ def verify(
         [patch_set] = patch_sets
         with hold_tree(patch_set.target, tree, python, writing=False, progress=progress) as held:
             wheel = store.pinned(_pin_of(held.tree, patch_set, pin or assume_version))
-            candidate = Candidate(patch_set, wheel, only)
+            candidate = CandidateRelease(patch_set, wheel, only)
             result = candidate.checked(checks=checks)
             if result.plan.ok:
                 installed = compare_tree(held.tree, wheel, result.plan, progress)
@@ -65,7 +65,7 @@ def verify(
 
 
 def _probed(
-    candidate: Candidate,
+    candidate: CandidateRelease,
     result: ReleaseResult,
     probes: ProbeSettings | None,
     store: WheelStore,

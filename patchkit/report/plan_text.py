@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from patchkit.edits.result import Cause, Place
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan, Problem
-from patchkit.report.text import bad, faint, good, notable, prose, safe, short_path, strong
+from patchkit.report.text import bad, faint, field, good, notable, prose, safe, short_path, strong
 
 if TYPE_CHECKING:
     from patchkit.checks.static import Finding
@@ -52,7 +52,7 @@ def conflict_lines(result: PatchResult, edit: EditResult) -> list[str]:
     patch, nearest = result.patch, conflict.nearest
     title = f"{patch.name}, edit {edit.index + 1} of {len(patch.edits)}"
     lines = [bad("conflict: ") + strong(title), *prose(conflict.message, "  ")]
-    lines.append(_field("spec", _spec_place(patch.spec_path, patch.line_of(edit.index))))
+    lines.append(field("spec", _spec_place(patch.spec_path, patch.line_of(edit.index))))
     places = conflict.places or tuple(Place(step.file, step.scope, 0) for step in edit.steps[:1])
     label = "match" if conflict.cause == Cause.AMBIGUOUS else "code"
     lines += (line for place in places for line in _place_lines(label, place))
@@ -63,23 +63,23 @@ def conflict_lines(result: PatchResult, edit: EditResult) -> list[str]:
         lines += ["", *comparison_lines(nearest.expected, nearest.found, "    "), ""]
     if conflict.moved_to:
         lines += _place_lines("moved to", conflict.moved_to)
-    lines += prose(conflict.hint, _field("hint", ""))
+    lines += prose(conflict.hint, field("hint"))
     return lines if lines[-1] else lines[:-1]
 
 
 def problem_lines(problem: Problem) -> list[str]:
-    return [*prose(problem.message, bad("problem: ")), *prose(problem.hint, _field("hint", ""))]
+    return [*prose(problem.message, bad("problem: ")), *prose(problem.hint, field("hint"))]
 
 
 def finding_lines(finding: "Finding") -> list[str]:
     title = f"{finding.check}, in {finding.patch}" if finding.patch else finding.check
     lines = [bad("failed check: ") + strong(title), *prose(finding.message, "  ")]
     if finding.spec_file:
-        lines.append(_field("spec", _spec_place(Path(finding.spec_file), finding.spec_line)))
-    lines.append(_field("code", f"{finding.file}:{finding.line}, once patched"))
+        lines.append(field("spec", _spec_place(Path(finding.spec_file), finding.spec_line)))
+    lines.append(field("code", f"{finding.file}:{finding.line}, once patched"))
     if finding.code:
-        lines.append(_field("", finding.code[:200]))
-    return lines + prose(finding.hint, _field("hint", ""))
+        lines.append(field("", finding.code[:200]))
+    return lines + prose(finding.hint, field("hint"))
 
 
 def place_text(place: Place) -> str:
@@ -88,15 +88,11 @@ def place_text(place: Place) -> str:
 
 
 def _place_lines(label: str, place: Place) -> list[str]:
-    return prose(safe(place_text(place)), _field(label, ""))
+    return prose(safe(place_text(place)), field(label))
 
 
 def _spec_place(file: Path, line: int) -> str:
     return f"{short_path(file)}:{line}"
-
-
-def _field(label: str, text: str) -> str:
-    return f"  {faint(label.ljust(8))}  {safe(text)}"
 
 
 def _state(state: str, words: Mapping[str, str], width: int) -> str:

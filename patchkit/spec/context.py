@@ -23,7 +23,7 @@ class ContextState(StrEnum):
     STALE = "stale"  # the edits have changed since it was written
 
 
-class _Header(Struct):
+class _ContextHeader(Struct):
     format: int
     edits: str = ""
 
@@ -42,7 +42,7 @@ def context_state(patch: Patch) -> ContextState:
     if patch.context is None:
         return ContextState.MISSING if needs_context(patch) else ContextState.CURRENT
     try:
-        header = msgspec.json.decode(patch.context, type=_Header)
+        header = msgspec.json.decode(patch.context, type=_ContextHeader)
     except (ValueError, RecursionError) as error:
         raise damaged_context(patch, error) from error
     if header.format != CONTEXT_FORMAT:

@@ -149,23 +149,23 @@ def _whole_file(table: EditTable, files: Files) -> Step:
     return WholeFile(file=table.file, old_sha256=table.sha256, content=files.get(table.file))
 
 
-class _Kind(NamedTuple):
+class _KeySet(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...]
     build: Callable[[EditTable, Files], Step]
 
 
 KINDS = (
-    _Kind(("before", "after"), ("exact", "match", "copies", "within"), _replace),
-    _Kind(
+    _KeySet(("before", "after"), ("exact", "match", "copies", "within"), _replace),
+    _KeySet(
         ("add",),
         ("below",),
         lambda t, _: Add(file=t.file, scope=t.scope, code=t.add, below=t.below),
     ),
-    _Kind(("remove",), (), lambda t, _: Remove(file=t.file, scope=t.scope, code=t.remove)),
-    _Kind(("prepend",), ("copies", "within"), lambda t, _: _insert(t, t.prepend, "start")),
-    _Kind(("append",), ("copies", "within"), lambda t, _: _insert(t, t.append, "end")),
-    _Kind(("sha256",), ("delete",), _whole_file),
+    _KeySet(("remove",), (), lambda t, _: Remove(file=t.file, scope=t.scope, code=t.remove)),
+    _KeySet(("prepend",), ("copies", "within"), lambda t, _: _insert(t, t.prepend, "start")),
+    _KeySet(("append",), ("copies", "within"), lambda t, _: _insert(t, t.append, "end")),
+    _KeySet(("sha256",), ("delete",), _whole_file),
 )
 
 
@@ -220,7 +220,7 @@ def _read_step(raw: dict[str, Any], files: Files, origin: str) -> Step:
     return step
 
 
-def _kind_of(raw: dict[str, Any]) -> _Kind:
+def _kind_of(raw: dict[str, Any]) -> _KeySet:
     kind = next((kind for kind in KINDS if raw.keys() & kind.required), None)
     if kind is None and (nested := sorted(raw.keys() & {"either", "edit"})):
         raise ValueError(f"`{nested[0]}` cannot be nested here")
