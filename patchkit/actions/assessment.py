@@ -11,6 +11,7 @@ from patchkit.checks.probes.model import Proof, Verdict
 from patchkit.checks.static import Finding
 from patchkit.plan.model import EditResult, PatchResult, Plan, Problem
 from patchkit.plan.selection import known_version
+from patchkit.spec.context import context_warnings
 from patchkit.spec.load import SHIPPED
 from patchkit.wheels.store import Traffic
 
@@ -146,6 +147,12 @@ class Assessment(Struct, frozen=True, kw_only=True):
     @property
     def ok(self) -> bool:
         return self.exit_code == 0
+
+    @property
+    def warnings(self) -> list[str]:
+        plans = [release.plan for release in self.releases]
+        specs = (patch for plan in plans for patch in plan.specs)
+        return context_warnings(specs, {plan.target for plan in plans})
 
     @property
     def milestones(self) -> tuple[Milestones, ...]:

@@ -30,6 +30,10 @@ class RebasedPatch(Struct, frozen=True, kw_only=True):
     unresolved: tuple[Offer, ...] = ()
     spec_texts: tuple[str, str] | None = None  # before and after, if it changes
 
+    @property
+    def context_changed(self) -> bool:
+        return self.new.context != self.old.context
+
 
 class RebaseResult(Struct, frozen=True, kw_only=True):
     target: str

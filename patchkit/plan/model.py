@@ -79,10 +79,13 @@ class Plan(Struct, frozen=True, kw_only=True):
         return not self.problems and all(p.state != PatchState.CONFLICT for p in self.patches)
 
     @property
+    def specs(self) -> list[Patch]:
+        """The patches that were planned from a folder, and not from the receipt alone."""
+        return [each.patch for each in self.patches if each.edits and each.patch.folder.name]
+
+    @property
     def context_warnings(self) -> list[str]:
-        planned = (result.patch for result in self.patches if result.edits)
-        # A patch that is known only from the receipt has no folder.
-        return context_warnings((p for p in planned if p.folder.name), self.target)
+        return context_warnings(self.specs, [self.target])
 
     @property
     def changes(self) -> tuple[PlannedFile, ...]:

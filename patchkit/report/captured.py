@@ -18,7 +18,7 @@ def capture_lines(result: CaptureResult, flags: Sequence[str]) -> list[str]:
     if not result.written:
         lines += ["", *map(safe, result.spec_text.split("\n"))]
     lines += finding_warnings(result.findings)
-    lines += (line for warning in result.warnings for line in warning_lines(warning))
+    lines += warning_lines(*result.warnings)
     check = command_line("verify", "--target", result.target, *flags)
     return lines + next_lines([check] if result.written and result.is_pinned else [])
 

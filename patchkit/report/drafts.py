@@ -57,7 +57,7 @@ def finding_warnings(findings: Iterable["Finding"]) -> list[str]:
         messages[_MOST_FILES:] = [f"... and {len(more)} more"]
     if messages:
         messages.append("`apply` refuses a patch that fails these checks")
-    return [line for message in messages for line in warning_lines(message)]
+    return warning_lines(*messages)
 
 
 def _files(patch: Patch) -> dict[str, str]:

@@ -45,6 +45,7 @@ def import_lines(result: ImportResult, flags: Sequence[str]) -> list[str]:
         *map(_diff_lines, result.diffs),
         *(_misfit_lines(diff, misfit) for diff in result.diffs for misfit in diff.misfits),
         finding_warnings(result.findings),
+        warning_lines(*result.warnings),
         warning_lines(_HIDES_SHIPPED) if result.hides_shipped else [],
         [*_verdict(result), *next_lines(_next(result, flags))],
     )
@@ -61,6 +62,7 @@ def import_fields(result: ImportResult, flags: Sequence[str]) -> Fields:
         "hides_shipped": result.hides_shipped,
         "diffs": list(map(_diff_fields, result.diffs)),
         "findings": list(map(finding_fields, result.findings)),
+        "warnings": result.warnings,
         "next": _next(result, flags),
     }
 

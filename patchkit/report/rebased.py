@@ -21,6 +21,7 @@ from patchkit.report.text import (
     safe,
     short_path,
     strong,
+    warning_lines,
 )
 from patchkit.spec.write import whole_files
 
@@ -43,12 +44,13 @@ def rebase_lines(result: RebaseResult, flags: Sequence[str], dry_run: bool) -> l
         lines.append(f"  {_state(patch.verdict)}  {strong(patch.old.name)}")
         lines += prose(_reason(patch), " " * 13)
         plain = Fate.UPSTREAM if patch.verdict is RebaseState.ABSORBED else Fate.FITS
-        lines += (_entry_line(entry) for entry in patch.entries if entry.fate is not plain)
+        for entry in (entry for entry in patch.entries if entry.fate is not plain):
+            lines += [_entry_line(entry), *prose(entry.reason, " " * 15)]
     for patch in (patch for patch in result.patches if patch.spec_texts):
         lines += ["", *_changes(patch)]
     if result.plan:
         lines += [*refusal_lines(result.plan), *finding_warnings(result.findings)]
-    lines += ["", *prose(_summary(result, dry_run))]
+    lines += [*warning_lines(*result.warnings), "", *prose(_summary(result, dry_run))]
     if not dry_run:
         lines += (f"  {safe(short_path(path))}:{row}" for path, row in _unresolved(result))
     return lines + next_lines([] if dry_run else _next(result, flags))
@@ -75,6 +77,7 @@ def rebase_fields(result: RebaseResult) -> Fields:
         "unresolved": [path.absolute() for path, _ in _unresolved(result)],
         "refusal": plan_fields(result.plan) if result.plan and not result.ok else None,
         "findings": list(map(finding_fields, result.findings)),
+        "warnings": result.warnings,
     }
 
 
@@ -85,10 +88,17 @@ def _patch_fields(patch: RebasedPatch) -> Fields:
         "reason": _reason(patch) or None,
         "spec": patch.old.spec_path.absolute(),
         "fixed_in": patch.new.fixed_in,
-        "edits": [
-            {"numbers": [i + 1 for i in e.indexes], "state": e.fate.value, "place": _place(e)}
-            for e in patch.entries
-        ],
+        "context_changed": patch.context_changed,
+        "edits": list(map(_entry_fields, patch.entries)),
+    }
+
+
+def _entry_fields(entry: Entry) -> Fields:
+    return {
+        "numbers": [index + 1 for index in entry.indexes],
+        "state": entry.fate.value,
+        "place": _place(entry),
+        "reason": entry.reason or None,
     }
 
 
@@ -150,9 +160,11 @@ def _summary(result: RebaseResult, dry_run: bool) -> str:
         return "Each patch was carried, but together they are refused. No spec has changed."
     correct = "Correct the spec where the warnings above say."
     if not (changed := sum(bool(patch.spec_texts) for patch in result.patches)):
-        return (
-            f"No edit has to move. {correct}" if result.findings else "Every patch fits as it is."
-        )
+        fits = "No edit has to move." if result.findings else "Every patch fits as it is."
+        if contexts := sum(patch.context_changed for patch in result.patches):
+            verb, new = "Would record" if dry_run else "Recorded", result.version or "the new tree"
+            fits += f" {verb} {new} in the context.json of {count(contexts, 'patch', 'patches')}."
+        return f"{fits} {correct}" if result.findings else fits
     if dry_run:
         return f"Would rewrite {count(changed, 'spec')}."
     review = "A merge can be clean and still wrong: review and probe it."

@@ -74,7 +74,8 @@ def vendor_lines(result: VendorResult, flags: Sequence[str]) -> list[str]:
             "written. Capture them, or delete the package's folder to give them up."
         )
         verdict = [*prose(message, bad("Refused: ")), *next_lines(_after_vendor(result, flags))]
-        return spaced(top, [bad("edited:"), *edited], verdict)
+        warnings = result.checked.plan.context_warnings if result.checked else []
+        return spaced(top, [bad("edited:"), *edited], warning_lines(*warnings), verdict)
     state = "patched" if result.checked else "as released"
     verdict = prose(f"The tree is the wheel, {state}.", good("Nothing to do. "))
     if result.written:
@@ -162,11 +163,14 @@ def _after_vendor(result: VendorResult, flags: Sequence[str]) -> list[str]:
 def _outcome(checked: CheckedPlan | None, verdict: list[str]) -> list[list[str]]:
     if checked is None:
         return [verdict]
+    warnings = warning_lines(*checked.plan.context_warnings)
     if checked.ok:
-        return [patch_lines(checked.plan, {PatchState.PENDING: PatchState.APPLIED}), verdict]
+        states = patch_lines(checked.plan, {PatchState.PENDING: PatchState.APPLIED})
+        return [states, warnings, verdict]
     return [
         patch_lines(checked.plan),
         refusal_lines(checked.plan, checked.findings)[1:],
+        warnings,
         prose("The patches do not fit this pin. Nothing was written.", bad("Refused: ")),
     ]
 
@@ -187,6 +191,7 @@ def _planned_fields(command: str, result: VendorResult | ExportResult) -> Fields
         **_pin_fields(result.pin),
         "patch_folders": [root.absolute() for root in result.patch_set.roots],
         **(plan_fields(checked.plan, checked.findings) if checked else unplanned),
+        "warnings": checked.plan.context_warnings if checked else [],
     }
 
 

@@ -3,7 +3,7 @@
 `placement/context.py` reads the rest.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 
 import msgspec
@@ -25,7 +25,7 @@ class ContextState(StrEnum):
 
 class _ContextHeader(Struct):
     format: int
-    edits: str = ""
+    edits: object = ""  # a later format may hold anything here
 
 
 def needs_context(patch: Patch) -> bool:
@@ -56,13 +56,14 @@ def damaged_context(patch: Patch, error: Exception) -> InputError:
     return InputError(f"{patch.folder / CONTEXT_NAME} is damaged: {error}", hint)
 
 
-def context_warnings(patches: Iterable[Patch], target: str) -> list[str]:
+def context_warnings(patches: Iterable[Patch], targets: Collection[str]) -> list[str]:
     """One warning for all the patches whose context is not in use, or none."""
-    states = ((patch.name, context_state(patch)) for patch in patches)
+    states = dict.fromkeys((patch.name, context_state(patch)) for patch in patches)
     lacking = [f"{name} ({state})" for name, state in states if state is not ContextState.CURRENT]
     if not lacking:
         return []
+    option = f" --target {min(targets)}" if len(targets) == 1 else ""
     return [
         f"without a current context, an edit may land on code that only looks like its own: "
-        f"{', '.join(lacking)}. Run `patchkit lock --target {target}`."
+        f"{', '.join(lacking)}. Run `patchkit lock{option}`."
     ]

@@ -6,6 +6,7 @@ import click
 from patchkit.actions.export import ExportFormat, export
 from patchkit.cli import options, wheel_options
 from patchkit.cli.output import finish, progress, show, show_json
+from patchkit.report.text import warning_lines
 from patchkit.report.wheels import export_fields, export_lines
 
 
@@ -56,6 +57,8 @@ def command(
         show_json(export_fields(result, site_packages))
     elif piped and result.ok:
         click.echo(result.diff, nl=False)
+        for warning in result.checked.plan.context_warnings:
+            show(warning_lines(warning), err=True)
     else:
         show(export_lines(result, site_packages), err=piped)
     finish(0 if result.ok else 1)

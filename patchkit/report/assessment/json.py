@@ -17,6 +17,7 @@ def assessment_fields(assessment: Assessment) -> Fields:
             {"name": each.name, "breaks": each.breaks, "absorbed": each.absorbed}
             for each in assessment.milestones
         ],
+        "warnings": assessment.warnings,
         "traffic": {"requests": assessment.traffic.requests, "bytes": assessment.traffic.bytes},
     }
 

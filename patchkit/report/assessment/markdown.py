@@ -20,6 +20,8 @@ def markdown_blocks(assessment: Assessment) -> Iterator[str]:
     """The report in whole blocks, most important first, so it can be cut between any two."""
     sentence, level = conclusion(assessment)
     yield f"## patchkit {assessment.command}\n\n{_SIGNS[level]}**{_text(sentence)}**\n"
+    for warning in assessment.warnings:
+        yield f"{_SIGNS[Level.NOTICE]}**Warning:** {_text(warning)}\n"
     if table := table_of(assessment):
         yield _table(
             ["", *map(_text, table.headings)],

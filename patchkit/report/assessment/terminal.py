@@ -19,7 +19,9 @@ from patchkit.report.text import (
     notable,
     prose,
     short_path,
+    spaced,
     strong,
+    warning_lines,
 )
 from patchkit.report.tree import folder_names
 
@@ -37,8 +39,9 @@ def assessment_lines(assessment: Assessment, flags: Sequence[str] = ()) -> list[
             lines += ["", "Of these releases:"]
             lines += (line for sentence in sentences for line in prose(sentence, "  "))
     sentence, level = conclusion(assessment)
-    lines += ["", level.style(sentence), *_retirement_lines(assessment)]
-    return lines + next_lines(_next_commands(assessment, flags))
+    verdict = [level.style(sentence), *_retirement_lines(assessment)]
+    verdict += next_lines(_next_commands(assessment, flags))
+    return spaced(lines, warning_lines(*assessment.warnings), verdict)
 
 
 def _release_lines(release: ReleaseResult, notes: Sequence[tuple[str, str]]) -> Iterator[str]:
