@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from patchkit.actions.authoring import is_own, unpatched
 from patchkit.capturing.revise import files_of
 from patchkit.errors import InputError, PatchkitError, RefusalError, SurroundingsError
-from patchkit.placement.context import Base, read_context
+from patchkit.placement.context import Base, read_context, step_digest
 from patchkit.plan.selection import in_order, is_for, known_version
 from patchkit.plan.stack import validate_patch
 from patchkit.progress import Progress, silent
@@ -19,7 +19,7 @@ from patchkit.source import MemorySource, Source, sha256
 from patchkit.spec.context import ContextState, context_state, needs_context
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import pins_of
-from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.model import Patch, PatchSet, steps_of
 from patchkit.spec.write import write_patches
 from patchkit.wheels.store import WheelStore
 from patchkit.wheels.wheel import Wheel
@@ -35,6 +35,7 @@ class LockResult(Struct, frozen=True, kw_only=True):
     target: str
     patches: tuple[LockedPatch, ...]
     written: bool
+    warnings: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -63,22 +64,29 @@ def lock(
         hint = f"Correct the spec, or run `patchkit rebase --target {target} --to VERSION`."
         raise RefusalError("\n".join(map(str, left_out)), hint)
     old = {patch.name: patch for patch in patch_set.patches}
-    results = tuple(_result(old[patch.name], patch) for patch in locked if patch.name in names)
-    changed = [each.patch for each in results if each.was is not ContextState.CURRENT]
-    if not check:
-        write_patches(changed)
+    locked, warnings = [patch for patch in locked if patch.name in names], list[str]()
+    if lacking := [p.name for p in locked if context_state(p) is not ContextState.CURRENT]:
+        message = f"no pin is a release for {', '.join(lacking)}"
+        hint = "Run `patchkit pin NAME==VERSION`, or give --base a release that it fits."
+        if extra or pins_of(patch_set):  # A patch that is retired must not hold up the others.
+            locked = [patch for patch in locked if patch.name not in lacking]
+            warnings.append(f"{message}, so no context can be written. {hint}")
+        elif not check:
+            raise InputError(message, hint)
+    results = tuple(_result(old[patch.name], patch) for patch in locked)
+    changed = [each.patch for each in results if each.was is not ContextState.CURRENT and not check]
+    write_patches(changed)
     return LockResult(
-        target=patch_set.target.name, patches=results, written=bool(changed) and not check
+        target=patch_set.target.name,
+        patches=results,
+        written=bool(changed),
+        warnings=tuple(warnings),
     )
 
 
 def _result(old: Patch, new: Patch) -> LockedPatch:
-    if needs_context(new) and new.context is None and is_for(new, None):
-        hint = "Run `patchkit pin NAME==VERSION`, or give --base a release that it fits."
-        raise InputError(f"no pin is a release that {new.name} is for", hint)
-    state = ContextState.STALE if old.context else ContextState.MISSING
-    bases = tuple(base.name for base in read_context(new).bases)
-    return LockedPatch(new, ContextState.CURRENT if old.context == new.context else state, bases)
+    was = ContextState.STALE if old.context and old.context != new.context else context_state(old)
+    return LockedPatch(new, was, tuple(base.name for base in read_context(new).bases))
 
 
 def release_of(
@@ -109,9 +117,21 @@ def with_contexts(
             r.base.name: r for r in (*_usual_releases(patch, patch_set, store, extra), *extra)
         }
         own = [release for release in releases.values() if is_for(patch, release.source.version)]
-        patches[patch.name], unrecorded = with_context(patch, patches, own)
+        locked, unrecorded = with_context(patch, patches, own)
+        if _is_improvement(locked, patch):
+            patches[patch.name] = locked
         left_out += unrecorded
     return list(patches.values()), left_out
+
+
+def _is_improvement(new: Patch, old: Patch) -> bool:
+    """Whether the new context has every edit, and differs from the old in more than layout."""
+    context = read_context(new)
+    steps = {record.step for record in context.records}
+    edits = (edit for edit in new.edits if needs_context(replace(new, edits=(edit,))))
+    return all(steps.intersection(map(step_digest, steps_of(edit))) for edit in edits) and (
+        context_state(old) is ContextState.STALE or context != read_context(old)
+    )
 
 
 def _usual_releases(

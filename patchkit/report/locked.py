@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from patchkit.actions.lock import LockResult
 from patchkit.report.plan_json import Fields
-from patchkit.report.text import bad, command_line, faint, good, next_lines, notable, safe, strong
+from patchkit.report.text import (
+    bad,
+    command_line,
+    faint,
+    good,
+    next_lines,
+    notable,
+    safe,
+    strong,
+    warning_lines,
+)
 from patchkit.spec.context import ContextState
 
 
@@ -18,6 +28,7 @@ def lock_lines(results: Sequence[LockResult], flags: Sequence[str]) -> list[str]
                 style, state = good, each.was
             bases = faint(safe(", ".join(each.bases) or "needs none"))
             lines.append(f"  {style(state.ljust(7))}  {safe(each.patch.name)}  {bases}")
+        lines += warning_lines(*result.warnings)
     behind = (result.target for result in results if not result.ok)
     return lines + next_lines([command_line("lock", "--target", name, *flags) for name in behind])
 
@@ -36,4 +47,5 @@ def lock_fields(results: Sequence[LockResult]) -> Fields:
         "command": "lock",
         "written": written,
         "patches": patches,
+        "warnings": [warning for result in results for warning in result.warnings],
     }

@@ -4,6 +4,8 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from tests.support.cli import patchkit
 from tests.support.trees import write_files
 
@@ -50,3 +52,10 @@ class Project:
         patchkit("pin", f"demo=={version}").expect(0)
         self.vendor("--pin", version)
         return self.read(path)
+
+
+@pytest.fixture
+def project(index, tmp_path, monkeypatch):
+    (folder := tmp_path / "project").mkdir()
+    monkeypatch.chdir(folder)
+    return Project(index)

@@ -76,6 +76,11 @@ class Demo:
     def patch(self, name, *edits, **header):
         return write_patch(self.patches, name, *edits, **header)
 
+    def lock(self):
+        """Give the patches their context, with the tree as the base."""
+        places = ["--patches", self.patches, "--base", self.tree]
+        patchkit("lock", "--target", "demo", *places).expect(0)
+
     def args(self, command, *more):
         words = [command, "--target", "demo", "--tree", self.tree, "--patches", self.patches, *more]
         return [str(word) for word in words]
