@@ -61,6 +61,7 @@ def test_a_package_that_a_patch_needs(demo, need, warning):
     write_files(demo.tree, {"some_helper-2.1.dist-info/METADATA": "Name: x\nVersion: 2.1\n"})
     demo.patch("limit", LIMIT, needs=[need])
     demo.patch("unused", LIMIT, needs=["absent-helper"], since="9")
+    demo.lock()
     for command in ("apply", "status"):
         assert demo.run(command, "--json").expect(0).json["warnings"] == [warning] * bool(warning)
 

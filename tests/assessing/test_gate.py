@@ -68,10 +68,10 @@ def test_moved_code_is_followed_in_the_report_only(project):
     assert "demo/money.py:3 in total" in project.gate("2.0", "--no-probes").expect(1).out
 
 
-def test_a_twin_that_the_pin_had_too_is_not_where_the_code_moved(project):
-    twin = "\n\ndef tip(amount):\n    return round(amount)\n"
-    project.pin("1.5", BUGGY + twin)
-    project.release("2.0", FIXED_ANOTHER_WAY + twin)
+def test_a_copy_that_the_pin_had_too_is_not_where_the_code_moved(project):
+    copy = "\n\ndef tip(amount):\n    return round(amount)\n"
+    project.pin("1.5", BUGGY + copy)
+    project.release("2.0", FIXED_ANOTHER_WAY + copy)
     [edit] = patches_in(project.gate("2.0", "--no-probes", "--json").expect(1))["cents"]["edits"]
     assert (edit["fit"], edit["conflict"]["moved_to"]) == ("gone", None)
     assert "tip in demo/core.py is another copy: 1.5 had both" in edit["conflict"]["hint"]

@@ -87,6 +87,7 @@ def test_a_traceback_comes_only_on_request(demo, monkeypatch, capsys, error, cod
 
 
 def test_the_json_of_a_write(demo):
+    demo.lock()
     report = demo.run("apply", "--json").expect(0).json
     assert len(report.pop("digest")) == 16
     spec = {"file": str(demo.patches / "demo/timeout/patch.toml"), "line": 3}

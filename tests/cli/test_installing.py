@@ -62,6 +62,7 @@ def test_the_wheel_holds_every_shipped_file_and_nothing_else_of_the_checkout(whe
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     folders = {"patchkit": ROOT / "patchkit", "patchkit/shipped": ROOT / "patches"}
     assert "patchkit/shipped/patchkit.lock" in names
+    assert "patchkit/shipped/vllm/reasoning-end-mask/context.json" in names
     assert names == {
         f"{prefix}/{path.relative_to(folder)}"
         for prefix, folder in folders.items()
@@ -106,6 +107,7 @@ def test_the_main_job_with_no_option_but_the_target(
     report = patchkit("apply")
     assert (report["outcome"], report["tree"]) == ("written", str(package))
     assert [Path(folder).name for folder in report["patch_folders"]] == ["shipped"]
+    assert not any("context" in warning for warning in report["warnings"])
     assert_record_agrees(site, target)
 
     written = identities(package)

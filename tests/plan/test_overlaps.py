@@ -17,7 +17,7 @@ DROP_B = in_f("a(1)\nb(1)\nc(1)", "a(1)\nc(1)")
 UPSTREAM = in_f("a(0)", "a(1)")
 
 # name: (first, second), where the second fits the result of the first
-RIVALS = {
+OVERLAPS = {
     "new code is changed": (A, in_f("a(2)", "a(3)")),
     "new code is deleted": (A, {"remove": "f"}),
     "new code is split": (in_f("c(1)", "d()\ne()"), in_f("d()", "d()\nx()")),
@@ -59,9 +59,9 @@ NEIGHBOURS = {
 }
 
 
-@pytest.mark.parametrize("name", RIVALS)
-def test_rivals_need_requires(name):
-    first, second = RIVALS[name]
+@pytest.mark.parametrize("name", OVERLAPS)
+def test_patches_that_overlap_need_requires(name):
+    first, second = OVERLAPS[name]
     [conflict] = conflicts(Tree(SOURCE).plan(patch("p", first), patch("q", second)))
     assert (conflict.cause, conflict.message) == ("overlap", "q and p change the same code")
 

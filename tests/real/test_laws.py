@@ -9,7 +9,7 @@ from benchmarks.laws import checks
 from benchmarks.laws.__main__ import main
 from benchmarks.laws.edits import KINDS, edited
 from patchkit.edits import replace
-from patchkit.syntax import splice_lines
+from patchkit.syntax import splice_statements
 from patchkit.syntax.document import Document
 
 OLD = b'''\
@@ -44,7 +44,7 @@ def test_every_kind_of_edit_is_made():
     ("holder", "name", "fault", "law"),
     [
         (Document, "encode", lambda self: self.text.encode(), 3),
-        (splice_lines, "unit_near", lambda *_: "    ", 3),
+        (splice_statements, "unit_near", lambda *_: "    ", 3),
         (replace, "_undo", lambda step, *_: step, 1),
     ],
 )

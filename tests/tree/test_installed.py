@@ -298,6 +298,7 @@ def test_the_active_environment_when_patchkit_lives_in_another(env, wheel, varia
 
 def test_needs_are_looked_up_in_the_targets_environment(env, wheel):
     write_patch(env.patches, "limit", LIMIT, needs=["click", "demo"])
+    patchkit("lock", "--target", "demo", "--patches", env.patches, "--base", wheel).expect(0)
     [warning] = env.install(wheel).run("status", "--json").json["warnings"]
     assert "click" in warning
 

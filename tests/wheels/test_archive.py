@@ -78,8 +78,8 @@ def test_compression_that_cannot_be_bounded_is_refused(tmp_path):
 def test_overlapping_members_are_refused(tmp_path):
     path = build_wheel(tmp_path)
     with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr("demo/twin.py", "")
-        archive.getinfo("demo/twin.py").header_offset = 0
+        archive.writestr("demo/second.py", "")
+        archive.getinfo("demo/second.py").header_offset = 0
     with pytest.raises(InputError, match="overlaps"):
         LocalWheel(path)
 

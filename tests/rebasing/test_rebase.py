@@ -71,7 +71,8 @@ def specs():
 def test_a_patch_that_fits_is_left_alone(project):
     before = specs()
     report = upgrade(project, ("import time", "import os, time"))
-    assert (states(report), specs()) == ({"timeout": ["unchanged", "fits"]}, before)
+    assert states(report) == {"timeout": ["unchanged", "fits"]}
+    assert {path for path, _ in specs().items() ^ before.items()} == {"timeout/context.json"}
 
 
 CARRIED = {
@@ -136,6 +137,13 @@ def test_an_absorbed_patch_gets_its_fixed_in(project):
     assert states(upgrade(project, TIMEOUT)) == {"timeout": ["absorbed", "upstream"]}
     assert project.spec("timeout")["fixed-in"] == "2.0"
     assert project.patched("1.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_the_reason_for_a_conflict_is_shown(project):
+    [edit] = upgrade(project, THEIR_TIMEOUT, code=1)["patches"][0]["edits"]
+    assert "upstream has" in edit["reason"]
+    shown = project.run("rebase", "--to", "2.0", code=1).out
+    assert f"edit 1  conflict  Client.wait\n{' ' * 15}{edit['reason']}\n" in shown
 
 
 def test_a_dry_run_writes_nothing(project):
@@ -300,7 +308,7 @@ FOLLOWED = {
 
 
 @pytest.mark.parametrize("core", FOLLOWED.values(), ids=FOLLOWED)
-def test_code_with_one_heir_is_followed(project, core):
+def test_code_with_one_successor_is_followed(project, core):
     assert states(upgrade(project, core=core)) == {"timeout": ["rebased", "moved"]}
     assert project.patched("2.0", "core.py") == changed(core, TIMEOUT)
 
@@ -405,12 +413,11 @@ def test_a_slip_in_the_work_tree_is_refused_and_kept(project, path, text, code):
     assert (specs(), (WORK / path).read_text()) == (before, text)
 
 
-def test_a_function_that_was_cut_in_two_is_merged_by_its_rows(project):
+def test_a_function_that_was_cut_in_two_is_a_conflict(project):
     cut = "class Client:\n", "class Client:\n    def prepare(self):\n"
     head = "    def wait(self, name):\n", "        self.check_ready()\n\n    def _take(self):\n"
     changes = cut, head, ("self.wait(name)", "drain(self)")
-    assert states(upgrade(project, *changes)) == {"timeout": ["rebased", "merged"]}
-    assert project.patched("2.0", "core.py") == changed(CORE, *changes, TIMEOUT)
+    assert states(upgrade(project, *changes, code=1)) == {"timeout": ["conflict", "conflict"]}
 
 
 def test_the_same_rows_in_a_new_function_are_not_one_that_is_gone_but_still_called(project):
@@ -433,10 +440,10 @@ def test_a_merge_into_a_copy_that_leaves_the_changed_original_is_a_conflict(proj
     assert states(report)["rank"] == ["conflict", "conflict"]
 
 
-def test_two_heirs_are_not_chosen_between_by_which_one_fits(project):
-    heir = "    def {}(self):\n        answer = self.queue.get(block={})\n\n"
-    heirs = heir.format("one", "True, timeout=30") + heir.format("two", "True, timeout=5")
-    upgrade(project, (WAIT, heirs), ("self.wait(name)", "self.one() or self.two()"), code=1)
+def test_two_successors_are_not_chosen_between_by_which_one_fits(project):
+    method = "    def {}(self):\n        answer = self.queue.get(block={})\n\n"
+    both = method.format("one", "True, timeout=30") + method.format("two", "True, timeout=5")
+    upgrade(project, (WAIT, both), ("self.wait(name)", "self.one() or self.two()"), code=1)
 
 
 def imports(module, *names):

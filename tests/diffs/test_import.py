@@ -469,10 +469,10 @@ def test_two_diffs_that_each_fit_only_the_base(project, tmp_path):
 
 
 def test_two_diffs_that_change_the_same_code_are_refused(project):
-    rival = ("rival.diff", DIFF.replace(b"30", b"5"))
-    assert "not beside the other patches" in project.run(DIFF, rival, code=1).out
+    clashing = ("clashing.diff", DIFF.replace(b"30", b"5"))
+    assert "not beside the other patches" in project.run(DIFF, clashing, code=1).out
     project.run(DIFF)
-    assert "not beside the other patches" in project.run(rival, code=1).out
+    assert "not beside the other patches" in project.run(clashing, code=1).out
 
 
 def test_what_upstream_has_is_said_and_never_reversed(tmp_path):

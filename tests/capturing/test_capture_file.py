@@ -12,6 +12,7 @@ from patchkit.edits.result import Conflict
 from patchkit.edits.workspace import Workspace
 from patchkit.source import MemorySource
 from patchkit.spec.render import render_edit
+from tests.support.planning import state_of, swap
 
 BASE = '''\
 """A module."""
@@ -76,7 +77,7 @@ CHANGES = {
         "deadline=30",
         {**WAIT, "before": "deadline=None,", "after": "deadline=30,"},
     ),
-    "one of two twins": (
+    "one of two equal statements": (
         "late:\n            self.log(",
         "late:\n            self.warn(",
         {
@@ -244,3 +245,31 @@ def test_a_change_that_runs_on_from_a_header_stays_in_its_block():
     upstream = old.replace("info", "hooks") + "else:\n    share_state(ports, info)\n"
     header_changed = evaluate(steps[0], File("m.py", upstream.encode())).content
     assert isinstance(evaluate(steps[1], File("m.py", header_changed)), Conflict)
+
+
+def test_a_similar_statement_nearby_leaves_no_trace_in_the_edit():
+    before = "total = torch.add(reduce_all(hidden), residual, alpha=1)"
+    after, old = (
+        "total = fused_add(hidden, residual)",
+        f"{before.replace('total', 'count')}\n{before}\n",
+    )
+    [step] = capture_file("m.py", old.encode(), old.replace(before, after).encode()).steps
+    assert (step.before, step.copies) == (before, 0)
+
+
+@pytest.mark.parametrize("target", ["self.weights", "shared, routed"])
+def test_a_use_of_a_new_variable_does_not_pass_for_its_captured_assignment(target):
+    value = "torch.stack(\n    [layer.projection.weight[layer.size :] for layer in layers],\n"
+    value += "    dim=self.stacking_dimension,\n    out=self.preallocated_buffer,\n)\n"
+    old, new = (f"{name} = {value}".encode() for name in (target, "stacked"))
+    [step] = capture_file("m.py", old, new).steps
+    upstream = f"other = {value}log(stacked)\n"
+    assert state_of(upstream, swap(step.before, step.after)) == "missing-anchor"
+
+
+def test_a_renamed_callee_is_captured_without_its_tall_arguments():
+    call = "(\n    input_tokens=chunk.usage.prompt_tokens if chunk.usage else 0,\n"
+    call += "    output_tokens=chunk.usage.completion_tokens,\n)\n"
+    old, new = (f"usage = {name}{call}".encode() for name in ("Usage", "build_usage"))
+    [step] = capture_file("m.py", old, new).steps
+    assert (step.before, step.after) == ("Usage", "build_usage")
