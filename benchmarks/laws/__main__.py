@@ -1,4 +1,4 @@
-"""Check laws 1 to 4 and 6 on random edits to the pinned wheels. Exits 1 if one is broken."""
+"""Check laws 1 to 4, 6 and 7 on random edits to the pinned wheels. Exits 1 if one is broken."""
 
 import gc
 import sys
@@ -17,6 +17,7 @@ import click
 from benchmarks.goals import machine
 from benchmarks.laws.checks import BrokenLawError, check
 from benchmarks.laws.edits import edited
+from benchmarks.laws.upgrades import check_upgrades
 from patchkit.source import is_python
 from patchkit.spec.load import list_targets, load_patch_set
 from patchkit.spec.lock import pins_of
@@ -52,7 +53,8 @@ def run(seed: int, case: Case) -> tuple[Counter[str], str]:
         return Counter({"files left out, as this Python cannot parse them": 1}), ""
     counts = Counter({"files": 1, "random edits": len(kinds)})
     try:
-        return counts + check(case.path, case.data, new, chance), ""
+        counts += check(case.path, case.data, new, chance)
+        return counts + check_upgrades(case.path, case.data, chance), ""
     except BrokenLawError as error:
         fault = str(error)
     except Exception:

@@ -43,7 +43,7 @@ class Change(NamedTuple):
 class Editor:
     """Each public method is a kind of edit. It raises IndexError if there is no place for it."""
 
-    def __init__(self, data: bytes, module: ast.Module, chance: Random) -> None:
+    def __init__(self, data: bytes, module: ast.Module, chance: Random, rows: range | None) -> None:
         self._data, self._chance, self._nodes = data, chance, []
         self._rows = list(accumulate(map(len, data.splitlines(keepends=True)), initial=0))
         waiting: list[ast.AST] = [module]
@@ -51,6 +51,8 @@ class Editor:
             self._nodes.append(node := waiting.pop())
             if not isinstance(node, ast.JoinedStr):  # Python 3.11 misplaces what is inside.
                 waiting += ast.iter_child_nodes(node)
+        if rows:
+            self._nodes = [node for node in self._nodes if getattr(node, "lineno", 0) in rows]
 
     def insert_statement(self) -> Change:
         return self._beside(self._any(ast.stmt), self._chance.choice(_STATEMENTS))
@@ -205,9 +207,12 @@ def parse(data: bytes) -> ast.Module:
         return ast.parse(data)
 
 
-def edited(data: bytes, chance: Random) -> tuple[bytes, list[str]]:
-    """Another version of the file that is Python too, and the kinds of edit that gave it."""
-    editor = Editor(data, parse(data), chance)
+def edited(data: bytes, chance: Random, rows: range | None = None) -> tuple[bytes, list[str]]:
+    """Another version of the file that is Python too, and the kinds of edit that gave it.
+
+    With `rows`, the code that is edited starts in them.
+    """
+    editor = Editor(data, parse(data), chance, rows)
     while True:
         changes = []
         for name in chance.choices(list(KINDS), k=chance.randint(1, _MOST_EDITS)):

@@ -23,7 +23,7 @@ from patchkit.syntax.members import body_start
 from patchkit.syntax.outline import CLAUSES, Statement
 from patchkit.syntax.scopes import scope_at
 
-_REACH = 4  # how many statements above, and below, may be quoted to tell a change from its twins
+_REACH = 4  # how many statements above, and below, may be quoted to tell a change from a copy
 
 
 def propose(shift: Shift) -> Iterator[Proposal]:

@@ -65,12 +65,12 @@ def _among_other_forms(
     for edit in edits if any(isinstance(edit, Either) for edit in dropped) else ():
         start.keep(attempt := start.attempt(edit))
         places = {(step.file, step.scope) for step in attempt.steps}
-        heirs = [s for s in steps if s in fresh and (s.file, s.scope) in places]
-        if isinstance(edit, Either) and edit in dropped and heirs:
+        successors = [s for s in steps if s in fresh and (s.file, s.scope) in places]
+        if isinstance(edit, Either) and edit in dropped and successors:
             forms = list(edit.forms)
-            forms[attempt.form] = tuple(heirs)
-            fresh[fresh.index(heirs[0])] = Either(tuple(forms))
-            fresh = [other for other in fresh if other not in heirs]
+            forms[attempt.form] = tuple(successors)
+            fresh[fresh.index(successors[0])] = Either(tuple(forms))
+            fresh = [other for other in fresh if other not in successors]
     return fresh
 
 

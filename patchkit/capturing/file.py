@@ -222,7 +222,7 @@ def _fitted(proposal: Proposal, document: Document) -> tuple[Step, ...]:
 
 
 def _narrowed(proposal: Proposal, shift: Shift) -> Iterator[Proposal]:
-    """What tells twins apart is usually the branch that each is in."""
+    """What tells copies apart is usually the branch that each is in."""
     if isinstance(step := proposal.steps[0], Replace) and not step.within:
         for header in shift.headers(shift.old.index_at(proposal.offset)):
             steps = (replace(step, within=header),)

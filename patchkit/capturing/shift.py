@@ -23,7 +23,7 @@ WEAK = 70  # the anchor says so little that other code could come to match it
 NARROWED = 10  # it needs `within`
 UNPLACED = 160  # it says little about where the change belongs
 BARE = 400  # `after` is only a variable, any use of which would pass for the change
-COUNTED = 600  # it needs `match`, which one twin more and one fewer would fool
+COUNTED = 600  # it needs `match`, which one copy more and one fewer would fool
 
 _NAMED_ITEM = re.compile(r"\w+=(?!=)")
 

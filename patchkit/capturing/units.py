@@ -96,7 +96,7 @@ def pair_units(old: Sequence[Unit], new: Sequence[Unit]) -> Pairs:
 
 
 def _identities(old: Sequence[Unit], new: Sequence[Unit]) -> Iterator[list[str]]:
-    """A definition is known by its name, a statement by its code, and equal ones by all their text."""
+    """A definition is known by its name, a statement by its code, equal ones by their text."""
     keys = [
         [
             f"{u.statement.keyword} {u.statement.name}"

@@ -165,7 +165,7 @@ class Finder:
         return item.sort not in (Sort.TRIVIAL, Sort.CLAUSE) and self._base.text(index) != "try:"
 
     def _remains(self, change: Change) -> bool:
-        """Whether the statement at its old place still names something that it did, besides variables."""
+        """Whether what is at its old place still has one of its names, other than a variable."""
         for i in (i for i in change.old if i in self.lenient.pairs):
             was = self._base.statement(i)
             own = set(words(was.code)) - {node.label for node in variables(tree_of(was))}
@@ -189,7 +189,7 @@ class Finder:
         )
 
     def _stands_in_its_place(self, change: Change, found: Found) -> bool:
-        """Whether all that is left at its old place is a block around it, or a call to its helper."""
+        """Whether its old place holds only a block around it, or a call to its helper."""
         above, below = self.lenient.edges(change)
         new, there = self._theirs.hashes, found.placement.theirs
         if change.parts is None or above is None or below is None or above >= below:

@@ -77,7 +77,7 @@ def _as_range(_: type, ends: Any) -> range:
 
 
 def _shortened(records: Sequence[Record]) -> Iterator[Record]:
-    """Each list of hashes as `HEAD TAIL HASH...`: how many it shares with the last, and the rest."""
+    """Each list as `HEAD TAIL HASH...`: how many hashes it shares with the last, and the rest."""
     last: list[str] = []
     for record in records:
         texts = []

@@ -58,7 +58,7 @@ class Difference(Struct, frozen=True):
 
 
 def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document) -> Difference:
-    """`first` and `last` are the file before and after the whole patch, where copies are counted."""
+    """Copies are counted in `first` and `last`, the file before and after the whole patch."""
     plain = Difference(base.hashes, ours.hashes, tuple(_changes(base, ours)))
 
     def others(*marks: str) -> Copies:
@@ -96,7 +96,7 @@ def kept_pairs(base: Excerpt, ours: Excerpt) -> Pairs:
     aligned = sorted(align(old, new, focus=range(head, len(old) - tail + 1)).items())[1:]
     rising = equal_pairs([j for _, j in aligned], sorted(j for _, j in aligned))
     pairs = [aligned[index] for index, _ in rising]
-    # A header that comes or goes in the middle of a block leaves the statements below it as they are.
+    # A header that comes or goes within a block leaves the statements below it as they are.
     for a, b in list(gaps_between(pairs, range(len(old)), range(len(new)))):
         pairs += (
             (a[i], b[j]) for i, j in equal_pairs(old[a.start : a.stop], new[b.start : b.stop])

@@ -169,7 +169,7 @@ class Placement:
                 raise MisplacedError("upstream has added code like ours, and both would run")
 
     def refuse_moved_neighbour(self, change: Change) -> None:
-        """Raise if a statement beside an insertion has left the scope, as when that was cut in two."""
+        """Raise if an insertion's neighbour has left the scope, as when that was cut in two."""
         for index, marks in zip(
             self.difference.neighbours(change), (change.above, change.below), strict=True
         ):

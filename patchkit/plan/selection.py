@@ -42,7 +42,7 @@ def _first_build(version: Version) -> Version:
 
 
 def is_for(patch: Patch, version: str | None) -> bool:
-    """Whether its bounds let the release in. One of unknown version gets the benefit of the doubt."""
+    """Whether its bounds let the release in. They let in one of unknown version."""
     return known_version(version) is None or bound_state(patch, version) is None
 
 

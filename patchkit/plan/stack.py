@@ -15,9 +15,10 @@ from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import InputError
 from patchkit.plan.diagnose import Diagnoser
 from patchkit.source import Source
-from patchkit.spec.model import Add, Edit, Patch, Remove, Replace, Step, WholeFile, steps_of
+from patchkit.spec.model import Add, Edit, Patch, Remove, Replace, ReplaceText, Step, WholeFile, steps_of
 from patchkit.syntax.document import Splice
 from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.runs import terms
 from patchkit.syntax.scopes import surroundings
 
 
@@ -70,9 +71,9 @@ class Stack:
         allowed, guide = {patch.name, *required}, Guide.of(patch)
         start = self.workspace.copy()
         self._history.append((patch.name, start))
-        attempts = []
+        attempts: list[Attempt] = []
         for edit in patch.edits:
-            attempt = self.workspace.attempt(edit, guide)
+            attempt = _unless_borrowed(edit, self.workspace.attempt(edit, guide), attempts, start)
             if attempt.conflict and (patch.name, edit) in in_tree:
                 attempt = self.workspace.attempt(edit)  # Its place was settled when it was applied.
             other = (
@@ -155,6 +156,22 @@ class Stack:
             # A newline in front may end a row of upstream's that had none.
             start = end - len(splice.text.lstrip("\n"))
             regions.append(_Region(start, end, patch, ends_row=splice.text.endswith("\n")))
+
+
+def _unless_borrowed(
+    edit: Edit, attempt: Attempt, earlier: Sequence[Attempt], start: Workspace
+) -> Attempt:
+    """A conflict, if the edit looks present only because an earlier one wrote the same code."""
+    if attempt.conflict or attempt.is_pending:
+        return attempt
+    written = [s for other in earlier for s, _ in other.splices if isinstance(s, Replace | ReplaceText)]
+    for step in (step for step in attempt.steps if isinstance(step, Replace | ReplaceText)):
+        wanted = set(terms(step.after))
+        if wanted and any(o.file == step.file and wanted <= set(terms(o.after)) for o in written):
+            alone = start.attempt(edit)
+            if alone.conflict and alone.conflict.cause is Cause.MISSING_ANCHOR:
+                return alone
+    return attempt
 
 
 def _looks_alike(edit: Edit, old: File, new: File) -> bool:

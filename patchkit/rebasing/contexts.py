@@ -40,7 +40,7 @@ class Unrecorded(Struct, frozen=True):
 def with_context(
     patch: Patch, others: Mapping[str, Patch], releases: Sequence[Release]
 ) -> tuple[Patch, list[Unrecorded]]:
-    """The patch with these releases recorded anew. Its other bases keep the records that still serve.
+    """The patch with these releases recorded anew. Other bases keep the records that serve.
 
     A release that is not trusted must agree with one that is, by its context or by a merge.
     """

@@ -156,8 +156,11 @@ class Merger:
         if clash := next((piece for piece in pieces if isinstance(piece, Clash)), None):
             raise MisplacedError(clash.reason)
         result = merged(theirs.document, pieces)
-        if is_code and pieces:
-            _refuse_stranded_variables(base, ours, theirs.document, pieces)
+        if is_code and base.scope:
+            has_moved = (step.file, step.scope) != (path, base.scope)
+            home = range(now.offset(0), now.offset(len(now.span)) + 1)
+            away = [piece for piece in pieces if has_moved or piece.start not in home]
+            _refuse_stranded_variables(base, ours, theirs.document, away)
         return result
 
     def _written_after(self, taken: Taken) -> frozenset[str]:
@@ -209,8 +212,6 @@ def _refuse_stranded_variables(
     base: Excerpt, ours: Excerpt, theirs: Document, pieces: Sequence[Piece]
 ) -> None:
     """Our code must not use a variable of its old function that its new place cannot see."""
-    if not base.scope:
-        return
     was, mine = ([side.statement(i) for i in range(len(side.hashes))] for side in (base, ours))
     used = _variables(mine) - _variables(was)
     needed = {word for statement in was for word in words(statement.code)}.intersection(used)

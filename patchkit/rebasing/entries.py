@@ -95,7 +95,7 @@ def _revised(
 def _orders(
     entries: Sequence[Entry], gone: Sequence[Entry], fate: Fate, steps: tuple[Step, ...]
 ) -> Iterator[list[Entry]]:
-    """Each entry with the steps in its own scope. Else one for all, where the first stood or last."""
+    """Each entry with the steps in its own scope. Else one for all, in place or at the end."""
     own = {e.indexes: tuple(s for s in steps if Address(s.file, s.scope) == e.origin) for e in gone}
     if all(own.values()) and sum(map(len, own.values())) == len(steps):
         yield [

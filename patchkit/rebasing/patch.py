@@ -67,7 +67,7 @@ class Carrier:
     def _carried(
         self, indexes: Sequence[int], origin: Address, base: Workspace, new: Workspace
     ) -> list[Entry]:
-        """Locate and merge each edit, keep those that still give the result, and capture the rest."""
+        """Locate and merge each edit, keep those that give the result, and capture the rest."""
         trial, entries, unfit = new.copy(), list[Entry](), list[Entry]()
         kept: list[Attempt] = []
         unwanted: dict[str, bytes | None] = {}
@@ -107,7 +107,7 @@ class Carrier:
         return [self._with_imports(with_old_removals(entry, new)) for entry in entries]
 
     def _merged(self, index: int, new: Workspace) -> MergedEdit:
-        """The base says nothing of a form that it does not take, nor of what a rebase has settled."""
+        """The base says nothing of a form that it does not take, or that a rebase has settled."""
         on_base, attempt = self.on_base[index], new.attempt(self.patch.edits[index], self.guide)
         if not attempt.conflict:
             is_other_form = on_base.conflict or attempt.form != on_base.form

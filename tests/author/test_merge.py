@@ -1,8 +1,8 @@
 """The three-way merge of syntax. Each case is base, ours, theirs and the result."""
 
 import pytest
-
 from patchkit.merging.files import Version, merge, merge_like_git
+
 from patchkit.merging.rows import is_clean, merged
 from patchkit.syntax.document import Document
 

@@ -75,8 +75,6 @@ class Program:
             scope, top, block = self.random.choice(list(_blocks("", self.body, self.body)))
             index, kind = self.random.randrange(len(block)), self.random.choice(kinds)
             if block[index].name in self._unspent and (keys := kind(top, block, index)):
-                if kind not in (self._add, self._remove):
-                    keys["copies"] = 99  # Lines of one template are lookalikes.
                 edits.append({"scope": scope, **keys})
             if len(edits) == count:
                 break
