@@ -25,7 +25,9 @@ def check_upgrades(path: str, old: bytes, chance: Random) -> Counter[str]:
     first = chance.randint(1, max(old.count(b"\n") - _ROWS, 1))
     rows = range(first, first + _ROWS)
     ours = edited(old, chance, rows)[0]
-    patch = with_base(Patch(name="edits", edits=tuple(capture_file(path, old, ours).steps)), path, old)
+    patch = with_base(
+        Patch(name="edits", edits=tuple(capture_file(path, old, ours).steps)), path, old
+    )
     counts = Counter({"upgrades of a random patch": _RELEASES})
     for start in (ours, *[old] * (_RELEASES - 1)):
         theirs = edited(start, chance, rows)[0]
@@ -39,7 +41,9 @@ def check_upgrades(path: str, old: bytes, chance: Random) -> Counter[str]:
 
 
 def with_base(patch: Patch, path: str, base: bytes) -> Patch:
-    patch, left_out = with_context(patch, {}, [Release(Base("1"), MemorySource({path: base}), True)])
+    patch, left_out = with_context(
+        patch, {}, [Release(Base("1"), MemorySource({path: base}), True)]
+    )
     if left_out:
         raise BrokenLawError(f"law 7: no context was written: {left_out[0].reason}")
     return patch

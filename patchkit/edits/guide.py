@@ -66,14 +66,24 @@ def excerpt_for(step: Step, document: Document) -> Excerpt:
     return Excerpt.of(document, step.scope, not isinstance(step, ReplaceText))
 
 
-def checked(step: Step, file: File, result: Result, differences: Sequence[Difference]) -> Result:
-    """`result`, or that of another match, if one base agrees with it. Else a conflict."""
+def checked(
+    step: Step,
+    file: File,
+    result: Result,
+    differences: Sequence[Difference],
+    *,
+    sees_renames: bool = False,
+) -> Result:
+    """`result`, or that of another match, if one base agrees with it. Else a conflict.
+
+    Only a caller that has the base's text can tell a renamed definition from a new one.
+    """
     reason = ""
     for option in _options(step, file, result):
         theirs = excerpt_for(step, file.document).folded()
         for difference in differences:
             try:
-                _require(step, difference, theirs, option)
+                _require(step, difference, theirs, option, sees_renames)
             except (MisplacedError, UnreadableError) as error:
                 reason = str(error)
             else:
@@ -101,20 +111,24 @@ def _options(step: Step, file: File, result: Result) -> Iterator[Pending | Prese
 
 
 def _require(
-    step: Step, difference: Difference, theirs: Excerpt, result: Pending | Present
+    step: Step,
+    difference: Difference,
+    theirs: Excerpt,
+    result: Pending | Present,
+    sees_renames: bool,
 ) -> None:
     """Raise `MisplacedError` unless the base bears the result out."""
     if isinstance(step, Add) or (isinstance(step, Insert) and isinstance(result, Present)):
         return  # They say where they go.
     placement = Placement.aligned(difference, theirs)
     if isinstance(step, Remove):
-        check = (
-            placement.refuse_survivors
-            if isinstance(result, Present)
-            else placement.require_unchanged
-        )
         for change in difference.changes:
-            check(change)
+            if isinstance(result, Pending):
+                placement.require_unchanged(change)
+                continue
+            placement.refuse_survivors(change)
+            if not sees_renames:
+                placement.refuse_successors(change)
     elif isinstance(result, Present):
         presence = Presence.aligned(difference.reversed(), theirs)
         for change in difference.changes:

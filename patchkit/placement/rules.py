@@ -180,6 +180,16 @@ class Placement:
         if not change.new and self._is_elsewhere(change.removed):
             raise MisplacedError("the code that it deletes has only moved")
 
+    def refuse_successors(self, change: Change) -> None:
+        """Raise if a definition that it deletes may live on, under a new name and with changes."""
+        base, new = self.difference.base, self.theirs.hashes
+        added = self.added(new.units(self.pairs.get(self.difference.block(change), ROOT)))
+        sorts = {base[i].sort for i in change.old}.intersection(new[j].sort for j in added)
+        if Sort.DEFINITION in sorts:
+            raise MisplacedError(
+                "upstream has added a definition, which may be the one that it removes"
+            )
+
     def _image(self, change: Change) -> range:
         base, new, old = self.difference.base, self.theirs.hashes, change.old
         if not (found := [self.pairs[i] for i in old if i in self.pairs]):

@@ -15,7 +15,17 @@ from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import InputError
 from patchkit.plan.diagnose import Diagnoser
 from patchkit.source import Source
-from patchkit.spec.model import Add, Edit, Patch, Remove, Replace, ReplaceText, Step, WholeFile, steps_of
+from patchkit.spec.model import (
+    Add,
+    Edit,
+    Patch,
+    Remove,
+    Replace,
+    ReplaceText,
+    Step,
+    WholeFile,
+    steps_of,
+)
 from patchkit.syntax.document import Splice
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.runs import terms
@@ -164,7 +174,9 @@ def _unless_borrowed(
     """A conflict, if the edit looks present only because an earlier one wrote the same code."""
     if attempt.conflict or attempt.is_pending:
         return attempt
-    written = [s for other in earlier for s, _ in other.splices if isinstance(s, Replace | ReplaceText)]
+    written = [
+        s for other in earlier for s, _ in other.splices if isinstance(s, Replace | ReplaceText)
+    ]
     for step in (step for step in attempt.steps if isinstance(step, Replace | ReplaceText)):
         wanted = set(terms(step.after))
         if wanted and any(o.file == step.file and wanted <= set(terms(o.after)) for o in written):

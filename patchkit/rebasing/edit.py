@@ -109,9 +109,8 @@ class Merger:
         if isinstance(step, Add | Remove | Insert | WholeFile):
             result = evaluate(step, theirs)
             if not isinstance(step, WholeFile):
-                result = checked(
-                    step, theirs, result, [difference_for(taken, self._start, self._end)]
-                )
+                difference = difference_for(taken, self._start, self._end)
+                result = checked(step, theirs, result, [difference], sees_renames=True)
             if not isinstance(result, Conflict):
                 return File(step.file, result.content) if isinstance(
                     result, Pending

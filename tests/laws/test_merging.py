@@ -24,7 +24,9 @@ def test_apply_gives_what_the_merge_gives():
 
 
 def test_the_law_breaks_once_the_context_is_ignored(monkeypatch):
-    monkeypatch.setattr(Guide, "knows", lambda self, step, file, only_rebased=False: not only_rebased)
+    monkeypatch.setattr(
+        Guide, "knows", lambda self, step, file, only_rebased=False: not only_rebased
+    )
     with pytest.raises(BrokenLawError, match="law 7"):
         for seed in range(100):
             random_upgrades(seed)
