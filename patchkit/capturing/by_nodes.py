@@ -23,7 +23,7 @@ from patchkit.placement.parts import variables_on_changed_rows
 from patchkit.spec.model import Replace
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import Span, UnreadableError, balanced
-from patchkit.syntax.nodes import Kind, Node, Role, paths_to_change
+from patchkit.syntax.nodes import Node, NodeKind, Role, paths_to_change
 from patchkit.syntax.runs import common_ends
 
 _REACH = 4  # how many neighbours on each side may be quoted
@@ -43,7 +43,7 @@ def propose(shift: Shift) -> Iterator[Proposal]:
         a, b = old.at(path), new.at(path)
         if a.role is b.role is Role.EXPRESSION:
             holder = old.at(path[:-1])
-            if holder.kind is Kind.KEYWORD and "\n" not in code[holder.start : a.end]:
+            if holder.kind is NodeKind.KEYWORD and "\n" not in code[holder.start : a.end]:
                 continue  # With its keyword, a value is told from the same value elsewhere.
             has_other_rows = "\n" in code[holder.start : a.start] + code[a.end : holder.end]
             if _covers(a.span, terse if has_other_rows else needed):

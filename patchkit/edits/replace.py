@@ -25,7 +25,7 @@ from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
 from patchkit.syntax.matching import Match, find, touches_edges
-from patchkit.syntax.nodes import Kind, Node, Path, Role
+from patchkit.syntax.nodes import Node, NodeKind, Path, Role
 from patchkit.syntax.scopes import Scope, find_scopes, statement_start
 from patchkit.syntax.splice_nodes import splice_nodes
 from patchkit.syntax.splice_statements import splice_statements
@@ -146,7 +146,7 @@ def _wrapper(root: Node, path: Path) -> str | None:
     """What tells the kind of the operation at `path`, or of the call whose arguments are there."""
     if (node := root.at(path)).role is Role.EXPRESSION:
         return node.label
-    is_call = node.role is Role.LIST and root.at(path[:-1]).kind is Kind.CALL
+    is_call = node.role is Role.LIST and root.at(path[:-1]).kind is NodeKind.CALL
     return root.at(path[:-1]).children[0].key if is_call else None
 
 

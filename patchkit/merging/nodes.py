@@ -11,7 +11,7 @@ from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import DEFAULT_UNIT, shifted
 from patchkit.syntax.lexer import balanced
 from patchkit.syntax.matching import Match
-from patchkit.syntax.nodes import Kind, Node, Path, Role, name_of
+from patchkit.syntax.nodes import Node, NodeKind, Path, Role, name_of
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import ALIKE, Pairs, likeness, similar_pairs, terms
 from patchkit.syntax.splice_nodes import splice_nodes
@@ -58,10 +58,10 @@ def _grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft
 def _are_one_construct(base: Node, ours: Node, theirs: Node) -> bool:
     if not 0 < len(base.children) == len(ours.children) == len(theirs.children):
         return False
-    if base.kind is Kind.CALL and base.key != theirs.key:
+    if base.kind is NodeKind.CALL and base.key != theirs.key:
         # Arguments that were meant for one function may mean nothing to another.
         return len({(node.label, node.children[0].label) for node in (base, ours, theirs)}) == 1
-    is_definition = base.kind is Kind.DEFINITION  # which they may have renamed
+    is_definition = base.kind is NodeKind.DEFINITION  # which they may have renamed
     return base.label == ours.label and (base.label == theirs.label or is_definition)
 
 

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from patchkit.placement.fingerprint import fingerprint, short_hash
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import balanced
-from patchkit.syntax.nodes import Kind, Node, Role, name_of, variables
+from patchkit.syntax.nodes import Node, NodeKind, Role, name_of, variables
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import equal_pairs, gaps_between, rows_of
 
@@ -50,7 +50,7 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
         # The label of a literal depends on the version of Python.
         values[path] = hash_of(node) if is_literal else short_hash(node.label)
         steps = [f"{node.label} {index}" for index in range(len(node.children))]
-        if node.kind is Kind.CALL:  # The arguments of another function are other parts.
+        if node.kind is NodeKind.CALL:  # The arguments of another function are other parts.
             steps[1] += hash_of(node.children[0])
         elif node.role is Role.LIST:
             names = list(map(name_of, node.children))

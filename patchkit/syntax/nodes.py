@@ -25,7 +25,7 @@ class Role(Enum):
     PART = auto()
 
 
-class Kind(Enum):
+class NodeKind(Enum):
     """The constructs that some rule treats in a way of their own."""
 
     VARIABLE = auto()
@@ -39,7 +39,7 @@ class Kind(Enum):
 
 class Node(Struct, frozen=True):
     role: Role
-    kind: Kind
+    kind: NodeKind
     label: str  # all that the node says besides its children
     children: tuple["Node", ...]
     start: int
@@ -85,7 +85,7 @@ def make_node(
     label: str,
     children: Sequence[Node],
     span: Span | None = None,
-    kind: Kind = Kind.OTHER,
+    kind: NodeKind = NodeKind.OTHER,
 ) -> Node:
     """Without a span, a node reaches from its first child to its last; an empty one has -1."""
     if span is None:
@@ -95,19 +95,19 @@ def make_node(
     return Node(role, kind, label, tuple(children), span[0], span[1], key)
 
 
-def _named(kind: Kind, name: Node, value: Node) -> Node:
-    return make_node(Role.PART, "=" if kind is Kind.KEYWORD else ":", [name, value], kind=kind)
+def _named(kind: NodeKind, name: Node, value: Node) -> Node:
+    return make_node(Role.PART, "=" if kind is NodeKind.KEYWORD else ":", [name, value], kind=kind)
 
 
 def name_of(item: Node) -> Node | None:
     """The keyword, parameter or dict key by which an item is known."""
-    if item.kind not in (Kind.KEYWORD, Kind.PAIR):
+    if item.kind not in (NodeKind.KEYWORD, NodeKind.PAIR):
         return None
-    return (item.kind is Kind.KEYWORD and name_of(item.children[0])) or item.children[0]
+    return (item.kind is NodeKind.KEYWORD and name_of(item.children[0])) or item.children[0]
 
 
 def variables(tree: Node) -> Iterator[Node]:
-    return (node for _, node in tree.holding("") if node.kind is Kind.VARIABLE)
+    return (node for _, node in tree.holding("") if node.kind is NodeKind.VARIABLE)
 
 
 def paths_to_change(old: Node, new: Node) -> list[Path]:
@@ -123,10 +123,10 @@ def paths_to_change(old: Node, new: Node) -> list[Path]:
     return paths
 
 
-_KINDS: dict[type[ast.AST], Kind] = {
-    ast.Call: Kind.CALL,
-    ast.Tuple: Kind.TUPLE,
-    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), Kind.DEFINITION),
+_KINDS: dict[type[ast.AST], NodeKind] = {
+    ast.Call: NodeKind.CALL,
+    ast.Tuple: NodeKind.TUPLE,
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), NodeKind.DEFINITION),
 }
 _IGNORED = {"ctx", "kind", "type_comment", "simple", "type_params"}
 _BLOCKS = {"body", "orelse", "finalbody", "cases", "decorator_list"}
@@ -172,7 +172,9 @@ class Converter:
                         )
         role = Role.EXPRESSION if isinstance(node, ast.expr) else Role.PART
         span = self._span(node) if isinstance(node, ast.expr | ast.pattern) else None
-        return make_node(role, " ".join(label), children, span, _KINDS.get(type(node), Kind.OTHER))
+        return make_node(
+            role, " ".join(label), children, span, _KINDS.get(type(node), NodeKind.OTHER)
+        )
 
     def _fields(self, node: ast.AST) -> Iterator[tuple[str, object]]:
         if isinstance(node, ast.Call):
@@ -195,7 +197,7 @@ class Converter:
     def _leaf(self, node: ast.AST) -> Node | None:
         match node:
             case ast.Name(id=name):
-                return make_node(Role.EXPRESSION, name, (), self._span(node), Kind.VARIABLE)
+                return make_node(Role.EXPRESSION, name, (), self._span(node), NodeKind.VARIABLE)
             case ast.Constant(value=value):
                 text = hex(value) if type(value) is int else repr(value)  # repr limits digits
                 return make_node(Role.EXPRESSION, f"={text}", (), self._span(node))
@@ -215,7 +217,7 @@ class Converter:
             case ast.keyword(arg=None, value=value):
                 return self._starred("**", self.convert(value, depth))
             case ast.keyword(arg=str(name), value=value):
-                return _named(Kind.KEYWORD, self._name(name, node), self.convert(value, depth))
+                return _named(NodeKind.KEYWORD, self._name(name, node), self.convert(value, depth))
             case ast.alias(name=name, asname=alias):
                 names = [self._name(name, node), *([self._name(alias, node)] if alias else [])]
                 return make_node(Role.PART, "as", names, self._span(node)) if alias else names[0]
@@ -233,7 +235,7 @@ class Converter:
     def _dict_item(self, key: ast.expr | None, value: ast.expr, depth: int) -> Node:
         if key is None:
             return self._starred("**", self.convert(value, depth))
-        return _named(Kind.PAIR, self.convert(key, depth), self.convert(value, depth))
+        return _named(NodeKind.PAIR, self.convert(key, depth), self.convert(value, depth))
 
     def _parameters(self, args: ast.arguments, depth: int) -> list[Node]:
         positional = [*args.posonlyargs, *args.args]
@@ -251,7 +253,7 @@ class Converter:
 
     def _parameter(self, arg: ast.arg, default: ast.expr | None, depth: int) -> Node:
         node = self._name(arg.arg, arg)
-        for kind, part in ((Kind.PAIR, arg.annotation), (Kind.KEYWORD, default)):
+        for kind, part in ((NodeKind.PAIR, arg.annotation), (NodeKind.KEYWORD, default)):
             if part:
                 node = _named(kind, node, self.convert(part, depth))
         return node

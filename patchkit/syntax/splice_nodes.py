@@ -29,7 +29,7 @@ from patchkit.syntax.runs import common_ends
 _REST_OF_ROW = re.compile(r"[ \t]*(,?)[ \t]*\n")
 
 
-class _Run(Struct, frozen=True):
+class _Siblings(Struct, frozen=True):
     """Children `first:stop` of `siblings`, whose offsets point into `code`."""
 
     code: str
@@ -55,8 +55,8 @@ class _Run(Struct, frozen=True):
         mask, start, end = masked(self.code), self.outer(first)[0], self.outer(stop - 1)[1]
         return not mask[:start].rpartition("\n")[2].strip() and bool(_REST_OF_ROW.match(mask, end))
 
-    def trimmed(self, head: int, tail: int) -> "_Run":
-        return _Run(self.code, self.siblings, self.first + head, self.stop - tail)
+    def trimmed(self, head: int, tail: int) -> "_Siblings":
+        return _Siblings(self.code, self.siblings, self.first + head, self.stop - tail)
 
 
 def splice_nodes(
@@ -65,7 +65,7 @@ def splice_nodes(
     """A splice into `statement.code`, or None if `after` cannot stand there."""
     code, tree = statement.code, tree_of(statement)
     nodes = after.nodes[match.reading]
-    theirs = _Run(code, tree.at(match.path).children, match.first, match.stop)
+    theirs = _Siblings(code, tree.at(match.path).children, match.first, match.stop)
     wanted = tree.key_with(match.path, match.first, match.stop, nodes)
     indent = _row_indent(statement, theirs.nodes[0].start)
     old, new = (
@@ -77,7 +77,7 @@ def splice_nodes(
         if not (is_list and _disturbs_rows(theirs, before, after)):
             yield from _verbatim(theirs, old, new)
         if is_list:
-            yield from _item_splices(statement, theirs, _Run(after.text, nodes, 0, len(nodes)))
+            yield from _item_splices(statement, theirs, _Siblings(after.text, nodes, 0, len(nodes)))
         else:
             bare = new[: len(masked(new).rstrip())]
             yield from _replacements(code, theirs.nodes[0].span, bare)
@@ -107,8 +107,8 @@ def _narrowed(theirs: Statement, new: Statement, keep: Sequence[str]) -> Splice 
     for path in reversed(paths_to_change(old_root, new_root)):
         a, b = old_root.at(path), new_root.at(path)
         if a.role is Role.LIST and a.children:
-            old_run = _Run(theirs.code, a.children, 0, len(a.children))
-            new_run = _Run(new.code, b.children, 0, len(b.children))
+            old_run = _Siblings(theirs.code, a.children, 0, len(a.children))
+            new_run = _Siblings(new.code, b.children, 0, len(b.children))
             splices = _item_splices(theirs, old_run, new_run, source=new)
         elif a.role is Role.EXPRESSION:
             text = _text_for(theirs, a.start, new.code, balanced(new.code, b.span), new)
@@ -151,7 +151,7 @@ def _text_for(
     return shifted(code[span[0] : span[1]], own, _row_indent(statement, offset))
 
 
-def _verbatim(theirs: _Run, old: str, new: str) -> Iterator[Splice]:
+def _verbatim(theirs: _Siblings, old: str, new: str) -> Iterator[Splice]:
     """Where the file spells the code as `before` does, it will spell it as `after` does."""
     start, end = theirs.nodes[0].start, theirs.nodes[-1].end
     found = theirs.code.find(old, max(end - len(old), 0), start + len(old))
@@ -159,7 +159,7 @@ def _verbatim(theirs: _Run, old: str, new: str) -> Iterator[Splice]:
         yield Splice(found, found + len(old), new)
 
 
-def _disturbs_rows(theirs: _Run, before: Fragment, after: Fragment) -> bool:
+def _disturbs_rows(theirs: _Siblings, before: Fragment, after: Fragment) -> bool:
     """Whether `after` as written would crowd a one-item row, or take that row's comment."""
     if len(after.nodes[Reading.ITEMS]) < 2 or not theirs.has_own_rows(theirs.first, theirs.stop):
         return False
@@ -175,7 +175,7 @@ def _replacements(code: str, span: Span, text: str) -> Iterator[Splice]:
 
 
 def _item_splices(
-    statement: Statement, theirs: _Run, new: _Run, source: Statement | None = None
+    statement: Statement, theirs: _Siblings, new: _Siblings, source: Statement | None = None
 ) -> Iterator[Splice]:
     """Change only the items that differ. Failing that, write the whole run again."""
     old_keys, new_keys = ([node.key for node in run.nodes] for run in (theirs, new))
@@ -191,7 +191,7 @@ def _item_splices(
             yield from _replacements(statement.code, a.span, text)
 
 
-def _deletions(old: _Run) -> Iterator[Splice]:
+def _deletions(old: _Siblings) -> Iterator[Splice]:
     code, (start, end) = old.code, old.span
     if old.has_own_rows(old.first, old.stop):
         yield Splice(code.rfind("\n", 0, start) + 1, code.index("\n", end) + 1, "")
@@ -206,7 +206,7 @@ def _deletions(old: _Run) -> Iterator[Splice]:
 
 
 def _insertions(
-    statement: Statement, at: _Run, new: _Run, source: Statement | None
+    statement: Statement, at: _Siblings, new: _Siblings, source: Statement | None
 ) -> Iterator[Splice]:
     code, neighbour = statement.code, max(at.first - 1, 0)
     start, end = at.outer(neighbour)
