@@ -1,7 +1,7 @@
 """The table of states, for any edit that has a `before` and an `after`."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Generic, Protocol, TypeVar
 
@@ -94,6 +94,20 @@ def choose(
         return Conflict(Cause.AMBIGUOUS, message, "Check each place, and correct `match`.", places)
     chosen = sites if wanted.index is None else sites[wanted.index - 1 : wanted.index]
     return [site.match for site in chosen if site.pending] or Present()
+
+
+def recounted(
+    wanted: Occurrence | None, sites: Sequence[Site[M]], in_any_role: Callable[[], list[Site[M]]]
+) -> Occurrence | None:
+    """`wanted` as a position among `sites`, if its count includes matches in other roles.
+
+    Released specs count those. The place that they choose must still be in its own role.
+    """
+    if wanted and wanted.index and wanted.total != len(sites):
+        every = in_any_role()
+        if len(every) == wanted.total and (chosen := every[wanted.index - 1]) in sites:
+            return Occurrence(sites.index(chosen) + 1, len(sites))
+    return wanted
 
 
 def occurrence_at(sites: Sequence[Site[M]], offset: int) -> Occurrence | None:

@@ -7,12 +7,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.edits.result import BadStepError, Cause, Conflict, Pending, Result
-from patchkit.edits.sites import Site, choose, occurrence_at, place_of_scope, sites_of
+from patchkit.edits.sites import (
+    Site,
+    choose,
+    occurrence_at,
+    place_at,
+    place_of_scope,
+    recounted,
+    sites_of,
+)
 from patchkit.spec.model import ReplaceText
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.matching import Effort, limited
 from patchkit.syntax.runs import common_ends
 from patchkit.syntax.scopes import Scope, find_scopes, scope_span
+from patchkit.syntax.tokens import splits_token
 
 _MID_WORD = re.compile(r"(?<=[A-Za-z0-9])[A-Za-z0-9]")
 
@@ -36,9 +45,12 @@ def evaluate(step: ReplaceText, document: Document, scopes: Sequence[Scope]) -> 
         message = (
             f"neither the text of `before` nor that of `after` is in {step.scope or 'the file'}"
         )
+        if _in_any_role(step, document, scopes):
+            message += ", except as a part of a longer name or number"
         places = tuple(place_of_scope(step, document, scope) for scope in scopes)
         return Conflict(Cause.MISSING_ANCHOR, message, "", places)
-    chosen = choose(step, step.match, sites, document)
+    wanted = recounted(step.match, sites, lambda: _in_any_role(step, document, scopes))
+    chosen = choose(step, wanted, sites, document)
     if not isinstance(chosen, list):
         return chosen
     head, tail = _kept(step)
@@ -50,11 +62,22 @@ def evaluate(step: ReplaceText, document: Document, scopes: Sequence[Scope]) -> 
         text = step.after[head : len(step.after) - tail]
         splices.append(Splice(match.start + head, match.end - tail, text))
         document = document.spliced(splices[-1])
+        if _splits(document.text, TextMatch(match.start, match.start + len(step.after))):
+            message = "`after` would run into the name or number beside it"
+            place = place_at(step, document, match.start)
+            return Conflict(Cause.MISFIT, message, "Quote that too, in both.", (place,))
         undo.insert(0, _undo(step, document, match.start))
     return Pending(document, tuple(splices), tuple(undo))
 
 
 def find_sites(
+    step: ReplaceText, document: Document, scopes: Sequence[Scope]
+) -> list[Site[TextMatch]]:
+    """The sites that split no name or number, or else `size: 2` would be found in `size: 2.5`."""
+    return [x for x in _in_any_role(step, document, scopes) if not _splits(document.text, x.match)]
+
+
+def _in_any_role(
     step: ReplaceText, document: Document, scopes: Sequence[Scope]
 ) -> list[Site[TextMatch]]:
     spans = [scope_span(document, scope) for scope in scopes] or [(0, len(document.text))]
@@ -75,13 +98,17 @@ def fitted(step: ReplaceText, document: Document, offset: int) -> ReplaceText:
 
 
 def _find(text: str, wanted: str, span: tuple[int, int]) -> Iterator[TextMatch]:
-    """A match splits no word, or else `size: 2` would be found in `size: 256`."""
+    """Every occurrence that splits no run of ASCII letters and digits."""
     start, effort = text.find(wanted, *span) if wanted else -1, Effort()
     while start >= 0:
         effort.spend(1 + len(wanted) // 100)
         if not (_MID_WORD.match(text, start) or _MID_WORD.match(text, start + len(wanted))):
             yield TextMatch(start, start + len(wanted))
         start = text.find(wanted, start + 1, span[1])
+
+
+def _splits(text: str, match: TextMatch) -> bool:
+    return splits_token(text, match.start) or splits_token(text, match.end)
 
 
 def _shows_result(step: ReplaceText, text: str, match: TextMatch, span: tuple[int, int]) -> bool:
