@@ -21,9 +21,11 @@ from patchkit.capturing.shift import (
 )
 from patchkit.placement.parts import variables_on_changed_rows
 from patchkit.spec.model import Replace
+from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import Span, UnreadableError, balanced
 from patchkit.syntax.nodes import Node, NodeKind, Role, paths_to_change
+from patchkit.syntax.roles import spelled_as
 from patchkit.syntax.runs import common_ends
 
 _REACH = 4  # how many neighbours on each side may be quoted
@@ -49,6 +51,8 @@ def propose(shift: Shift) -> Iterator[Proposal]:
             if _covers(a.span, terse if has_other_rows else needed):
                 yield from _proposal(shift, a.span, b.span, wanted=3)
         elif a.role is b.role is Role.LIST:
+            if a.kind is NodeKind.POSITIONS and len(a.children) != len(b.children):
+                continue  # Only the whole tuple shows which positions its author counted on.
             # On one row, the whole call says more than some of its arguments, and is hardly longer.
             is_tall = "\n" in code[old.at(path[:-1]).start : a.end]
             for spans in _runs(a.children, b.children):
@@ -93,6 +97,8 @@ def _proposal(
     texts = [indent + code[start : len(code) - rest] for code in (old_code, new_code)]
     try:
         before, after = as_written(dedented(texts, indent))
+        if is_run and Reading.STATEMENTS in (spelled_as(read_fragment(t)) for t in (before, after)):
+            return
         cost = size(before) + WEAK * (is_weak(before, wanted) or is_weak(after, wanted))
     except UnreadableError:
         return

@@ -14,6 +14,7 @@ from patchkit.edits.sites import (
     occurrence_at,
     place_at,
     place_of_scope,
+    recounted,
     sites_of,
     where,
 )
@@ -26,9 +27,12 @@ from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
 from patchkit.syntax.matching import Match, find, touches_edges
 from patchkit.syntax.nodes import Node, NodeKind, Path, Role
+from patchkit.syntax.outline import CLAUSES
+from patchkit.syntax.read_back import reads_back
+from patchkit.syntax.roles import is_positional, mistakes_assignment, shifts_positions
 from patchkit.syntax.scopes import Scope, find_scopes, statement_start
 from patchkit.syntax.splice_nodes import splice_nodes
-from patchkit.syntax.splice_statements import splice_statements
+from patchkit.syntax.splice_statements import empties_block, splice_statements
 
 
 def validate(step: Replace) -> None:
@@ -43,7 +47,8 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Resu
         return missing_block(step, document, scopes)
     if not (sites := find_sites(pair, document, blocks)):
         return _missing(step, pair, document, blocks)
-    chosen = choose(step, step.match, sites, document)
+    wanted = recounted(step.match, sites, lambda: _in_any_role(pair, document, blocks))
+    chosen = choose(step, wanted, sites, document)
     if not isinstance(chosen, list):
         return chosen
     copies = _copies(pair, document, scopes, sites, chosen[0])
@@ -52,12 +57,12 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Resu
     splices: list[Splice] = []
     undo: list[Step] = []
     for match in reversed(chosen):  # From the back, so that the other matches stay where they are.
-        splice = _splice(pair, document, match)
-        if splice is None or (splices and match.end > splices[-1].start):
-            message = "`after` cannot stand where `before` does"
+        spliced = _spliced(pair, document, match)
+        if spliced is None or (splices and match.end > splices[-1].start):
+            message = "`after` cannot stand where `before` does, and still read as it is written"
             hint = "Quote the whole statement in both."
             return Conflict(Cause.MISFIT, message, hint, (place_at(step, document, match.start),))
-        result = document.spliced(splice)
+        splice, result = spliced
         undo.insert(0, _undo(step, pair, document, result, match))
         splices.append(splice)
         document = result
@@ -65,9 +70,26 @@ def evaluate(step: Replace, document: Document, scopes: Sequence[Scope]) -> Resu
 
 
 def find_sites(pair: Pair, document: Document, scopes: Sequence[Scope]) -> list[Site[Match]]:
+    return [x for x in _in_any_role(pair, document, scopes) if not _other_role(pair, document, x)]
+
+
+def _in_any_role(pair: Pair, document: Document, scopes: Sequence[Scope]) -> list[Site[Match]]:
     befores = find(document, scopes, pair.before, pair.readings)
     afters = find(document, scopes, pair.after, pair.readings)
     return sites_of(befores, [match for match in afters if _shows_result(pair, document, match)])
+
+
+def _other_role(pair: Pair, document: Document, site: Site[Match]) -> str:
+    """What the site is, if it is not in the edit's own role."""
+    match, found = site.match, pair.before if site.pending else pair.after
+    if shifts_positions(document, match, pair.before, pair.after):
+        return "a part of a longer tuple, whose positions would shift"
+    may_be_either = Reading.STATEMENTS in pair.readings and Reading.ITEMS in pair.readings
+    if may_be_either and mistakes_assignment(document, match, found, pair.before, pair.after):
+        if match.reading is Reading.STATEMENTS:
+            return "a statement, and `name=value` is a keyword argument"
+        return "an argument or a parameter, and `name = value` is a statement"
+    return ""
 
 
 def fitted(step: Replace, document: Document, offset: int) -> Replace:
@@ -151,6 +173,12 @@ def _wrapper(root: Node, path: Path) -> str | None:
 
 
 def _missing(step: Replace, pair: Pair, document: Document, scopes: Sequence[Scope]) -> Conflict:
+    for site in _in_any_role(pair, document, scopes):
+        name, role = "before" if site.pending else "after", _other_role(pair, document, site)
+        hint = "If that is the code you mean, quote more of its statement in both."
+        place = place_at(step, document, site.match.start)
+        message = f"`{name}` is in {where(step)} only as {role}"
+        return Conflict(Cause.MISSING_ANCHOR, message, hint, (place,))
     places = tuple(place_of_scope(step, document, scope) for scope in scopes)
     if pair.after.is_empty or find(document, scopes, pair.after, pair.readings):
         message = f"`before` is not in {where(step)}, and nothing shows that it was deleted"
@@ -187,16 +215,34 @@ def _copies(
     return found
 
 
-def _splice(pair: Pair, document: Document, match: Match) -> Splice | None:
-    if match.reading is Reading.STATEMENTS:
-        if _strands_decorators(pair, document, match):
-            return None
-        return splice_statements(document, match.first, pair.before, pair.after)
+def _spliced(pair: Pair, document: Document, match: Match) -> tuple[Splice, Document] | None:
+    """The splice and its result, or None if that does not read back as `after`."""
     statement, offset = document.statements[match.index], document.code_span(match.index)[0]
-    splice = splice_nodes(
-        statement, match, pair.before, pair.after, unit_near(document, match.index)
+    if match.reading is Reading.STATEMENTS:
+        if _strands_decorators(pair, document, match) or _takes_clause(pair, document, match):
+            return None
+        splice = splice_statements(document, match.first, pair.before, pair.after)
+        stop, wanted = match.stop, pair.after.statements
+        if not wanted and empties_block(document.statements, match.first, stop):
+            wanted = read_fragment("pass").statements
+    else:
+        unit = unit_near(document, match.index)
+        if not (inner := splice_nodes(statement, match, pair.before, pair.after, unit)):
+            return None
+        splice = Splice(offset + inner.start, offset + inner.end, inner.text)
+        stop, wanted = match.index + 1, (replace(statement, code=inner.applied(statement.code)),)
+    result = document.spliced(splice)
+    is_right = reads_back(document, result, range(match.index, stop), wanted, statement.depth)
+    return (splice, result) if is_right else None
+
+
+def _takes_clause(pair: Pair, document: Document, match: Match) -> bool:
+    """Whether an `else` or the like below the match would continue a statement of `after`."""
+    depth = document.statements[match.first].depth
+    below = document.statements[match.stop : match.stop + 1]
+    return any(x.depth == depth and x.keyword in CLAUSES for x in below) and any(
+        x.depth == 0 and x.keyword not in CLAUSES for x in pair.after.statements
     )
-    return splice and Splice(offset + splice.start, offset + splice.end, splice.text)
 
 
 def _strands_decorators(pair: Pair, document: Document, match: Match) -> bool:
@@ -217,7 +263,7 @@ def _strands_decorators(pair: Pair, document: Document, match: Match) -> bool:
 def _undo(step: Replace, pair: Pair, old: Document, new: Document, match: Match) -> Step:
     if match.reading is Reading.STATEMENTS:
         return reversal(step, old, new, match.first, match.stop)
-    if pair.after.is_empty:
+    if pair.after.is_empty or is_positional(old, match):
         return reversal(step, old, new, match.index, match.index + 1)
     offset = old.code_span(match.index)[0]
     start, end = balanced(

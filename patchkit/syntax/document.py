@@ -27,6 +27,9 @@ class Splice(NamedTuple):
     end: int
     text: str
 
+    def applied(self, text: str) -> str:
+        return text[: self.start] + self.text + text[self.end :]
+
 
 @dataclass(frozen=True)
 class Document:
@@ -92,9 +95,8 @@ class Document:
         return self.text.count("\n", 0, offset) + 1
 
     def spliced(self, splice: Splice) -> "Document":
-        start, end, text = splice
         newlines = self._newlines_after(splice) if self.newlines else ()
-        result = Document(self.text[:start] + text + self.text[end:], self.encoding, newlines)
+        result = Document(splice.applied(self.text), self.encoding, newlines)
         if "statements" in self.__dict__:
             self._hand_down_outline(result, splice)
         return result

@@ -3,6 +3,7 @@
 import re
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -35,6 +36,10 @@ class Fragment(Struct, frozen=True):
     def is_open(self) -> bool:
         """Whether it ends in a header or a decorator, and leaves the rest to the file."""
         return bool(self.statements and self.statements[-1].keyword)
+
+    @property
+    def ends_in_comma(self) -> bool:
+        return masked(self.text).rstrip().endswith(",")
 
     @property
     def indent(self) -> str:
@@ -70,7 +75,11 @@ def read_fragment(text: str, newer: bool = False) -> Fragment:
     trees = [parse_statement(statement.code, statement.keyword, newer) for statement in statements]
     if statements and all(trees):
         nodes[Reading.STATEMENTS] = tuple(tree for tree in trees if tree)
-    if not any(statement.keyword for statement in statements[:1]):
+    # Within brackets, `a()` and `(b).c()` on the next row would run together into one call.
+    would_fuse = bool(nodes) and any(
+        below.code[0] in "([" and above.code[-1] != "," for above, below in pairwise(statements)
+    )
+    if not would_fuse and not any(statement.keyword for statement in statements[:1]):
         if items := parse_items(text, newer):
             nodes[Reading.ITEMS] = items
         if expression := parse_expression(text, newer):

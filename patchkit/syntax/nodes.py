@@ -31,6 +31,7 @@ class NodeKind(Enum):
     VARIABLE = auto()
     CALL = auto()
     TUPLE = auto()
+    POSITIONS = auto()  # the elements of a tuple that is unpacked, returned or used as an index
     KEYWORD = auto()  # `name=value`, as an argument or a parameter
     PAIR = auto()  # `key: value`, as a dict item or an annotated parameter
     DEFINITION = auto()
@@ -135,6 +136,20 @@ _OPERATORS = (ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
 _BARE_MARK = re.compile(r"[(,]\s*([*/])\s*(?=[,)])")
 
 
+def _is_positional(node: ast.AST, parent: ast.AST | None) -> bool:
+    """Whether the node is a target, or a tuple that is returned, yielded or written bare."""
+    match node, parent:
+        case (ast.Tuple(ctx=ast.Store()) | ast.List(ctx=ast.Store()), _):
+            return True
+        case (ast.Tuple(), ast.Return() | ast.Yield()):
+            return True
+        case (ast.Tuple(), ast.Subscript(value=ast.Name(id=name) | ast.Attribute(attr=name))):
+            return name not in ("Literal", "Union")
+        case (ast.Tuple(elts=[first, *_]) as whole, _):
+            return (whole.lineno, whole.col_offset) == (first.lineno, first.col_offset)
+    return False
+
+
 class Converter:
     """Turns the `ast` of `source` into nodes, whose offsets count from `origin`."""
 
@@ -149,7 +164,7 @@ class Converter:
             if not row.isascii()
         }
 
-    def convert(self, node: ast.AST, depth: int = 0) -> Node:
+    def convert(self, node: ast.AST, depth: int = 0, parent: ast.AST | None = None) -> Node:
         if depth > MAX_NESTING:
             raise LimitError(f"a statement is nested more than {MAX_NESTING} levels deep")
         if (special := self._leaf(node) or self._item(node, depth + 1)) is not None:
@@ -160,11 +175,13 @@ class Converter:
                 children.append(make_node(Role.LIST, "", self._parameters(value, depth + 1)))
             elif isinstance(value, list) and self._is_comma_list(node, field):
                 items = [self.convert(item, depth + 2) for item in value]
-                children.append(make_node(Role.LIST, "", sorted(items, key=lambda n: n.start)))
+                items.sort(key=lambda item: item.start)
+                kind = NodeKind.POSITIONS if _is_positional(node, parent) else NodeKind.OTHER
+                children.append(make_node(Role.LIST, "", items, kind=kind))
             else:
                 for item in value if isinstance(value, list) else [value]:
                     if isinstance(item, ast.AST) and not isinstance(item, _OPERATORS):
-                        children.append(self.convert(item, depth + 1))
+                        children.append(self.convert(item, depth + 1, node))
                         label.append(field)
                     else:
                         label.append(

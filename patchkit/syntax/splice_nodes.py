@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from patchkit.syntax.document import Splice
 from patchkit.syntax.fragment import Fragment, Reading
-from patchkit.syntax.grammar import parse_statement, tree_of
+from patchkit.syntax.grammar import parse_expression, parse_statement, tree_of
 from patchkit.syntax.layout import shifted, unit_change
 from patchkit.syntax.lexer import (
     Span,
@@ -22,7 +22,7 @@ from patchkit.syntax.lexer import (
     with_parentheses,
 )
 from patchkit.syntax.matching import Match
-from patchkit.syntax.nodes import Node, Role, paths_to_change
+from patchkit.syntax.nodes import Node, NodeKind, Role, paths_to_change
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import common_ends
 
@@ -65,6 +65,8 @@ def splice_nodes(
     """A splice into `statement.code`, or None if `after` cannot stand there."""
     code, tree = statement.code, tree_of(statement)
     nodes = after.nodes[match.reading]
+    if any(_misplaces_tuple(statement, match, node) for node in nodes):
+        return None
     theirs = _Siblings(code, tree.at(match.path).children, match.first, match.stop)
     wanted = tree.key_with(match.path, match.first, match.stop, nodes)
     indent = _row_indent(statement, theirs.nodes[0].start)
@@ -86,18 +88,41 @@ def splice_nodes(
     if (splice := next(splices, None)) is None:
         return None
     result = Statement(
-        "", statement.indent, _applied(code, splice), "", statement.block, statement.keyword
+        "", statement.indent, splice.applied(code), "", statement.block, statement.keyword
     )
     if splice.text != new or code[splice.start : splice.end] != old:
         return _narrowed(statement, result, keep=comments(new)) or splice
     return splice
 
 
+def _misplaces_tuple(statement: Statement, match: Match, node: Node) -> bool:
+    """Whether `node` would be a tuple where its author wrote several items.
+
+    A `with` item is never a tuple. A bare `a, b` is one only where it needs no parentheses, and
+    those that the file happens to have do not count: `if (a, b):` is always true.
+    """
+    if node.kind is not NodeKind.TUPLE:
+        return False
+    tree = tree_of(statement)
+    parent = tree.at(match.path)
+    is_item = len(match.path) == 1 or (parent.label == "as" and match.first == 0)
+    if statement.keyword == "with" and is_item:
+        return True
+    if node.start >= 0:  # A bare tuple starts at the parenthesis of its template.
+        return False
+    start, end = with_parentheses(statement.code, parent.children[match.first].span)[-1]
+    bare = Splice(start, end, " _, _ " if start else "_, _ ")
+    sample = parse_expression("_, _")
+    assert sample is not None
+    wanted = tree.key_with(match.path, match.first, match.stop, [sample])
+    return not _gives(statement, bare, wanted, False)
+
+
 def narrowed(theirs: Statement, old: Statement, new: Statement) -> str | None:
     """`theirs.code` changed only where its syntax differs from `new`, if that is one place."""
     added = [comment for comment in comments(new.code) if comment not in comments(old.code)]
     splice = _narrowed(theirs, new, keep=added)
-    return _applied(theirs.code, splice) if splice else None
+    return splice.applied(theirs.code) if splice else None
 
 
 def _narrowed(theirs: Statement, new: Statement, keep: Sequence[str]) -> Splice | None:
@@ -116,20 +141,16 @@ def _narrowed(theirs: Statement, new: Statement, keep: Sequence[str]) -> Splice 
         else:
             continue
         for splice in splices:
-            result = _applied(theirs.code, splice)
+            result = splice.applied(theirs.code)
             if _gives(theirs, splice, new_root.key, False) and all(c in result for c in keep):
                 return splice
     return None
 
 
-def _applied(code: str, splice: Splice) -> str:
-    return code[: splice.start] + splice.text + code[splice.end :]
-
-
 def _gives(statement: Statement, splice: Splice, key: str, newer: bool) -> bool:
     newer = newer or parse_statement(statement.code, statement.keyword) is None
     try:
-        tree = parse_statement(_applied(statement.code, splice), statement.keyword, newer)
+        tree = parse_statement(splice.applied(statement.code), statement.keyword, newer)
     except UnreadableError:
         return False
     return tree is not None and tree.key == key
