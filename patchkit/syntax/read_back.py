@@ -1,6 +1,8 @@
 """Reading a file again after a splice, to see that it holds what was meant."""
 
 from collections.abc import Sequence
+from itertools import compress, count
+from operator import is_not
 
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
@@ -13,16 +15,15 @@ def reads_back(
 ) -> bool:
     """Whether `new` has the syntax of `old`, with `wanted` at `depth` in place of `replaced`.
 
-    Only statements whose text differs are parsed.
+    Only statements that were scanned again are compared, and parsed only if their text differs.
     """
     expected = [*old.statements[: replaced.start], *wanted, *old.statements[replaced.stop :]]
     written = range(replaced.start, replaced.start + len(wanted))
     shift = depth - wanted[0].depth if wanted else 0
     try:
         return len(new.statements) == len(expected) and all(
-            _is_same(found, model, shift * (index in written))
-            for index, (found, model) in enumerate(zip(new.statements, expected, strict=True))
-            if found is not model
+            _is_same(new.statements[index], expected[index], shift * (index in written))
+            for index in compress(count(), map(is_not, new.statements, expected))
         )
     except LimitError:
         raise
