@@ -42,6 +42,12 @@ class Guide:
         known = {text for record in records if record.base in bases for text in record.known}
         return bool(known and known & {text_hash(original, step.scope), text_hash(original, "")})
 
+    def gives(self, file: File) -> bool:
+        """Whether the patch turns a base into this very file."""
+        return text_hash(file, "") in {
+            record.known[-1] for record in self._context.records if record.known
+        }
+
     def evaluate(self, step: Step, file: File, original: File) -> Result:
         """`original` is the file before any patch."""
         result, indexes = evaluate(step, file), self._indexes.get(step_digest(step))
@@ -127,8 +133,7 @@ def _require(
                 placement.require_unchanged(change)
                 continue
             placement.refuse_survivors(change)
-            if not sees_renames:
-                placement.refuse_successors(change)
+            placement.refuse_successors(change, sees_renames)
     elif isinstance(result, Present):
         presence = Presence.aligned(difference.reversed(), theirs)
         for change in difference.changes:

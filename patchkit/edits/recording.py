@@ -10,7 +10,7 @@ from patchkit.edits.guide import excerpt_for, text_hash
 from patchkit.edits.kinds import evaluate, validate
 from patchkit.edits.result import BadStepError, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
-from patchkit.placement.context import Record, step_digest
+from patchkit.placement.context import StepRecord, step_digest
 from patchkit.placement.difference import Difference, difference_of
 from patchkit.spec.model import Add, Replace, ReplaceText, WholeFile
 from patchkit.syntax.lexer import UnreadableError
@@ -18,20 +18,28 @@ from patchkit.syntax.lexer import UnreadableError
 
 def records_of(
     base: str, attempts: Sequence[Attempt], start: Workspace, end: Workspace
-) -> Iterator[Record]:
+) -> Iterator[StepRecord]:
     """The attempts led from `start` to `end`."""
     for taken in (taken for attempt in attempts for taken in attempt.trail):
         step = taken.step
         if isinstance(step, WholeFile):
             continue
         known = text_hash(start.original(step.file), step.scope), text_hash(end.file(step.file), "")
-        record = Record(base, step_digest(step), known)
+        record = StepRecord(base, step_digest(step), known)
         with suppress(UnreadableError):
-            if not isinstance(step, Add):
+            if isinstance(step, Add):
+                record = replace(record, adds=tuple(sorted(written_keys(taken))))
+            else:
                 found = difference_for(with_origin(taken), start, end)
                 before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
                 record = replace(record, before=before, after=after, changes=found.changes)
         yield record
+
+
+def written_keys(taken: Taken) -> set[str]:
+    """Of the statements that the step writes in its scope."""
+    base = excerpt_for(taken.step, taken.before.document).folded()
+    return {s.key for s in base.after(taken.after.document).hashes} - {s.key for s in base.hashes}
 
 
 def difference_for(taken: Taken, start: Workspace, end: Workspace) -> Difference:

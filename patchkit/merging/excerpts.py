@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from patchkit.merging.places import Finder, Found
+from patchkit.merging.places import Finder, Spot
 from patchkit.merging.rows import Clash, Piece, is_clean, merged
 from patchkit.merging.statement import merge_statement
 from patchkit.placement.difference import Change, Difference, difference_of, kept_pairs
@@ -81,7 +81,7 @@ class _Merge:
         )
         return apart([*outside, *clashes.values()])
 
-    def _made(self, change: Change, found: Found) -> Iterator[Piece]:
+    def _made(self, change: Change, found: Spot) -> Iterator[Piece]:
         theirs, place = found.placement.theirs, found.place
         if not theirs.is_code:
             yield Splice(

@@ -79,12 +79,19 @@ class Follower:
         return not old.scope or bool(find_scopes(self._document(False, old.file), old.scope))
 
     def helpers(self, old: Address) -> list[Address]:
-        """The new definitions of its file that a function names now. They may have its code."""
+        """The new definitions that a scope uses now, directly or not. They may have its code."""
         if not old.scope or not (now := self.follow(old)):
             return []
-        used = set(words(self._text(True, now)))  # its own name too
-        new = (address for address, _, _ in self._new_in(now.file))
-        return [a for a in new if a.name in used and a != now and not a.is_within(now)]
+        new = [address for address, _, _ in self._new_in(now.file) if not address.is_within(now)]
+        found = [now]
+        for user in found:
+            used = set(words(self._text(True, user)))
+            found += [
+                address
+                for address in new
+                if address.name in used and not (address in found or address.is_within(user))
+            ]
+        return found[1:]
 
     def successor(self, old: Address) -> Address | None:
         """The one new function that is called where a lost one was, however unlike it is."""

@@ -62,7 +62,8 @@ def _are_one_construct(base: Node, ours: Node, theirs: Node) -> bool:
         # Arguments that were meant for one function may mean nothing to another.
         return len({(node.label, node.children[0].label) for node in (base, ours, theirs)}) == 1
     is_definition = base.kind is NodeKind.DEFINITION  # which they may have renamed
-    return base.label == ours.label and (base.label == theirs.label or is_definition)
+    is_same = base.label.removeprefix("el") == theirs.label.removeprefix("el")  # `if` and `elif`
+    return base.label == ours.label and (is_same or is_definition)
 
 
 def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft]:

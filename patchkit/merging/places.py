@@ -4,10 +4,12 @@ It starts from the rules of `apply`, so the two agree wherever `apply` succeeds.
 pairs statements that are merely alike, and follows code into another block or a new helper.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 from patchkit.placement.alignment import Score, align
@@ -24,7 +26,7 @@ from patchkit.syntax.runs import ALIKE, likeness, terms
 P = TypeVar("P", bound=Placement)
 
 
-class Found(NamedTuple):
+class Spot(NamedTuple):
     placement: Placement
     place: range
 
@@ -49,16 +51,16 @@ class Finder:
         similarity = _similarity(self._base, self._theirs)
         return _aligned(Placement, self._difference, self._theirs, similarity)
 
-    def find(self, change: Change) -> Found | None:
+    def find(self, change: Change) -> Spot | None:
         """None if they have made the change. Raises `MisplacedError`."""
         with suppress(MisplacedError):
-            return Found(self._strict, self._strict.of(change))
+            return Spot(self._strict, self._strict.of(change))
         for presence in self._presences:
             with suppress(MisplacedError):
                 presence.require(change)
                 return None
         try:
-            return Found(self.lenient, self._loosely(self.lenient, change))
+            return Spot(self.lenient, self._loosely(self.lenient, change))
         except MisplacedError as error:
             moved = self._moved(change) if isinstance(error, GoneError) or change.parts else None
             if moved is None:
@@ -73,10 +75,20 @@ class Finder:
     def _loosely(self, placement: Placement, change: Change) -> range:
         if not change.old:
             return self._gap(placement, change)
-        place = placement.loosely(change)
-        if placement.is_crossed(change):
+        # Within these scopes, the text tells the change's code from code that only starts like it.
+        scopes = {side.scope: side.hashes for side in (self._theirs, placement.theirs)}.values()
+        place = placement.loosely(change, Counter(m for each in scopes for m in each.all_marks()))
+        if placement.theirs is self._theirs and not any(placement.touches(change, place)):
+            placement.loosely(change)
+        if not all(
+            self._may_cross(placement, change, place, i) for i in placement.crossing(change)
+        ):
             raise MisplacedError("upstream has moved other code across it")
-        if not all(placement.touches(change, place)) and self._has_look_alike(placement, change):
+        if placement.is_changed(change, place) and self._has_copied_row(placement, change):
+            raise MisplacedError("upstream has changed the statement, and has copied a row of it")
+        if not all(placement.touches(change, place)) and self._has_second_candidate(
+            placement, change
+        ):
             raise MisplacedError(
                 "upstream has two statements that could be the one that it changes"
             )
@@ -96,7 +108,7 @@ class Finder:
                 raise MisplacedError("upstream has added a branch at the same place")
         elif above != below and not self._goes_in_any_order(change):
             raise MisplacedError("upstream has put other code at the same place")
-        placement.refuse_doubles(change, position)
+        placement.refuse_doubles(change, range(position, position))
         return range(position, position)
 
     def _goes_in_any_order(self, change: Change) -> bool:
@@ -104,22 +116,46 @@ class Finder:
         sorts = {ours[j].sort for j in whole_units(ours, change.new)}
         return bool(sorts) and sorts <= {Sort.DEFINITION, Sort.IMPORT}
 
-    def _has_look_alike(self, placement: Placement, change: Change) -> bool:
-        """Whether a new statement is more like the base's than the one that is taken for it, or as
-        like it as that is while it stands by an old neighbour."""
-        theirs, (above, below) = placement.theirs, placement.edges(change)
-        score = _similarity(self._base, theirs)
-        added = set(placement.added(range(len(theirs.hashes))))
-        at_neighbours = {above, None if below is None else below - 1}
-        return any(
-            score(i, j) and (j in at_neighbours or score(i, j) >= score(i, placement.pairs[i]))
-            for i in change.old
-            for j in added
+    def _may_cross(self, placement: Placement, change: Change, place: range, index: int) -> bool:
+        """Whether that statement is no neighbour, and only sets a name that we do not use."""
+        if self._base.hashes[
+            index
+        ].sort is not Sort.ASSIGNMENT or index in self._difference.neighbours(change):
+            return False
+        names = set(words(re.split("[:=]", self._base.text(index))[0])) - {"self"}
+        used = (word for j in change.new for word in words(self._ours.text(j)))
+        return any(placement.touches(change, place)) and names.isdisjoint(used)
+
+    def _has_copied_row(self, placement: Placement, change: Change) -> bool:
+        """Whether a new statement has the rows that we change, and so may need the change too."""
+        theirs = placement.theirs
+        was, now = (
+            {row.strip() for index in run for row in side.text(index).splitlines()}
+            for side, run in ((self._base, change.old), (self._ours, change.new))
+        )
+        added = placement.added(range(len(theirs.hashes)))
+        return bool(was - now) and any(
+            was - now <= set(map(str.strip, theirs.text(j).splitlines())) for j in added
         )
 
-    def _moved(self, change: Change) -> Found | None:
+    def _has_second_candidate(self, placement: Placement, change: Change) -> bool:
+        """Whether a new statement is at least as like the base's as the one that is taken for it.
+
+        Beside an old neighbour it need only be alike, unless the other has itself been reworked.
+        """
+        theirs, (above, below) = placement.theirs, placement.edges(change)
+        score = _similarity(self._base, theirs)
+        beside = {above, None if below is None else below - 1}
+        for i, j in product(change.old, placement.added(range(len(theirs.hashes)))):
+            was, taken = self._base.hashes[i], placement.pairs[i]
+            is_suspect = was.key == theirs.hashes[taken].key or was.head == theirs.hashes[j].head
+            if score(i, j) and ((is_suspect and j in beside) or score(i, j) >= score(i, taken)):
+                return True
+        return False
+
+    def _moved(self, change: Change) -> Spot | None:
         """The one other block that has the code, if something shows that it is the same code."""
-        found = []
+        found, is_doubtful = [], False
         for theirs in (self._theirs, *self._helpers):
             for block in self._blocks_with(change, theirs):
                 blocks = self._difference.block(change), block
@@ -128,12 +164,14 @@ class Finder:
                 )
                 placement = Placement(self._difference, theirs, pairs)
                 try:
-                    found.append(Found(placement, self._loosely(placement, change)))
+                    found.append(Spot(placement, self._loosely(placement, change)))
                 except GoneError:
                     continue
                 except MisplacedError:
-                    return None
-        if len(found) != 1 or self._remains(change):
+                    is_doubtful = True
+        if intact := [f for f in found if all(f.placement.touches(change, f.place))]:
+            found, is_doubtful = intact, is_doubtful and None in self._difference.neighbours(change)
+        if len(found) != 1 or is_doubtful or self._remains(change):
             return None
         is_shown = self._moved_along(change, *found[0]) or self._stands_in_its_place(
             change, found[0]
@@ -141,7 +179,7 @@ class Finder:
         return found[0] if is_shown else None
 
     def _blocks_with(self, change: Change, theirs: Excerpt) -> set[int]:
-        """The blocks in which a new statement equals the change's own, or a neighbour."""
+        """The blocks in which a new statement equals its own, a neighbour or its header."""
         base, new = self._difference.base, theirs.hashes
         near = (
             *whole_units(base, change.old),
@@ -153,6 +191,8 @@ class Finder:
         blocks = {
             new.parent(j) for j, item in enumerate(new) if item.key in keys and j not in claimed
         }
+        if (block := self._difference.block(change)) != ROOT and self._is_telling(block):
+            blocks |= {j for j, item in enumerate(new) if item.key == base[block].key} - claimed
         home = (
             self.lenient.pairs.get(self._difference.block(change))
             if theirs is self._theirs
@@ -174,12 +214,16 @@ class Finder:
         return False
 
     def _moved_along(self, change: Change, placement: Placement, place: range) -> bool:
-        """Whether a neighbour, or the header above, has left its old place for the new one too."""
+        """Whether its header, or a statement of its block, has gone to the new place with it."""
         base, new = self._difference.base, placement.theirs.hashes
         sides = zip(
             self._difference.neighbours(change), placement.touches(change, place), strict=True
         )
-        beside = [index for index, touches in sides if touches] + [self._difference.block(change)]
+        beside = [index for index, touches in sides if touches]
+        block = self._difference.block(change)
+        if beside and self.lenient.pairs.keys().isdisjoint(self._difference.neighbours(change)):
+            beside += set(base.units(block)).difference(change.old)
+        beside.append(block)
         return any(
             self._is_telling(i)
             and i not in self.lenient.pairs
@@ -188,7 +232,7 @@ class Finder:
             if i is not None and i != ROOT and i in placement.pairs
         )
 
-    def _stands_in_its_place(self, change: Change, found: Found) -> bool:
+    def _stands_in_its_place(self, change: Change, found: Spot) -> bool:
         """Whether its old place holds only a block around it, or a call to its helper."""
         above, below = self.lenient.edges(change)
         new, there = self._theirs.hashes, found.placement.theirs

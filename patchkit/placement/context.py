@@ -20,18 +20,19 @@ class Base(Struct, frozen=True, omit_defaults=True):
     rebased: bool = False  # `rebase` settled every edit here, perhaps with a person's help
 
 
-class Record(Struct, frozen=True, omit_defaults=True):
+class StepRecord(Struct, frozen=True, omit_defaults=True):
     base: str
     step: str
     known: tuple[str, ...]  # hashes of texts in which the step needs no check
     before: str = ""  # the scope's hashes; in the file, as they differ from the ones above
     after: str = ""
     changes: tuple[Change, ...] = ()
+    adds: tuple[str, ...] = ()  # of an `add`, which needs no place: the keys of its statements
 
 
 class Context(Struct, frozen=True):
     bases: tuple[Base, ...] = ()
-    records: tuple[Record, ...] = ()
+    records: tuple[StepRecord, ...] = ()
 
     def difference(self, index: int) -> Difference:
         record = self.records[index]
@@ -41,7 +42,8 @@ class Context(Struct, frozen=True):
         return Difference(base, ours, record.changes, written)
 
 
-def _written(record: Record) -> Iterator[str]:
+def _written(record: StepRecord) -> Iterator[str]:
+    yield from record.adds
     words = record.after.split()
     for change in record.changes:
         yield from (item.key for item in Hashes.parse(" ".join(words[j] for j in change.new)))
@@ -76,7 +78,7 @@ def _as_range(_: type, ends: Any) -> range:
     return range(*msgspec.convert(ends, tuple[int, int]))
 
 
-def _shortened(records: Sequence[Record]) -> Iterator[Record]:
+def _shortened(records: Sequence[StepRecord]) -> Iterator[StepRecord]:
     """Each list as `HEAD TAIL HASH...`: how many hashes it shares with the last, and the rest."""
     last: list[str] = []
     for record in records:
@@ -88,7 +90,7 @@ def _shortened(records: Sequence[Record]) -> Iterator[Record]:
         yield replace(record, before=texts[0], after=texts[1])
 
 
-def _expanded(records: Sequence[Record]) -> Iterator[Record]:
+def _expanded(records: Sequence[StepRecord]) -> Iterator[StepRecord]:
     last: list[str] = []
     for record in records:
         sides = []

@@ -77,11 +77,6 @@ def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document)
     return replace(plain, changes=tuple(map(counted, plain.changes)))
 
 
-def new_keys(base: Excerpt, result: Document) -> set[str]:
-    """Of the statements that an edit writes."""
-    return {item.key for item in base.after(result).hashes} - {item.key for item in base.hashes}
-
-
 def whole_units(hashes: Hashes, run: range) -> list[int]:
     """The outermost units that lie in the run with all of their blocks."""
     whole = [i for i in run if hashes.end(i) <= run.stop and hashes[i].sort is not Sort.DECORATOR]

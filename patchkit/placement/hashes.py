@@ -124,6 +124,16 @@ class Hashes(tuple[Hashed, ...]):
         body = [other.key for other in self[index + 1 : end] if other.sort is not Sort.TRIVIAL]
         return [item.head, *([short_hash("".join(body))] if body else [])]
 
+    def all_marks(self) -> Iterator[str]:
+        """Of each statement, each unit and each two neighbours."""
+        for index, item in enumerate(self):
+            yield from {item.key, *self.marks(index)}
+            if (end := self.end(index)) < len(self) and self[end].depth == item.depth:
+                yield from {
+                    pair_mark(item.key, self[end].head),
+                    pair_mark(item.head, self[end].key),
+                }
+
 
 def hashed(depth: int, code: str, keyword: str, name: str) -> Hashed:
     return Hashed(depth, *_described(code, keyword, name))
@@ -185,11 +195,9 @@ def pair_mark(*hashes: str) -> str:
 @remembered
 def census(document: Document, is_code: bool) -> Counter[str]:
     """How often the whole file has each mark."""
-    hashes, found = hash_file(document, is_code), list[str]()
+    hashes = hash_file(document, is_code)
+    found = list(hashes.all_marks())
     for index, item in enumerate(hashes):
-        found += {item.key, *hashes.marks(index)}
-        if (end := hashes.end(index)) < len(hashes) and hashes[end].depth == item.depth:
-            found += {pair_mark(item.key, hashes[end].head), pair_mark(item.head, hashes[end].key)}
         if item.sort is Sort.IMPORT:  # A definition that went to another file is imported here.
             names = (imported.binds for imported in imports_of(document.statements[index]))
             found += (short_hash(f"{Sort.DEFINITION} {name}") for name in names)

@@ -59,8 +59,9 @@ class Placement:
             block = self.pairs.get(self.difference.block(change))
             if block is None or not block < position <= self.theirs.hashes.end(block):
                 raise GoneError
-            self.refuse_doubles(change, block + 1)
-            self.refuse_moved_neighbour(change)
+            self.refuse_doubles(change, range(block + 1, block + 1))
+            if self.difference.neighbours(change)[1] is None:  # The start stays the start.
+                self.refuse_moved_neighbour(change)
 
     def require_unchanged(self, change: Change) -> None:
         """Raise unless the file still has what the change deletes, as the base had it."""
@@ -70,16 +71,16 @@ class Placement:
     def of(self, change: Change) -> range:
         """The statements of theirs that the change replaces. Raises `MisplacedError`."""
         place = self.loosely(change)
-        if change.old and not any(self.touches(change, place)):
-            raise MisplacedError("upstream has changed the code on both sides of it")
-        if self.is_crossed(change):
-            raise MisplacedError("upstream has moved other code across it")
+        self._require_neighbour(change, place)
         if self.is_changed(change, place):
             self._require_parts(change, place.start, 0)
         return place
 
-    def loosely(self, change: Change) -> range:
-        """As `of`, but it needs no neighbour, and upstream may have changed a single statement."""
+    def loosely(self, change: Change, explained: Mapping[str, int] = {}) -> range:
+        """As `of`, but it needs no neighbour, and upstream may have changed a single statement.
+
+        `explained` counts the marks of code that the caller can tell from the change's own.
+        """
         above, below = self.edges(change)
         if not change.old:
             if above is None and below is None:
@@ -89,12 +90,14 @@ class Placement:
             place = range(above, above)
         else:
             place = self._image(change)
-            sides = zip(self.touches(change, place), (change.above, change.below), strict=True)
-            if any(not touches and self._is_elsewhere(marks) for touches, marks in sides):
+            touches = self.touches(change, place)
+            lost = (m for m, t in zip((change.above, change.below), touches, strict=True) if not t)
+            if any(self._is_elsewhere(marks, explained) for marks in lost):
                 raise MisplacedError("code like it now stands elsewhere, beside its old neighbour")
             if self.is_changed(change, place) and self._is_elsewhere(change.removed):
                 raise MisplacedError("upstream has changed the statement, and has a copy of it too")
-        self.refuse_doubles(change, place.start)
+            self._refuse_wrapper(change)
+        self.refuse_doubles(change, place)
         return place
 
     def edges(self, change: Change) -> tuple[int | None, int | None]:
@@ -131,8 +134,8 @@ class Placement:
         old = self.difference.base[change.old.start : change.old.stop]
         return any(a.key != self.theirs.hashes[j].key for a, j in zip(old, place, strict=True))
 
-    def is_crossed(self, change: Change) -> bool:
-        """Whether a statement from one side of it, or of a block around it, is on the other."""
+    def crossing(self, change: Change) -> Iterator[int]:
+        """The base's statements that are on its other side now, or on that of a block around it."""
         base, new, pairs = self.difference.base, self.theirs.hashes, self.pairs
         for index in base.ancestors(change.old.start) if change.old else ():
             if index == ROOT or index not in pairs or base[index].sort is Sort.DEFINITION:
@@ -141,32 +144,31 @@ class Placement:
                 break
             now = {new[j].key: j for j in self.added(new.units(pairs[block]))}
             lost = (i for i in base.units(block) if i not in pairs and base[i].key in now)
-            if any((i < index) != (now[base[i].key] < pairs[index]) for i in lost):
-                return True
-        return False
+            yield from (i for i in lost if (i < index) != (now[base[i].key] < pairs[index]))
 
     def added(self, indexes: Iterable[int]) -> Iterator[int]:
         """Those of their statements that are neither the base's nor written by our patch."""
         known, new = set(self.pairs.values()), self.theirs.hashes
         return (j for j in indexes if j not in known and new[j].key not in self.difference.written)
 
-    def refuse_doubles(self, change: Change, position: int) -> None:
+    def refuse_doubles(self, change: Change, place: range) -> None:
         """Raise if upstream has added one of our new statements, or set one of our new names."""
         base, ours, new = self.difference.base, self.difference.ours, self.theirs.hashes
-        units = [] if change.parts is not None else whole_units(ours, change.new)
-        if not (units := [j for j in units if ours[j].sort not in (Sort.TRIVIAL, Sort.CLAUSE)]):
-            return
-        block = new.block_above(position, self._depth_there(change))
+        is_plain = change.parts is None or (change.old and self.is_changed(change, place))
+        units = whole_units(ours, change.new) if is_plain else []
         had = {base[i].head for i in base.own(_scope_of(base, self.difference.block(change)))}
-        copies = {ours.digest(j) for j in units if self.theirs.is_code or ours[j].head not in had}
-        names = {ours[j].head for j in units if ours[j].sort in _NAMED} - had
-        for j in self.added(new.own(_scope_of(new, block))):
-            # Code in another branch does not run together with ours.
-            is_near = block in new.ancestors(j) or new.parent(j) in new.ancestors(block)
-            if (is_near and new.digest(j) in copies) or (
-                new.parent(j) == block and new[j].head in names
-            ):
-                raise MisplacedError("upstream has added code like ours, and both would run")
+        shift = self._depth_there(change) - self.difference.depth(change)
+        for unit in (j for j in units if ours[j].sort not in (Sort.TRIVIAL, Sort.CLAUSE)):
+            block = new.block_above(place.start, ours[unit].depth + shift)
+            is_fresh = ours[unit].head not in had
+            copy = ours.digest(unit) if self.theirs.is_code or is_fresh else None
+            name = ours[unit].head if ours[unit].sort in _NAMED and is_fresh else None
+            for j in self.added(new.own(_scope_of(new, block))):
+                # Code in another branch does not run together with ours.
+                is_near = block in new.ancestors(j) or new.parent(j) in new.ancestors(block)
+                is_namesake = new.parent(j) == block and new[j].head == name
+                if is_namesake or (is_near and new.digest(j) == copy):
+                    raise MisplacedError("upstream has added code like ours, and both would run")
 
     def refuse_moved_neighbour(self, change: Change) -> None:
         """Raise if an insertion's neighbour has left the scope, as when that was cut in two."""
@@ -180,15 +182,15 @@ class Placement:
         if not change.new and self._is_elsewhere(change.removed):
             raise MisplacedError("the code that it deletes has only moved")
 
-    def refuse_successors(self, change: Change) -> None:
-        """Raise if a definition that it deletes may live on, under a new name and with changes."""
-        base, new = self.difference.base, self.theirs.hashes
-        added = self.added(new.units(self.pairs.get(self.difference.block(change), ROOT)))
-        sorts = {base[i].sort for i in change.old}.intersection(new[j].sort for j in added)
-        if Sort.DEFINITION in sorts:
-            raise MisplacedError(
-                "upstream has added a definition, which may be the one that it removes"
-            )
+    def refuse_successors(self, change: Change, sees_renames: bool) -> None:
+        """Raise if a field or a definition that it deletes may live on, under another name."""
+        base, new, (above, below) = self.difference.base, self.theirs.hashes, self.edges(change)
+        added = list(self.added(new.units(self.pairs.get(self.difference.block(change), ROOT))))
+        sorts = {base[i].sort for i in change.old if base[i].sort in _NAMED}
+        for j in (j for j in added if new[j].sort in sorts):
+            is_in_its_place = new.start(j) == above or new.end(j) == below
+            if not sees_renames if new[j].sort is Sort.DEFINITION else is_in_its_place:
+                raise MisplacedError("upstream may only have renamed what it removes")
 
     def _image(self, change: Change) -> range:
         base, new, old = self.difference.base, self.theirs.hashes, change.old
@@ -227,8 +229,24 @@ class Placement:
         if not wanted or any(found.get(address, "") != part for address, part in wanted.items()):
             raise MisplacedError("upstream has changed the same statement")
 
-    def _is_elsewhere(self, copies: Copies) -> bool:
-        return any(self.theirs.count(mark) > spare for mark, spare in copies.items())
+    def _require_neighbour(self, change: Change, place: range) -> None:
+        if change.old and not any(self.touches(change, place)):
+            raise MisplacedError("upstream has changed the code on both sides of it")
+        if any(True for _ in self.crossing(change)):
+            raise MisplacedError("upstream has moved other code across it")
+
+    def _refuse_wrapper(self, change: Change) -> None:
+        """Raise for a function's header if most of its body is now in another function."""
+        base, index = self.difference.base, change.old.start
+        if base[index].sort is Sort.DEFINITION:
+            body = [i for i in base.own(index) if base[i].sort is not Sort.TRIVIAL]
+            here = {item.key for item in self.theirs.hashes}
+            left = [base[i].key for i in body if i not in self.pairs and base[i].key not in here]
+            if len(left) > len(body) / 2 < sum(self.theirs.count(key) > 0 for key in left):
+                raise MisplacedError("upstream has moved its body to another function")
+
+    def _is_elsewhere(self, copies: Copies, explained: Mapping[str, int] = {}) -> bool:
+        return any(self.theirs.count(m) - explained.get(m, 0) > n for m, n in copies.items())
 
     def _decorated(self, change: Change) -> int | None:
         """The definition whose decorators the change ends in, or starts among."""
@@ -255,10 +273,7 @@ class Presence(Placement):
             place = self._image(back)
             if self.is_changed(back, place):
                 self._require_parts(change, place.start, 1)
-            if not any(self.touches(back, place)):
-                raise MisplacedError("upstream has changed the code on both sides of it")
-            if self.is_crossed(back):
-                raise MisplacedError("upstream has moved other code across it")
+            self._require_neighbour(back, place)
         elif above is None or below is None or above > below or [*self.added(range(above, below))]:
             raise MisplacedError("other code stands where the base had the code that it deletes")
         else:
@@ -267,11 +282,22 @@ class Presence(Placement):
         block = new.block_above(place.start, self._depth_there(back))
         added = set(self.added(new.own(_scope_of(new, block))))
         beside = added & {place.start - 1, place.stop}
+        # What is taken for a changed neighbour may as well be the old code, changed.
+        neighbours = (
+            i for i in self.difference.neighbours(back) if i is not None and i in self.pairs
+        )
+        added |= {
+            self.pairs[i]
+            for i in neighbours
+            if self.difference.base[i].key != new[self.pairs[i]].key
+        }
         is_deletion = len(whole_units(old, change.old)) > len(
             whole_units(self.difference.base, change.new)
         )
         gone = [old[i] for i in whole_units(old, change.old) if old[i].sort is not Sort.TRIVIAL]
-        remains = {new[j].head for j in (added if is_deletion else beside)}
+        remains = {new[j].head for j in added if is_deletion}
+        remains -= {self.difference.base[j].head for j in change.new}
+        remains |= {new[j].head for j in beside}
         if any(item.head in remains for item in gone) or (is_deletion and change.new and beside):
             raise MisplacedError("the code that it takes out is still there, in another form")
 

@@ -39,8 +39,10 @@ def replan(
     originals = MemorySource(unwound.original, source)
     stack, results, records = Stack(originals), {}, []
     was = {(p.name, e.edit): e for p in (old.patches if old else ()) for e in p.edits if e.undo}
+    required = {patch.name: all_required(patch.name, known) for patch in patches}
     for patch in patches:
-        attempts = stack.push(patch, all_required(patch.name, known), unwound.in_tree)
+        dependants = [other for other in patches if patch.name in required[other.name]]
+        attempts = stack.push(patch, required[patch.name], dependants, unwound.in_tree)
         results[patch.name] = _result(patch, attempts, was, unwound)
         edits = (
             RecordedEdit(e, a.form, a.undo) for e, a in zip(patch.edits, attempts, strict=True)

@@ -75,7 +75,11 @@ class Stack:
         self._history: list[tuple[str, Workspace]] = []  # each patch, and what it started from
 
     def push(
-        self, patch: Patch, required: Collection[str], in_tree: Collection[tuple[str, Edit]]
+        self,
+        patch: Patch,
+        required: Collection[str],
+        dependants: Sequence[Patch],
+        in_tree: Collection[tuple[str, Edit]],
     ) -> list[Attempt]:
         """Try each edit on top of all before it. One conflict does not hide the next."""
         allowed, guide = {patch.name, *required}, Guide.of(patch)
@@ -84,7 +88,9 @@ class Stack:
         attempts: list[Attempt] = []
         for edit in patch.edits:
             attempt = _unless_borrowed(edit, self.workspace.attempt(edit, guide), attempts, start)
-            if attempt.conflict and (patch.name, edit) in in_tree:
+            if attempt.failed and (
+                (patch.name, edit) in in_tree or self._is_built_on(attempt.failed, dependants)
+            ):
                 attempt = self.workspace.attempt(edit)  # Its place was settled when it was applied.
             other = (
                 self._overlapped(attempt, allowed)
@@ -105,6 +111,12 @@ class Stack:
                     self._standing.setdefault(path, []).append(_Standing(patch.name, edit, marked))
             attempts.append(attempt)
         return judged(attempts, start, self.workspace)
+
+    def _is_built_on(self, step: Step, dependants: Sequence[Patch]) -> bool:
+        """Whether the file is just as a later patch, which requires this one, leaves a base."""
+        return any(
+            Guide.of(patch).gives(self.workspace.original(step.file)) for patch in dependants
+        )
 
     def _overlapped(self, attempt: Attempt, allowed: Collection[str]) -> str | None:
         """The patch whose new code this edit would change."""

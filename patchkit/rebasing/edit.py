@@ -4,20 +4,21 @@ import builtins
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.edits.file import File
-from patchkit.edits.guide import checked, excerpt_for
+from patchkit.edits.guide import checked
 from patchkit.edits.kinds import evaluate
-from patchkit.edits.recording import difference_for, with_origin
+from patchkit.edits.recording import difference_for, with_origin, written_keys
 from patchkit.edits.result import Cause, Conflict, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.merging.excerpts import merge
 from patchkit.merging.follow import Address, Follower
 from patchkit.merging.rows import Clash, Piece, merged
-from patchkit.placement.difference import difference_of, new_keys
+from patchkit.placement.difference import Difference, difference_of
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.rules import MisplacedError
 from patchkit.source import is_python
@@ -109,7 +110,9 @@ class Merger:
         if isinstance(step, Add | Remove | Insert | WholeFile):
             result = evaluate(step, theirs)
             if not isinstance(step, WholeFile):
-                difference = difference_for(taken, self._start, self._end)
+                difference = self._with_later_code(
+                    difference_for(taken, self._start, self._end), taken
+                )
                 result = checked(step, theirs, result, [difference], sees_renames=True)
             if not isinstance(result, Conflict):
                 return File(step.file, result.content) if isinstance(
@@ -145,7 +148,7 @@ class Merger:
         ours, path = base.after(taken.after.document), taken.step.file
         first = self._start.file(path) if self._start.file(path).exists else taken.before
         difference = difference_of(base, ours, first.document, self._end.file(path).document)
-        difference = replace(difference, written=self._written_after(taken))
+        difference = self._with_later_code(difference, taken)
         helpers = self._follower.helpers(Address(path, taken.step.scope)) if is_code else []
         now, *others = (
             Excerpt.of(theirs.document, scope, is_code)
@@ -162,17 +165,14 @@ class Merger:
             _refuse_stranded_variables(base, ours, theirs.document, away)
         return result
 
-    def _written_after(self, taken: Taken) -> frozenset[str]:
+    @cached_property
+    def _written(self) -> list[set[str]]:
+        return [set() if isinstance(t.step, WholeFile) else written_keys(t) for t in self._trail]
+
+    def _with_later_code(self, difference: Difference, taken: Taken) -> Difference:
+        """What later edits write is ours, though upstream may have it already."""
         place = next((i for i, other in enumerate(self._trail) if other.after is taken.after), 0)
-        later = (other for other in self._trail[place + 1 :] if other.step.file == taken.step.file)
-        return frozenset(
-            key
-            for other in later
-            if not isinstance(other.step, WholeFile | Add)
-            for key in new_keys(
-                excerpt_for(other.step, other.before.document), other.after.document
-            )
-        )
+        return replace(difference, written=frozenset().union(*self._written[place + 1 :]))
 
     def _at_change(self, step: Step, theirs: Document, result: Document) -> Step:
         """The step in the helper, if that is where the change went."""
