@@ -17,11 +17,11 @@ from patchkit.source import MemorySource
 from patchkit.spec.model import Patch, PatchSet, Target
 
 _ROWS = 20  # Both sides edit within so many rows, or they would hardly ever meet.
-_RELEASES = 4
+_RELEASES = 5
 
 
 def check_upgrades(path: str, old: bytes, chance: Random) -> Counter[str]:
-    """One random patch on several random releases, of which one starts from the patched file."""
+    """One random patch on its base, and on random releases of which one starts from the patch."""
     first = chance.randint(1, max(old.count(b"\n") - _ROWS, 1))
     rows = range(first, first + _ROWS)
     ours = edited(old, chance, rows)[0]
@@ -29,8 +29,8 @@ def check_upgrades(path: str, old: bytes, chance: Random) -> Counter[str]:
         Patch(name="edits", edits=tuple(capture_file(path, old, ours).steps)), path, old
     )
     counts = Counter({"upgrades of a random patch": _RELEASES})
-    for start in (ours, *[old] * (_RELEASES - 1)):
-        theirs = edited(start, chance, rows)[0]
+    starts = ours, *[old] * (_RELEASES - 2)
+    for theirs in (old, *(edited(start, chance, rows)[0] for start in starts)):
         try:
             result = upgraded(patch, path, old, theirs)
         except BrokenLawError as error:

@@ -20,26 +20,23 @@ def records_of(
     base: str, attempts: Sequence[Attempt], start: Workspace, end: Workspace
 ) -> Iterator[StepRecord]:
     """The attempts led from `start` to `end`."""
-    for taken in (taken for attempt in attempts for taken in attempt.trail):
-        step = taken.step
-        if isinstance(step, WholeFile):
-            continue
-        known = text_hash(start.original(step.file), step.scope), text_hash(end.file(step.file), "")
-        record = StepRecord(base, step_digest(step), known)
-        with suppress(UnreadableError):
-            if isinstance(step, Add):
-                record = replace(record, adds=tuple(sorted(written_keys(taken))))
-            else:
-                found = difference_for(with_origin(taken), start, end)
-                before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
-                record = replace(record, before=before, after=after, changes=found.changes)
-        yield record
+    trail = (taken for attempt in attempts for taken in attempt.trail)
+    return (record_of(base, t, start, end) for t in trail if not isinstance(t.step, WholeFile))
 
 
-def written_keys(taken: Taken) -> set[str]:
-    """Of the statements that the step writes in its scope."""
-    base = excerpt_for(taken.step, taken.before.document).folded()
-    return {s.key for s in base.after(taken.after.document).hashes} - {s.key for s in base.hashes}
+def record_of(base: str, taken: Taken, start: Workspace, end: Workspace) -> StepRecord:
+    step = taken.step
+    known = text_hash(start.original(step.file), step.scope), text_hash(end.file(step.file), "")
+    record = StepRecord(base, step_digest(step), known)
+    with suppress(UnreadableError):
+        if isinstance(step, Add):
+            was = excerpt_for(step, taken.before.document).folded()
+            added = set(was.after(taken.after.document).hashes).difference(was.hashes)
+            return replace(record, adds=tuple(sorted(item.key for item in added)))
+        found = difference_for(with_origin(taken), start, end)
+        before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
+        return replace(record, before=before, after=after, changes=found.changes)
+    return record
 
 
 def difference_for(taken: Taken, start: Workspace, end: Workspace) -> Difference:

@@ -114,7 +114,8 @@ class Finder:
     def _goes_in_any_order(self, change: Change) -> bool:
         ours = self._difference.ours
         sorts = {ours[j].sort for j in whole_units(ours, change.new)}
-        return bool(sorts) and sorts <= {Sort.DEFINITION, Sort.IMPORT}
+        is_among_decorators = self._base.hashes.start(change.old.start) < change.old.start
+        return bool(sorts) and not is_among_decorators and sorts <= {Sort.DEFINITION, Sort.IMPORT}
 
     def _may_cross(self, placement: Placement, change: Change, place: range, index: int) -> bool:
         """Whether that statement is no neighbour, and only sets a name that we do not use."""

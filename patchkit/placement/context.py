@@ -1,6 +1,7 @@
 """The records of context.json: what each step of a patch did on each base. See docs/context.md."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.placement.difference import Change, Difference
-from patchkit.placement.hashes import Hashes
+from patchkit.placement.hashes import Hashed, Hashes
 from patchkit.source import sha256
 from patchkit.spec.context import CONTEXT_FORMAT, context_state, damaged_context, edits_digest
 from patchkit.spec.model import Patch, Step
@@ -20,7 +21,7 @@ class Base(Struct, frozen=True, omit_defaults=True):
     rebased: bool = False  # `rebase` settled every edit here, perhaps with a person's help
 
 
-class StepRecord(Struct, frozen=True, omit_defaults=True):
+class StepRecord(Struct, frozen=True, omit_defaults=True, dict=True):
     base: str
     step: str
     known: tuple[str, ...]  # hashes of texts in which the step needs no check
@@ -28,6 +29,13 @@ class StepRecord(Struct, frozen=True, omit_defaults=True):
     after: str = ""
     changes: tuple[Change, ...] = ()
     adds: tuple[str, ...] = ()  # of an `add`, which needs no place: the keys of its statements
+
+    @cached_property
+    def written(self) -> frozenset[str]:
+        """The keys of the statements that the step writes."""
+        words = self.after.split()
+        new = (Hashed.parse(words[j]).key for change in self.changes for j in change.new)
+        return frozenset((*self.adds, *new))
 
 
 class Context(Struct, frozen=True):
@@ -37,16 +45,9 @@ class Context(Struct, frozen=True):
     def difference(self, index: int) -> Difference:
         record = self.records[index]
         later = (other for other in self.records[index + 1 :] if other.base == record.base)
-        written = frozenset(key for other in later for key in _written(other))
+        written = frozenset().union(*(other.written for other in later))
         base, ours = Hashes.parse(record.before), Hashes.parse(record.after)
         return Difference(base, ours, record.changes, written)
-
-
-def _written(record: StepRecord) -> Iterator[str]:
-    yield from record.adds
-    words = record.after.split()
-    for change in record.changes:
-        yield from (item.key for item in Hashes.parse(" ".join(words[j] for j in change.new)))
 
 
 def step_digest(step: Step) -> str:

@@ -49,7 +49,7 @@ class Difference(Struct, frozen=True):
     def neighbours(self, change: Change) -> tuple[int | None, int | None]:
         """The statements above and below it in its block. None is the block's edge."""
         base, start, stop = self.base, change.old.start, change.old.stop
-        firsts = (*(base[i] for i in change.old[:1]), *(self.ours[j] for j in change.new[:1]))
+        firsts = (*base[start : start + 1], *(self.ours[j] for j in change.new[:1]))
         depth = max(item.depth for item in firsts)
         above = base.block_above(start, depth + 1)
         has_above = above != ROOT and base[above].depth == depth

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 from patchkit.placement.alignment import align
@@ -60,6 +61,7 @@ class Placement:
             if block is None or not block < position <= self.theirs.hashes.end(block):
                 raise GoneError
             self.refuse_doubles(change, range(block + 1, block + 1))
+            self._refuse_same_feature(change, position)
             if self.difference.neighbours(change)[1] is None:  # The start stays the start.
                 self.refuse_moved_neighbour(change)
 
@@ -97,6 +99,7 @@ class Placement:
             if self.is_changed(change, place) and self._is_elsewhere(change.removed):
                 raise MisplacedError("upstream has changed the statement, and has a copy of it too")
             self._refuse_wrapper(change)
+            self._refuse_stranded_block(change, place)
         self.refuse_doubles(change, place)
         return place
 
@@ -116,9 +119,7 @@ class Placement:
         if below is None:
             block = base.block_above(change.old.stop, self.difference.depth(change))
             stop = new.end(pairs[block]) if block in pairs else None
-        elif self._decorated(change) is not None or (
-            change.old and base[below - 1].sort is Sort.DECORATOR
-        ):
+        elif decorated is not None or base.start(below) < below:
             stop = pairs.get(below)
         elif (head := _past_decorators(base, below)) in pairs:
             stop = new.start(pairs[head])
@@ -235,6 +236,16 @@ class Placement:
         if any(True for _ in self.crossing(change)):
             raise MisplacedError("upstream has moved other code across it")
 
+    def _refuse_same_feature(self, change: Change, position: int) -> None:
+        """Raise if code that upstream has added at this very place sets one of our new names."""
+        base, ours, new = self.difference.base, self.difference.ours, self.theirs.hashes
+        names = {ours[j].head for j in change.new if ours[j].sort is Sort.ASSIGNMENT}
+        names -= {item.head for item in base}
+        added = set(self.added(range(len(new))))
+        for side in (range(position - 1, -1, -1), range(position, len(new))):
+            if any(new[j].head in names for j in takewhile(added.__contains__, side)):
+                raise MisplacedError("upstream has added code like ours, and both would run")
+
     def _refuse_wrapper(self, change: Change) -> None:
         """Raise for a function's header if most of its body is now in another function."""
         base, index = self.difference.base, change.old.start
@@ -244,6 +255,16 @@ class Placement:
             left = [base[i].key for i in body if i not in self.pairs and base[i].key not in here]
             if len(left) > len(body) / 2 < sum(self.theirs.count(key) > 0 for key in left):
                 raise MisplacedError("upstream has moved its body to another function")
+
+    def _refuse_stranded_block(self, change: Change, place: range) -> None:
+        """Raise if we move a header away from statements that upstream has added under it."""
+        base, ours, new = self.difference.base, self.difference.ours, self.theirs.hashes
+        moved = self.difference.written.union(
+            ours[j].key for c in self.difference.changes for j in c.new
+        )
+        for i, j in zip(change.old, place, strict=True):
+            if base[i].sort is Sort.HEADER and base[i].key in moved and [*self.added(new.own(j))]:
+                raise MisplacedError("upstream has added code under a header that it moves")
 
     def _is_elsewhere(self, copies: Copies, explained: Mapping[str, int] = {}) -> bool:
         return any(self.theirs.count(m) - explained.get(m, 0) > n for m, n in copies.items())
@@ -271,7 +292,7 @@ class Presence(Placement):
         above, below = self.edges(back)
         if change.new:
             place = self._image(back)
-            if self.is_changed(back, place):
+            if self.is_changed(back, place) and new[place.start].key not in self.difference.written:
                 self._require_parts(change, place.start, 1)
             self._require_neighbour(back, place)
         elif above is None or below is None or above > below or [*self.added(range(above, below))]:

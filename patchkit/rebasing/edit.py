@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from patchkit.edits.file import File
 from patchkit.edits.guide import checked
 from patchkit.edits.kinds import evaluate
-from patchkit.edits.recording import difference_for, with_origin, written_keys
+from patchkit.edits.recording import difference_for, record_of, with_origin
 from patchkit.edits.result import Cause, Conflict, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.merging.excerpts import merge
@@ -166,8 +166,13 @@ class Merger:
         return result
 
     @cached_property
-    def _written(self) -> list[set[str]]:
-        return [set() if isinstance(t.step, WholeFile) else written_keys(t) for t in self._trail]
+    def _written(self) -> list[frozenset[str]]:
+        return [
+            frozenset()
+            if isinstance(taken.step, WholeFile)
+            else record_of("", taken, self._start, self._end).written
+            for taken in self._trail
+        ]
 
     def _with_later_code(self, difference: Difference, taken: Taken) -> Difference:
         """What later edits write is ours, though upstream may have it already."""
