@@ -13,6 +13,7 @@ from patchkit.syntax.layout import attached_comments, placed, rendered, shifted_
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.members import body_depth
 from patchkit.syntax.outline import CLAUSES, Statement
+from patchkit.syntax.read_back import reads_back
 from patchkit.syntax.scopes import Scope, trailing_comments
 from patchkit.syntax.splice_statements import empties_block, own_indent, unfolded, whole_rows
 
@@ -54,6 +55,31 @@ def below(
     document: Document, scope: Scope, index: int, statements: Sequence[Statement], end_gap: str = ""
 ) -> Splice:
     """Put statements into the scope's own block, right below statement `index - 1`."""
+    splice = _insertion(document, scope, index, statements, end_gap)
+    return _read_back(
+        document, splice, range(index, index), statements, body_depth(document, scope)
+    )
+
+
+def removal(document: Document, first: int, stop: int) -> Splice:
+    """Take out whole statements with the comments that describe them."""
+    statements = document.statements
+    left = read_statements("pass").statements if empties_block(statements, first, stop) else ()
+    splice = _deletion(document, first, stop)
+    return _read_back(document, splice, range(first, stop), left, statements[first].depth)
+
+
+def _read_back(
+    document: Document, splice: Splice, replaced: range, wanted: Sequence[Statement], depth: int
+) -> Splice:
+    if not reads_back(document, document.spliced(splice), replaced, wanted, depth):
+        raise UnreadableError("the edit would run into the code beside it", splice.start)
+    return splice
+
+
+def _insertion(
+    document: Document, scope: Scope, index: int, statements: Sequence[Statement], end_gap: str
+) -> Splice:
     unit, depth = unit_near(document, scope.body), body_depth(document, scope)
     indent = "" if scope.is_module else own_indent(document.statements[scope.body], unit)
     new = placed(statements, indent, unit)
@@ -67,8 +93,7 @@ def below(
     return whole_rows(document, Splice(start, start, text))
 
 
-def removal(document: Document, first: int, stop: int) -> Splice:
-    """Take out whole statements with the comments that describe them."""
+def _deletion(document: Document, first: int, stop: int) -> Splice:
     statements, statement = document.statements, document.statements[first]
     if any(neighbour.inline for neighbour in (statement, *statements[stop : stop + 1])):
         return unfolded(document, first, stop, [], unit_near(document, first))
