@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchkit.capturing.revise import Files
 from patchkit.edits.file import File
@@ -101,6 +102,9 @@ def resolved(
         wanted = {path: _as_resolved(files[path], carrier.new.file(path)) for path in paths}
         unwanted = {offer.path: offer.ours for offer in group}
         settled = [e for e in entries if any(e.indexes[0] in offer.indexes for offer in group)]
+        if confirmed := _confirmed(carrier, entries, settled, wanted):
+            entries = confirmed
+            continue
         fates = Fate.RESOLVED, Fate.DROPPED
         found = rewritten(entries, settled, carrier.base, carrier.new, wanted, unwanted, fates)
         if found is None:
@@ -110,6 +114,19 @@ def resolved(
             )
         entries = [e if e in entries else with_old_removals(e, carrier.new) for e in found]
     return entries
+
+
+def _confirmed(
+    carrier: Carrier, entries: Sequence[Entry], settled: Sequence[Entry], wanted: Files
+) -> list[Entry] | None:
+    """The entries with their old edits, if a person has put the code just where those would."""
+    kept = [replace(e, fate=Fate.RESOLVED, reason="") if e in settled else e for e in entries]
+    result = carrier.new.copy()
+    for entry in (entry for entry in kept if entry.fate is not Fate.CONFLICT):
+        attempts = result.make(entry.new)
+        if entry.fate is Fate.RESOLVED and not all(attempt.is_pending for attempt in attempts):
+            return None
+    return kept if all(result.file(path).data == data for path, data in wanted.items()) else None
 
 
 def _linked(offered: Sequence[Offer]) -> list[list[Offer]]:
