@@ -50,6 +50,9 @@ def _doubts(
             message = f"`{name}` would stay imported, from another module"
             hint = "Give `remove` that import too, or `add` it if it is meant to stay."
             yield Conflict(Cause.DIFFERS, message, hint, places)
+        elif len(statements) > len(_importing(name, step, start) or ()) > 0:
+            message = f"`{name}` would be imported twice, as upstream takes it from another module"
+            yield Conflict(Cause.DIFFERS, message, "Give `remove` that import too.", places)
         elif _importing(name, step, start) == []:
             message = f"`{name}` is not imported any more, and the patch would bring it back"
             hint = "Take it out of `remove` if the patch needs it, or else out of both edits."

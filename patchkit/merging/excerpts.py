@@ -11,7 +11,7 @@ from patchkit.merging.statement import merge_statement
 from patchkit.placement.difference import Change, Difference, difference_of, kept_pairs
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import ROOT
-from patchkit.placement.rules import MisplacedError
+from patchkit.placement.rules import ChangedError, MisplacedError
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import moved, rendered, unit_change, unit_near, unit_of
@@ -70,7 +70,8 @@ class _Merge:
                     moves |= {i: (theirs, j) for i, j in where.placement.pairs.items()}
             except MisplacedError as error:
                 run, clash = self._clash(change, str(error))
-                clashes.setdefault(run, clash)
+                if run not in clashes or not isinstance(error, ChangedError):
+                    clashes[run] = replace(clash, is_certain=not isinstance(error, ChangedError))
         pieces += self._comments(moves) if self._base.is_code else ()
         outside = (
             piece

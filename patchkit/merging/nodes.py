@@ -18,10 +18,10 @@ from patchkit.syntax.splice_nodes import splice_nodes
 
 
 class ClashError(Exception):
-    """Both sides changed one part. With `is_double`, both added an item of one name."""
+    """Both sides changed one part. With `is_certain`, rows that merge would be wrong too."""
 
-    def __init__(self, is_double: bool = False) -> None:
-        self.is_double = is_double
+    def __init__(self, is_certain: bool = False) -> None:
+        self.is_certain = is_certain
 
 
 class _Graft(Struct, frozen=True):
@@ -72,12 +72,22 @@ def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_
         nodes = ours.children[move.ours.start : move.ours.stop]
         if move.decision in (Decision.CLASH, Decision.DOUBLE):
             raise ClashError(move.decision is Decision.DOUBLE)
+        if not nodes and any(_has_moved(base.children, theirs.children, i) for i in move.base):
+            raise ClashError(is_certain=True)
         if move.decision is Decision.DESCEND:
             was, now = base.children[move.base.start], theirs.children[move.theirs.start]
             if was.key != now.key or was.key == nodes[0].key:
                 yield from _grafts(was, nodes[0], now, (*path, move.theirs.start))
                 continue
         yield _Graft(path, move.theirs, nodes)
+
+
+def _has_moved(base: Sequence[Node], theirs: Sequence[Node], index: int) -> bool:
+    """Whether they have changed which items stand before that one."""
+    old, new = [node.key for node in base], [node.key for node in theirs]
+    if old.count(key := old[index]) != 1 or new.count(key) != 1:
+        return False
+    return set(old[:index]).intersection(new) != set(new[: new.index(key)]).intersection(old)
 
 
 def _name(item: Node) -> str | None:

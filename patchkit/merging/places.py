@@ -86,9 +86,7 @@ class Finder:
             raise MisplacedError("upstream has moved other code across it")
         if placement.is_changed(change, place) and self._has_copied_row(placement, change):
             raise MisplacedError("upstream has changed the statement, and has copied a row of it")
-        if not all(placement.touches(change, place)) and self._has_second_candidate(
-            placement, change
-        ):
+        if self._has_second_candidate(placement, change, place):
             raise MisplacedError(
                 "upstream has two statements that could be the one that it changes"
             )
@@ -118,14 +116,18 @@ class Finder:
         return bool(sorts) and not is_among_decorators and sorts <= {Sort.DEFINITION, Sort.IMPORT}
 
     def _may_cross(self, placement: Placement, change: Change, place: range, index: int) -> bool:
-        """Whether that statement is no neighbour, and only sets a name that we do not use."""
-        if self._base.hashes[
-            index
-        ].sort is not Sort.ASSIGNMENT or index in self._difference.neighbours(change):
+        """Whether that statement may pass ours: it is no neighbour, and sets no name that we use.
+
+        One that does more than set a name may only pass if both neighbours stay.
+        """
+        touches, text = placement.touches(change, place), self._base.text(index)
+        if index in self._difference.neighbours(change):
             return False
-        names = set(words(re.split("[:=]", self._base.text(index))[0])) - {"self"}
+        if self._base.hashes[index].sort is not Sort.ASSIGNMENT:
+            return all(touches)
+        names = set(words(re.split("[:=]", text)[0])) - {"self"}
         used = (word for j in change.new for word in words(self._ours.text(j)))
-        return any(placement.touches(change, place)) and names.isdisjoint(used)
+        return any(touches) and names.isdisjoint(used)
 
     def _has_copied_row(self, placement: Placement, change: Change) -> bool:
         """Whether a new statement has the rows that we change, and so may need the change too."""
@@ -139,18 +141,23 @@ class Finder:
             was - now <= set(map(str.strip, theirs.text(j).splitlines())) for j in added
         )
 
-    def _has_second_candidate(self, placement: Placement, change: Change) -> bool:
+    def _has_second_candidate(self, placement: Placement, change: Change, place: range) -> bool:
         """Whether a new statement is at least as like the base's as the one that is taken for it.
 
         Beside an old neighbour it need only be alike, unless the other has itself been reworked.
+        Anywhere at all it need only be alike, if the other is under a new header and all alone.
         """
+        is_adrift = not placement.is_anchored(change, place)
+        if all(placement.touches(change, place)) and not is_adrift:
+            return False
         theirs, (above, below) = placement.theirs, placement.edges(change)
         score = _similarity(self._base, theirs)
         beside = {above, None if below is None else below - 1}
         for i, j in product(change.old, placement.added(range(len(theirs.hashes)))):
             was, taken = self._base.hashes[i], placement.pairs[i]
             is_suspect = was.key == theirs.hashes[taken].key or was.head == theirs.hashes[j].head
-            if score(i, j) and ((is_suspect and j in beside) or score(i, j) >= score(i, taken)):
+            is_suspect = is_adrift or (is_suspect and j in beside)
+            if score(i, j) and (is_suspect or score(i, j) >= score(i, taken)):
                 return True
         return False
 

@@ -27,9 +27,11 @@ def merge_statement(
     tail = theirs.tail if keeps_tail else ours.tail
     try:
         text = theirs.indent + _merged_code(base, ours, document, index) + tail
-    except ClashError:
+    except ClashError as error:
         text = theirs.indent + ours.code + tail
-        return [Clash(start, end, text, "upstream has changed the same statement")]
+        return [
+            Clash(start, end, text, "upstream has changed the same statement", error.is_certain)
+        ]
     return [Splice(start, end, text)] * (text != document.text[start:end])
 
 
@@ -41,18 +43,18 @@ def _merged_code(base: Statement, ours: Statement, document: Document, index: in
     if tree_of(base).key == tree_of(theirs).key:
         return text if by_rows == tree_of(ours).key else narrowed(theirs, base, ours) or ours.code
     if _doubles_an_import(base, ours, document, index):
-        raise ClashError
+        raise ClashError(is_certain=True)
     try:
         code = merge_nodes(base, ours, theirs)
     except ClashError as error:
-        if by_rows is None or error.is_double:
+        if by_rows is None or error.is_certain:
             raise
         return text  # Different rows of one string or one condition are different code too.
     if by_rows == _key(code, theirs.keyword):
         return text  # the same code, and the comments within it too
     # Rows that merge into other code than the syntax does leave two answers.
     if by_rows or (not is_clean(rows) and _swaps_our_variable(base, ours, document, index)):
-        raise ClashError
+        raise ClashError(is_certain=True)
     return code
 
 

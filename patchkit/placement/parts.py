@@ -18,13 +18,17 @@ Parts = dict[str, tuple[str, str]]
 
 def changed_parts(old: Statement, new: Statement) -> Parts:
     """What differs, and the variables on the rows that differ, which the author was looking at."""
-    watched = variables_on_changed_rows(old, new)
+    watched = {node.span for node in variables_on_changed_rows(old, new)}
     (was, nodes), now = _parts(old), parts_of(new)
-    return {
+    found = {
         address: (was.get(address, ""), now.get(address, ""))
         for address in sorted(was | now)
-        if was.get(address) != now.get(address) or nodes.get(address) in watched
+        if was.get(address) != now.get(address)
+        or (address in nodes and nodes[address].span in watched)
     }
+    # An item without a name is known by its position, which another takes once it is gone.
+    shrinks = any(a in nodes and not after for a, (_, after) in found.items())
+    return {a: both for a, both in found.items() if shrinks or not a.endswith("#")}
 
 
 def parts_of(statement: Statement) -> dict[str, str]:
@@ -56,6 +60,8 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
             names = list(map(name_of, node.children))
             positions = accumulate(name is None for name in names)
             steps = [hash_of(n) if n else str(i) for n, i in zip(names, positions, strict=True)]
+            unnamed = (n for n, name in zip(node.children, names, strict=True) if not name)
+            values[f"{path}#"] = short_hash(" ".join(map(hash_of, unnamed)))
             # Which item follows which, so that two additions at one place do not pass each other.
             for step, following in pairwise(["start", *steps, "end"]):
                 values[f"{path}/{step}>"] = short_hash(following)
@@ -64,4 +70,4 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
 
 
 def _address(path: str) -> str:
-    return short_hash(path) + ">" * path.endswith(">")
+    return short_hash(path) + path[len(path.rstrip(">#")) :]

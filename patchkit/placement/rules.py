@@ -19,7 +19,11 @@ class MisplacedError(Exception):
     """Says what upstream has done to the place of a change."""
 
 
-class GoneError(MisplacedError):
+class ChangedError(MisplacedError):
+    """Upstream has changed the place, and nothing else speaks against the change."""
+
+
+class GoneError(ChangedError):
     """The code is not in its block any more, in any form."""
 
     def __init__(self) -> None:
@@ -68,12 +72,21 @@ class Placement:
     def require_unchanged(self, change: Change) -> None:
         """Raise unless the file still has what the change deletes, as the base had it."""
         if not change.new and not all(map(self.theirs.count, change.removed)):
-            raise MisplacedError("upstream has changed the code that it removes")
+            raise ChangedError("upstream has changed the code that it removes")
 
     def of(self, change: Change) -> range:
         """The statements of theirs that the change replaces. Raises `MisplacedError`."""
         place = self.loosely(change)
         self._require_neighbour(change, place)
+        if not self.is_anchored(change, place):
+            heads = {self.difference.base[i].head for i in change.old}
+            if any(
+                self.theirs.hashes[j].head in heads
+                for j in self.added(range(len(self.theirs.hashes)))
+            ):
+                raise MisplacedError(
+                    "upstream has two statements that could be the one that it changes"
+                )
         if self.is_changed(change, place):
             self._require_parts(change, place.start, 0)
         return place
@@ -131,6 +144,18 @@ class Placement:
         is_header = change.parts is not None and base[change.old.start].sort is Sort.DEFINITION
         return is_header or above == place.start, is_header or below == place.stop
 
+    def is_anchored(self, change: Change, place: range) -> bool:
+        """Whether more than the edges of a block say where it is: its header, or a neighbour."""
+        base, block = self.difference.base, self.difference.block(change)
+        sides = zip(self.difference.neighbours(change), self.touches(change, place), strict=True)
+        if (
+            block == ROOT
+            or base[block].sort is Sort.DEFINITION
+            or any(i is not None and t for i, t in sides)
+        ):
+            return True
+        return block in self.pairs and base[block].key == self.theirs.hashes[self.pairs[block]].key
+
     def is_changed(self, change: Change, place: range) -> bool:
         old = self.difference.base[change.old.start : change.old.stop]
         return any(a.key != self.theirs.hashes[j].key for a, j in zip(old, place, strict=True))
@@ -156,7 +181,7 @@ class Placement:
         """Raise if upstream has added one of our new statements, or set one of our new names."""
         base, ours, new = self.difference.base, self.difference.ours, self.theirs.hashes
         is_plain = change.parts is None or (change.old and self.is_changed(change, place))
-        units = whole_units(ours, change.new) if is_plain else []
+        units = whole_units(ours, change.new) if is_plain and not self._is_repeated(change) else []
         had = {base[i].head for i in base.own(_scope_of(base, self.difference.block(change)))}
         shift = self._depth_there(change) - self.difference.depth(change)
         for unit in (j for j in units if ours[j].sort not in (Sort.TRIVIAL, Sort.CLAUSE)):
@@ -215,17 +240,18 @@ class Placement:
             goes_on |= follows[1] - shift == depth and clauses == [False, True]
             is_whole = not goes_on and not self.is_changed(change, place)
         if not is_whole:
-            raise MisplacedError("upstream has changed the same code")
+            raise ChangedError("upstream has changed the same code")
         return place
 
     def _require_parts(self, change: Change, index: int, side: int) -> None:
         """Raise unless their statement has the parts of ours, from before the change or after."""
         found = parts_of(self.theirs.statement(index)) if change.parts else {}
-        # What follows an item that we add is theirs to change.
+        # What follows an item that we add is theirs to change. So is all that stands beside one
+        # that we take out, but then only the rest of the list can show that it is gone.
         wanted = {
             address: both[side]
             for address, both in (change.parts or {}).items()
-            if both[0] or not address.endswith(">")
+            if (both[0] or not address.endswith(">")) and (side or not address.endswith("#"))
         }
         if not wanted or any(found.get(address, "") != part for address, part in wanted.items()):
             raise MisplacedError("upstream has changed the same statement")
@@ -235,6 +261,13 @@ class Placement:
             raise MisplacedError("upstream has changed the code on both sides of it")
         if any(True for _ in self.crossing(change)):
             raise MisplacedError("upstream has moved other code across it")
+
+    def _is_repeated(self, change: Change) -> bool:
+        """Whether upstream has replaced another copy of our old code, perhaps as we do this one."""
+        base, new = self.difference.base, self.theirs.hashes
+        keys = (base[i].key for i in whole_units(base, change.old))
+        counts = [[sum(item.key == key for item in side) for side in (base, new)] for key in keys]
+        return bool(counts) and all(was > now > 0 for was, now in counts)
 
     def _refuse_same_feature(self, change: Change, position: int) -> None:
         """Raise if code that upstream has added at this very place sets one of our new names."""
@@ -292,9 +325,11 @@ class Presence(Placement):
         above, below = self.edges(back)
         if change.new:
             place = self._image(back)
-            if self.is_changed(back, place) and new[place.start].key not in self.difference.written:
+            later = self.difference.written.difference(item.key for item in old)
+            if self.is_changed(back, place) and new[place.start].key not in later:
                 self._require_parts(change, place.start, 1)
-            self._require_neighbour(back, place)
+            if not all(self.touches(back, place)):
+                self._require_neighbour(back, place)
         elif above is None or below is None or above > below or [*self.added(range(above, below))]:
             raise MisplacedError("other code stands where the base had the code that it deletes")
         else:

@@ -20,7 +20,7 @@ from patchkit.merging.follow import Address, Follower
 from patchkit.merging.rows import Clash, Piece, merged
 from patchkit.placement.difference import Difference, difference_of
 from patchkit.placement.excerpt import Excerpt
-from patchkit.placement.rules import MisplacedError
+from patchkit.placement.rules import ChangedError, MisplacedError
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
@@ -95,7 +95,7 @@ class Merger:
             return replace(step, file=address.file, scope=address.scope)
         if isinstance(step, Remove):
             return step
-        raise MisplacedError(f"{old} is gone, and nothing has plainly taken its place")
+        raise ChangedError(f"{old} is gone, and nothing has plainly taken its place")
 
     def _located_within_patch(self, step: Step) -> Step:
         """What a patch has made goes where the scope around it went."""
@@ -124,7 +124,9 @@ class Merger:
                 or (isinstance(step, Insert) and result.cause is Cause.MISPLACED)
             )
             if not is_mergeable:
-                raise MisplacedError(result.message)
+                raise (ChangedError if result.cause is Cause.DIFFERS else MisplacedError)(
+                    result.message
+                )
         return self._three_way(taken, step, theirs)
 
     def _three_way(self, taken: Taken, step: Step, theirs: File) -> tuple[File, Step]:
@@ -155,8 +157,9 @@ class Merger:
             for scope in (step.scope, *(h.scope for h in helpers))
         )
         pieces = merge(base, ours, now, difference, others)
-        if clash := next((piece for piece in pieces if isinstance(piece, Clash)), None):
-            raise MisplacedError(clash.reason)
+        if clashes := [piece for piece in pieces if isinstance(piece, Clash)]:
+            worst = max(clashes, key=lambda clash: clash.is_certain)
+            raise (MisplacedError if worst.is_certain else ChangedError)(worst.reason)
         result = merged(theirs.document, pieces)
         if is_code and base.scope:
             has_moved = (step.file, step.scope) != (path, base.scope)

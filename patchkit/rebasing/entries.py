@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Address
+from patchkit.placement.rules import ChangedError, MisplacedError
 from patchkit.source import MemorySource, Source
 from patchkit.spec.model import Edit, Step
 
@@ -32,6 +33,13 @@ class Entry(Struct, frozen=True):
     origin: Address  # in the base
     steps: tuple[Step, ...] | None = None  # None while the old edits stand
     reason: str = ""  # for a conflict
+    is_certain: bool = True  # if not, the conflict only says that the syntax shows no way to merge
+
+    def refused(self, error: MisplacedError) -> "Entry":
+        is_certain = not isinstance(error, ChangedError)
+        return replace(
+            self, fate=Fate.CONFLICT, steps=None, reason=str(error), is_certain=is_certain
+        )
 
     @property
     def new(self) -> tuple[Edit, ...]:

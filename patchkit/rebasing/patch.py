@@ -6,15 +6,17 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from patchkit.capturing.revise import files_of
 from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
 from patchkit.edits.rebinding import judged
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Address, Follower
-from patchkit.placement.rules import MisplacedError
+from patchkit.placement.rules import ChangedError, MisplacedError
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
+from patchkit.rebasing.rows import merge_file
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Either, Patch, Replace, Step
 from patchkit.syntax.lexer import UnreadableError, words
@@ -40,6 +42,8 @@ class Carrier:
             for index in (index for entry in carried for index in entry.indexes):
                 base.keep(self.on_base[index])
             entries += carried
+        for path in dict.fromkeys(e.origin.file for e in entries if e.fate is Fate.CONFLICT):
+            entries = self._by_rows(path, entries, base) or entries
         return entries
 
     def result(self, entries: Sequence[Entry]) -> Workspace:
@@ -77,7 +81,7 @@ class Carrier:
             try:
                 merged = self._merged(index, trial)
             except MisplacedError as error:
-                entries.append(replace(entry, reason=str(error)))
+                entries.append(entry.refused(error))
                 continue
             if found := self._kept(entry, merged, trial):
                 entry, merged = found[0], replace(merged, files=found[1].files)
@@ -97,13 +101,16 @@ class Carrier:
             try:
                 merged = self._merger.merge_as_one(indexes, new)
             except MisplacedError as error:
-                return [replace(entry, reason=str(error)) for entry in entries]
+                return [entry.refused(error) for entry in entries]
             trial.files.update(merged.files)
             unfit, wanted = entries, set(merged.files)
         if unfit:
             files = {path: trial.file(path).data for path in wanted}
             fates = Fate.MERGED, Fate.UPSTREAM
-            entries = rewritten(entries, unfit, base, new, files, unwanted, fates) or entries
+            failed = ChangedError("it merges, but no edits were found that give the result")
+            entries = rewritten(entries, unfit, base, new, files, unwanted, fates) or [
+                entry.refused(failed) if entry in unfit else entry for entry in entries
+            ]
         return [self._with_imports(with_old_removals(entry, new)) for entry in entries]
 
     def _merged(self, index: int, new: Workspace) -> MergedEdit:
@@ -141,6 +148,18 @@ class Carrier:
                     option, fate=Fate.UPSTREAM
                 ), attempt
         return None
+
+    def _by_rows(self, path: str, entries: Sequence[Entry], end: Workspace) -> list[Entry] | None:
+        """Upstream may reshape all around a change, yet leave its rows and the next ones alone."""
+        stuck = [e for e in entries if e.fate is Fate.CONFLICT and path in files_of(e.old)]
+        if any(e.is_certain or files_of(e.old) != {path} for e in stuck):
+            return None
+        theirs = self.new.file(self.follower.file(path) or path)
+        lost = {e.origin.name for e in stuck if not self.follower.follow(e.origin)}
+        if not (result := merge_file(self.base.file(path), end.file(path), theirs, lost)):
+            return None
+        fates = Fate.MERGED, Fate.UPSTREAM
+        return rewritten(entries, stuck, self.base, self.new, {theirs.path: result}, {}, fates)
 
     def _with_imports(self, entry: Entry) -> Entry:
         """Code that left its file needs the imports at its new place that it had at the old."""

@@ -108,7 +108,13 @@ def name_of(item: Node) -> Node | None:
 
 
 def variables(tree: Node) -> Iterator[Node]:
-    return (node for _, node in tree.holding("") if node.kind is NodeKind.VARIABLE)
+    """Those in an f-string, which is one node, have its span."""
+    for _, node in tree.holding(""):
+        if node.kind is NodeKind.VARIABLE:
+            yield node
+        elif node.label.startswith(("=JoinedStr(", "=TemplateStr(")):
+            for name in re.findall(r"\bName\(id='(\w+)'", node.label):
+                yield make_node(Role.EXPRESSION, name, (), node.span, NodeKind.VARIABLE)
 
 
 def paths_to_change(old: Node, new: Node) -> list[Path]:

@@ -413,11 +413,12 @@ def test_a_slip_in_the_work_tree_is_refused_and_kept(project, path, text, code):
     assert (specs(), (WORK / path).read_text()) == (before, text)
 
 
-def test_a_function_that_was_cut_in_two_is_a_conflict(project):
+def test_a_change_stays_with_its_rows_when_their_function_is_cut_in_two(project):
     cut = "class Client:\n", "class Client:\n    def prepare(self):\n"
     head = "    def wait(self, name):\n", "        self.check_ready()\n\n    def _take(self):\n"
     changes = cut, head, ("self.wait(name)", "drain(self)")
-    assert states(upgrade(project, *changes, code=1)) == {"timeout": ["conflict", "conflict"]}
+    assert states(upgrade(project, *changes)) == {"timeout": ["rebased", "merged"]}
+    assert project.patched("2.0", "core.py") == changed(CORE, *changes, TIMEOUT)
 
 
 def test_the_same_rows_in_a_new_function_are_not_one_that_is_gone_but_still_called(project):

@@ -1,0 +1,52 @@
+"""Merging a Python file by its rows, where its syntax shows neither a way nor a danger."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+
+from patchkit.checks.static.portable.names import name_faults
+from patchkit.edits.file import File
+from patchkit.merging.rows import merge_untouched
+from patchkit.placement.hashes import Sort, hash_file
+from patchkit.source import is_python
+from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.lexer import UnreadableError, words
+
+_COMMON = (Sort.TRIVIAL, Sort.CLAUSE)
+
+
+def merge_file(base: File, ours: File, theirs: File, lost: Collection[str]) -> bytes | None:
+    """Their file with our rows, or None. `lost` names the edited scopes that they do not have.
+
+    One that is still called lives on in some other way, and the rows here are only a copy.
+    """
+    if not (is_python(base.path) and base.exists and ours.exists and theirs.exists):
+        return None
+    with suppress(UnreadableError, SyntaxError, ValueError, RecursionError):
+        old, mine, new = base.document, ours.document, theirs.document
+        text = merge_untouched(old.text, mine.text, new.text)
+        if text is None or set(words(text)).intersection(lost) or _has_copy(old, mine, new):
+            return None
+        if _faults(text) <= _faults(mine.text) | _faults(new.text):
+            return new.spliced(Splice(0, len(new.text), text)).encode()
+    return None
+
+
+def _has_copy(base: Document, ours: Document, theirs: Document) -> bool:
+    """Whether they add a statement that we add, or one that starts like one that we change."""
+    was, mine, now = (
+        Counter(
+            item._replace(depth=0) for item in hash_file(document, True) if item.sort not in _COMMON
+        )
+        for document in (base, ours, theirs)
+    )
+    heads = [Counter(item.head for item in side.elements()) for side in (was, now)]
+    return bool((mine - was) & (now - was)) or any(
+        heads[1][i.head] > heads[0][i.head] for i in was - mine
+    )
+
+
+def _faults(code: str) -> set[tuple[str, str]]:
+    """The names that are undefined, or defined twice."""
+    return {(kind, name) for _, kind, name in name_faults("", ast.parse(code))}
