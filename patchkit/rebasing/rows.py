@@ -8,10 +8,11 @@ from contextlib import suppress
 from patchkit.checks.static.portable.names import name_faults
 from patchkit.edits.file import File
 from patchkit.merging.rows import merge_untouched
-from patchkit.placement.hashes import Sort, hash_file
+from patchkit.placement.hashes import Hashed, Sort, hash_file
 from patchkit.source import is_python
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.runs import ALIKE, likeness, terms
 
 _COMMON = (Sort.TRIVIAL, Sort.CLAUSE)
 
@@ -34,17 +35,25 @@ def merge_file(base: File, ours: File, theirs: File, lost: Collection[str]) -> b
 
 
 def _has_copy(base: Document, ours: Document, theirs: Document) -> bool:
-    """Whether they add a statement that we add, or one that starts like one that we change."""
-    was, mine, now = (
-        Counter(
-            item._replace(depth=0) for item in hash_file(document, True) if item.sort not in _COMMON
-        )
-        for document in (base, ours, theirs)
+    """Whether they add a statement that we add, or have two versions of one that we change."""
+    (was, old), (mine, _), (now, new) = map(_statements, (base, ours, theirs))
+    added = now - was
+
+    def versions(item: Hashed) -> int:
+        others = (other for other in added.elements() if other.head == item.head)
+        wanted = terms(old[item])
+        return sum(likeness(wanted, terms(new[other])) >= ALIKE for other in others)
+
+    return bool((mine - was) & added) or any(
+        versions(item) + (item in now) > 1 for item in was - mine
     )
-    heads = [Counter(item.head for item in side.elements()) for side in (was, now)]
-    return bool((mine - was) & (now - was)) or any(
-        heads[1][i.head] > heads[0][i.head] for i in was - mine
-    )
+
+
+def _statements(document: Document) -> tuple[Counter[Hashed], dict[Hashed, str]]:
+    """How often the file has each statement, at any depth; and its code."""
+    pairs = zip(hash_file(document, True), document.statements, strict=True)
+    found = [(item._replace(depth=0), s.code) for item, s in pairs if item.sort not in _COMMON]
+    return Counter(item for item, _ in found), dict(found)
 
 
 def _faults(code: str) -> set[tuple[str, str]]:
