@@ -8,10 +8,12 @@ from msgspec.structs import replace
 from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
 from patchkit.edits.result import Cause, Conflict, Pending, Place, Present, Result
+from patchkit.placement.comparison import MisplacedError
 from patchkit.placement.context import Context, read_context, step_digest
 from patchkit.placement.difference import Difference
+from patchkit.placement.doubts import refuse_successors, refuse_survivors
 from patchkit.placement.excerpt import Excerpt
-from patchkit.placement.rules import MisplacedError, Placement, Presence
+from patchkit.placement.rules import Placement, Presence
 from patchkit.source import sha256
 from patchkit.spec.context import ContextState, context_state
 from patchkit.spec.model import Add, Insert, Occurrence, Patch, Remove, Replace, ReplaceText, Step
@@ -132,8 +134,8 @@ def _require(
             if isinstance(result, Pending):
                 placement.require_unchanged(change)
                 continue
-            placement.refuse_survivors(change)
-            placement.refuse_successors(change, sees_renames)
+            refuse_survivors(placement, change)
+            refuse_successors(placement, change, sees_renames)
     elif isinstance(result, Present):
         presence = Presence.aligned(difference.reversed(), theirs)
         for change in difference.changes:
@@ -141,4 +143,4 @@ def _require(
     else:
         assert isinstance(result.content, Document)
         require = placement.require_block if isinstance(step, Insert) else placement.require_result
-        require(theirs.after(result.content).hashes)
+        require(theirs.after(result.content))

@@ -16,6 +16,7 @@ from patchkit.syntax.document import Document
 from patchkit.syntax.fragment import Reading
 from patchkit.syntax.matching import find
 from patchkit.syntax.members import body_depth, body_start
+from patchkit.syntax.outline import CLAUSES, Statement
 from patchkit.syntax.scopes import Scope, find_scopes
 
 
@@ -44,11 +45,13 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Resul
             return Present()
     if len(copies := _copies(step, document, scopes)) > step.copies:
         return duplicate(step, document, copies)
-    last = document.statements[index - 1] if index > scope.body else None
-    if last and last.depth == depth and re.match(r"(return|raise|break|continue)\b", last.code):
-        message = (
-            f"{where(step)} ends in `{last.code.split()[0]}`, so appended code would never run"
-        )
+    if (
+        index > scope.body
+        and step.at == "end"
+        and _always_leaves(document.statements, index, depth)
+    ):
+        last = document.statements[index - 1].code.split()[0]
+        message = f"{where(step)} ends in `{last}`, so appended code would never run"
         hint = "Quote that statement in `before`, and put the new code above it in `after`."
         return Conflict(
             Cause.MISFIT, message, hint, (place_of_statement(step, document, index - 1),)
@@ -56,6 +59,22 @@ def evaluate(step: Insert, document: Document, scopes: Sequence[Scope]) -> Resul
     splice = below(document, scope, index, fragment.statements, fragment.end_gap)
     result = document.spliced(splice)
     return Pending(result, (splice,), (reversal(step, document, result, index, index),))
+
+
+def _always_leaves(statements: Sequence[Statement], stop: int, depth: int) -> bool:
+    """Whether the block of this depth that ends above `stop` cannot run to its end."""
+    clauses: list[tuple[str, bool]] = []  # of its last statement, from the back
+    for index in range(stop - 1, -1, -1):
+        statement = statements[index]
+        if statement.depth == depth and not statement.keyword:
+            return re.match(r"(return|raise|break|continue)\b", statement.code) is not None
+        if statement.depth == depth:
+            clauses.append((statement.keyword, _always_leaves(statements, stop, depth + 1)))
+            stop = index
+            if statement.keyword not in CLAUSES:
+                break
+    kind, ends = clauses[-1][0], [leaves for keyword, leaves in clauses if keyword != "finally"]
+    return all(ends) and (kind in ("with", "try") or (kind, clauses[0][0]) == ("if", "else"))
 
 
 def fitted(step: Insert, document: Document) -> Insert:

@@ -173,6 +173,13 @@ def _add_member(
     if others := _namesakes(fragment.statements, member, document, scope):
         if unlike := [other for other in others if not _is_same(own, other, document)]:
             return _differs(step, own, unlike[0], document, taken)
+        if all(
+            document.statements[other.first].depth > body_depth(document, scope) for other in others
+        ):
+            places = tuple(place_of_statement(step, document, other.first) for other in others)
+            return Conflict(
+                Cause.DIFFERS, f"`{member.name}` is defined only inside a block", "", places
+            )
         return Present()
     if bindings := other_bindings(document, scope, member.name):
         places = tuple(place_of_statement(step, document, binding) for binding in bindings)

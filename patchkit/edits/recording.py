@@ -48,7 +48,7 @@ def difference_for(taken: Taken, start: Workspace, end: Workspace) -> Difference
 
 
 def with_origin(taken: Taken) -> Taken:
-    """Where the base has the change already, the step is run backwards to see its place."""
+    """The step with the file that it would start from, if the base has its change already."""
     step = taken.step
     if taken.before is taken.after and isinstance(step, Replace | ReplaceText):
         with suppress(BadStepError):

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from patchkit.merging.places import Finder, Spot
 from patchkit.merging.rows import Clash, Piece, is_clean, merged
 from patchkit.merging.statement import merge_statement
+from patchkit.placement.comparison import MisplacedError
 from patchkit.placement.difference import Change, Difference, difference_of, kept_pairs
+from patchkit.placement.doubts import refuse_survivors
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import ROOT
-from patchkit.placement.rules import ChangedError, MisplacedError
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import moved, rendered, unit_change, unit_near, unit_of
@@ -70,8 +71,7 @@ class _Merge:
                     moves |= {i: (theirs, j) for i, j in where.placement.pairs.items()}
             except MisplacedError as error:
                 run, clash = self._clash(change, str(error))
-                if run not in clashes or not isinstance(error, ChangedError):
-                    clashes[run] = replace(clash, is_certain=not isinstance(error, ChangedError))
+                clashes.setdefault(run, clash)
         pieces += self._comments(moves) if self._base.is_code else ()
         outside = (
             piece
@@ -85,17 +85,18 @@ class _Merge:
     def _made(self, change: Change, found: Spot) -> Iterator[Piece]:
         theirs, place = found.placement.theirs, found.place
         if not theirs.is_code:
-            yield Splice(
-                theirs.offset(place.start),
-                theirs.offset(place.stop),
-                "".join(map(self._ours.text, change.new)),
-            )
+            rows = "".join(map(self._ours.text, change.new))
+            splice = Splice(theirs.offset(place.start), theirs.offset(place.stop), rows)
+            yield whole_rows(theirs.document, splice) if not place else splice
         elif change.parts is not None:
             base, ours = (
                 self._base.statement(change.old.start),
                 self._ours.statement(change.new.start),
             )
-            yield from merge_statement(base, ours, theirs.document, theirs.indexes[place.start])
+            pieces = merge_statement(base, ours, theirs.document, theirs.indexes[place.start])
+            if not pieces:
+                refuse_survivors(found.placement, change)
+            yield from pieces
         else:
             block = found.placement.pairs.get(self._difference.block(change), ROOT)
             yield self._replaced(
@@ -147,7 +148,7 @@ class _Merge:
         )
 
     def _comments(self, moves: dict[int, tuple[Excerpt, int]]) -> Iterator[tuple[Change, Piece]]:
-        """Comments and layout are never worth a clash."""
+        """Our changes to comments and layout, where they merge. They are never worth a clash."""
         changed = {
             change.old.start for change in self._difference.changes if change.parts is not None
         }

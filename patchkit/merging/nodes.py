@@ -1,6 +1,7 @@
 """Merging within one statement: its arguments, elements and other parts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from patchkit.syntax.nodes import Node, NodeKind, Path, Role, name_of
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import ALIKE, Pairs, likeness, similar_pairs, terms
 from patchkit.syntax.splice_nodes import splice_nodes
+
+_STARS = ("*", "**", "bare *")
 
 
 class ClashError(Exception):
@@ -47,9 +50,13 @@ def _grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft
     elif base.role is ours.role is theirs.role is Role.LIST:
         yield from _item_grafts(base, ours, theirs, path)
     elif _are_one_construct(base, ours, theirs):
+        if base.kind is NodeKind.DEFINITION and _both_add_parameters(base, ours, theirs):
+            raise ClashError(is_certain=True)
         for index, trio in enumerate(
             zip(base.children, ours.children, theirs.children, strict=True)
         ):
+            if base.kind is NodeKind.CALL or trio[0].kind is NodeKind.POSITIONS:
+                _refuse_shift(*trio)
             yield from _grafts(*trio, (*path, index))
     else:
         raise ClashError
@@ -64,6 +71,30 @@ def _are_one_construct(base: Node, ours: Node, theirs: Node) -> bool:
     is_definition = base.kind is NodeKind.DEFINITION  # which they may have renamed
     is_same = base.label.removeprefix("el") == theirs.label.removeprefix("el")  # `if` and `elif`
     return base.label == ours.label and (is_same or is_definition)
+
+
+def _refuse_shift(base: Node, ours: Node, theirs: Node) -> None:
+    """Raise if both sides change the length of a list in which the position is the meaning."""
+    was, mine, now = (
+        [item.key for item in n.children if not name_of(item)] for n in (base, ours, theirs)
+    )
+    if base.role is Role.LIST and len(mine) != len(was) != len(now) and mine != now:
+        raise ClashError
+
+
+def _both_add_parameters(base: Node, ours: Node, theirs: Node) -> bool:
+    """Whether both add other parameters at one place, where a caller may pass them by position."""
+    was, mine, now = map(_positional_parameters, (base, ours, theirs))
+
+    def places(side: Sequence[str]) -> set[str]:
+        return {a for a, b in pairwise(["", *side]) if b not in was and a in ("", *was)}
+
+    return not set(mine) <= set(now) and bool(places(mine) & places(now))
+
+
+def _positional_parameters(header: Node) -> list[str]:
+    items = (item for part in header.children if part.role is Role.LIST for item in part.children)
+    return [_name(item) or item.key for item in takewhile(lambda i: i.label not in _STARS, items)]
 
 
 def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft]:

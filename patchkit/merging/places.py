@@ -13,10 +13,12 @@ from itertools import product
 from typing import NamedTuple, TypeVar
 
 from patchkit.placement.alignment import Score, align
+from patchkit.placement.comparison import GoneError, MisplacedError
 from patchkit.placement.difference import Change, Difference, whole_units
+from patchkit.placement.doubts import refuse_doubles, refuse_moved_neighbour
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import ROOT, Sort
-from patchkit.placement.rules import GoneError, MisplacedError, Placement, Presence
+from patchkit.placement.rules import Placement, Presence
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import without_comments, words
 from patchkit.syntax.members import imports_of
@@ -52,13 +54,26 @@ class Finder:
         return _aligned(Placement, self._difference, self._theirs, similarity)
 
     def find(self, change: Change) -> Spot | None:
-        """None if they have made the change. Raises `MisplacedError`."""
+        """Where the change goes, or None if they have made it. Raises `MisplacedError`."""
+        if (spot := self._find(change)) and self._base.is_code:
+            placement, neighbour = spot.placement, self._difference.neighbours(change)[0]
+            if change.parts is None and not _is_same(self._base, change.old, placement):
+                raise MisplacedError("upstream has changed the same code")
+            is_clause = any(self._ours.hashes[j].sort is Sort.CLAUSE for j in change.new[:1])
+            for i in [neighbour] if is_clause and neighbour is not None else ():
+                j = placement.pairs.get(i)
+                if j is not None and _family(self._base, i) != _family(placement.theirs, j):
+                    raise MisplacedError("upstream has made another kind of statement of it")
+        return spot
+
+    def _find(self, change: Change) -> Spot | None:
         with suppress(MisplacedError):
             return Spot(self._strict, self._strict.of(change))
         for presence in self._presences:
             with suppress(MisplacedError):
                 presence.require(change)
-                return None
+                if not self._base.is_code or _is_same(self._ours, change.new, presence):
+                    return None
         try:
             return Spot(self.lenient, self._loosely(self.lenient, change))
         except MisplacedError as error:
@@ -93,7 +108,7 @@ class Finder:
         return place
 
     def _gap(self, placement: Placement, change: Change) -> range:
-        """New statements may lose one neighbour, if upstream adds nothing where they go."""
+        """Where new statements go. They may lose one neighbour, if upstream adds nothing there."""
         (above, below), new = placement.edges(change), placement.theirs.hashes
         position = above if below is None else below
         if position is None:
@@ -101,12 +116,12 @@ class Finder:
         if above is None or below is None:
             if not any(index in placement.pairs for index in self._difference.neighbours(change)):
                 raise GoneError
-            placement.refuse_moved_neighbour(change)
+            refuse_moved_neighbour(placement, change)
             if position < len(new) and new[position].sort is Sort.CLAUSE:
                 raise MisplacedError("upstream has added a branch at the same place")
         elif above != below and not self._goes_in_any_order(change):
             raise MisplacedError("upstream has put other code at the same place")
-        placement.refuse_doubles(change, range(position, position))
+        refuse_doubles(placement, change, range(position, position))
         return range(position, position)
 
     def _goes_in_any_order(self, change: Change) -> bool:
@@ -136,7 +151,7 @@ class Finder:
             {row.strip() for index in run for row in side.text(index).splitlines()}
             for side, run in ((self._base, change.old), (self._ours, change.new))
         )
-        added = placement.added(range(len(theirs.hashes)))
+        added = placement.all_added()
         return bool(was - now) and any(
             was - now <= set(map(str.strip, theirs.text(j).splitlines())) for j in added
         )
@@ -153,7 +168,7 @@ class Finder:
         theirs, (above, below) = placement.theirs, placement.edges(change)
         score = _similarity(self._base, theirs)
         beside = {above, None if below is None else below - 1}
-        for i, j in product(change.old, placement.added(range(len(theirs.hashes)))):
+        for i, j in product(change.old, placement.all_added()):
             was, taken = self._base.hashes[i], placement.pairs[i]
             is_suspect = was.key == theirs.hashes[taken].key or was.head == theirs.hashes[j].head
             is_suspect = is_adrift or (is_suspect and j in beside)
@@ -256,10 +271,18 @@ class Finder:
         return any(self._theirs.hashes[j].sort is Sort.CLAUSE for j in run)
 
 
+def _is_same(side: Excerpt, run: range, placement: Placement) -> bool:
+    """Whether the statements that hash alike have the same syntax too."""
+    theirs, pairs = placement.theirs, placement.pairs
+    alike = (i for i in run if side.hashes[i].key == theirs.hashes[pairs[i]].key)
+    both = ((side.statement(i), theirs.statement(pairs[i])) for i in alike)
+    return all(a.code == b.code or tree_of(a).key == tree_of(b).key for a, b in both)
+
+
 def _aligned(
     kind: type[P], difference: Difference, theirs: Excerpt, similarity: Score | None = None
 ) -> P:
-    """A scope pairs with the one that it was followed to, whatever that is called."""
+    """Line two scopes up. Their headers pair even if upstream has renamed the scope."""
     old, new = difference.base, theirs.hashes
     pairs = align(old, new, similarity=similarity)
     heads = old.units(ROOT), new.units(ROOT)
@@ -279,7 +302,7 @@ def _similarity(base: Excerpt, theirs: Excerpt) -> Score:
         if family != _family(theirs, j) or base.hashes[i].sort is Sort.DEFINITION:
             return 0
         alike = likeness(_terms(base, i), _terms(theirs, j))
-        return alike * (alike >= ALIKE)
+        return alike * (alike > ALIKE)
 
     return score
 

@@ -46,11 +46,22 @@ def _in_block(
     for i in a:
         if old[i].sort is Sort.DEFINITION:
             pairs.pop(i, None)
+        elif i in pairs and _has_left(old, new, i, pairs[i]):
+            del pairs[i]
         elif i in pairs and old[i].sort is new[pairs[i]].sort is Sort.CLAUSE:
             theirs = _clauses_above(new, b, pairs[i])
             if not any(pairs.get(above) in theirs for above in _clauses_above(old, a, i)):
                 del pairs[i]  # the `else` of another `if`
     return [*pairs.items(), *_by_name(old, new, a, b)]
+
+
+def _has_left(old: Hashes, new: Hashes, i: int, j: int) -> bool:
+    """Whether two blocks have only their header in common, and the old one's code is elsewhere."""
+    body = [old[k] for k in old.own(i) if old[k].sort is not Sort.TRIVIAL]
+    if not body or {item.head for item in body} & {new[k].head for k in new.own(j)}:
+        return False
+    was, now = (Counter(item.key for item in hashes) for hashes in (old, new))
+    return any(now[item.key] >= was[item.key] for item in body)
 
 
 def _clauses_above(hashes: Hashes, units: Sequence[int], index: int) -> Sequence[int]:
@@ -99,7 +110,7 @@ def _in_order(
     was, now = [identity(old, i) for i in a], [identity(new, j) for j in b]
     backward = {(len(a) - 1 - i, len(b) - 1 - j) for i, j in equal_pairs(was[::-1], now[::-1])}
     pairs = sorted((a[i], b[j]) for i, j in backward.intersection(equal_pairs(was, now)))
-    for stage in (None, similarity)[: 1 + bool(similarity)]:
+    for stage in (None, _unless_named(old, new, a, b, similarity)) if similarity else (None,):
         places = (
             [(a.index(i), b.index(j)) for i, j in pairs]
             if len(pairs) < min(len(a), len(b))
@@ -115,6 +126,16 @@ def _in_order(
             }
         pairs.sort()
     return pairs
+
+
+def _unless_named(
+    old: Hashes, new: Hashes, a: Sequence[int], b: Sequence[int], score: Score
+) -> Score:
+    """A statement has not taken another head while the block still has one with its own."""
+    was, now = Counter(old[i].head for i in a), Counter(new[j].head for j in b)
+    return lambda i, j: (
+        0 if old[i].head != new[j].head and was[old[i].head] <= now[old[i].head] else score(i, j)
+    )
 
 
 def _by_hashes(old: Hashes, new: Hashes, a: Sequence[int], b: Sequence[int]) -> Score:

@@ -56,8 +56,9 @@ def step_digest(step: Step) -> str:
 
 def read_context(patch: Patch) -> Context:
     """Empty if the patch has none. A stale one is read too."""
-    if context_state(patch) and patch.context is None:
+    if patch.context is None:
         return Context()
+    context_state(patch)  # raises for a newer format
     try:
         context = msgspec.json.decode(patch.context or b"", type=Context, dec_hook=_as_range)
         return replace(context, records=tuple(_expanded(context.records)))

@@ -1,13 +1,22 @@
 """What an edit does to the base: all that the rules need to know of it, as hashes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.placement.alignment import align
 from patchkit.placement.excerpt import Excerpt
-from patchkit.placement.hashes import ROOT, Hashes, Sort, census, hash_file, pair_mark
+from patchkit.placement.hashes import (
+    ROOT,
+    Hashes,
+    Sort,
+    census,
+    hash_file,
+    pair_mark,
+    word_census,
+    word_marks,
+)
 from patchkit.placement.parts import Parts, changed_parts
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
@@ -26,6 +35,10 @@ class Change(Struct, frozen=True, omit_defaults=True):
     removed: Copies = {}  # the code that it takes out
     above: Copies = {}  # the neighbour, together with the old statement if there is one
     below: Copies = {}
+    body: Copies = {}  # of a definition that it deletes: the statements that are nowhere else
+    words: Copies = {}  # if it deletes a row or a part of a statement: the rarest word of that
+    binds: tuple[str, ...] = ()  # the variables that it introduces
+    parents: tuple[str, ...] = ()  # the rows that its rows are indented under
 
 
 class Difference(Struct, frozen=True):
@@ -72,6 +85,10 @@ def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document)
             removed={mark: census(last, base.is_code)[mark] for mark in _removed(base, change)},
             above={} if above is None else others(pair_mark(old[above].key, *inner[:1])),
             below={} if below is None else others(pair_mark(*inner[-1:], old[below].key)),
+            body={key: 0 for key in _body(base, change) if not census(last, base.is_code)[key]},
+            words=_rarest_word(base, ours, change, word_census(last, base.is_code)),
+            binds=_new_variables(base, ours, change),
+            parents=base.parents(change.old.start) if change.old else (),
         )
 
     return replace(plain, changes=tuple(map(counted, plain.changes)))
@@ -121,6 +138,41 @@ def _removed(base: Excerpt, change: Change) -> Iterator[str]:
     """The marks of a statement that it changes, or of all that it deletes."""
     if change.parts is not None:
         yield base.hashes[change.old.start].key
+    for item in () if change.new else base.hashes[change.old.start : change.old.stop][-1:]:
+        yield from [item.key] * (item.sort is Sort.DECORATOR)
     for index in () if change.new else whole_units(base.hashes, change.old):
         if base.hashes[index].sort not in (Sort.TRIVIAL, Sort.IMPORT):
             yield from hash_file(base.document, base.is_code).marks(base.indexes[index])
+
+
+def _body(base: Excerpt, change: Change) -> Iterator[str]:
+    for index in () if change.new else whole_units(base.hashes, change.old):
+        if base.hashes[index].sort is Sort.DEFINITION:
+            hashes, first = hash_file(base.document, True), base.indexes[index]
+            inside = hashes[first + 1 : hashes.end(first)]
+            yield from (item.key for item in inside if item.sort is not Sort.TRIVIAL)
+
+
+def _rarest_word(base: Excerpt, ours: Excerpt, change: Change, counts: Mapping[str, int]) -> Copies:
+    """Empty unless the change only takes words out. Whole statements have better marks."""
+    if base.is_code and change.parts is None:
+        return {}
+    was, now = (
+        word_marks("\n".join(map(side.text, run)), base.is_code)
+        for side, run in ((base, change.old), (ours, change.new))
+    )
+    gone = sorted((counts[mark], mark) for mark in was - now) if now < was else []
+    return {mark: count for count, mark in gone[:1]}
+
+
+def _new_variables(base: Excerpt, ours: Excerpt, change: Change) -> tuple[str, ...]:
+    """Those that its new statements set and do not read, and that the scope never mentioned."""
+    if not (base.is_code and base.scope) or change.parts is not None:
+        return ()
+    set_here = (
+        name
+        for j in change.new
+        for name in ours.binds(j, with_plain=True)
+        if ours.hashes[j].sort is not Sort.DEFINITION and word_marks(ours.text(j), True)[name] == 1
+    )
+    return tuple(sorted({name for name in set_here if name not in base.words}))

@@ -1,11 +1,23 @@
 """The part of a file that an edit looks at."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from patchkit.placement.hashes import Hashes, census, hash_file, hash_statements
+from patchkit.placement.hashes import (
+    Hashes,
+    Sort,
+    census,
+    hash_file,
+    hash_statements,
+    is_word_mark,
+    word_census,
+    word_mark,
+    word_marks,
+)
 from patchkit.syntax.document import Document, remembered
+from patchkit.syntax.members import bound_names
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import rows_of
 from patchkit.syntax.scopes import block_end, find_scopes, scope_span
@@ -80,7 +92,31 @@ class Excerpt:
 
     def count(self, mark: str) -> int:
         """In the whole file."""
-        return census(self.document, self.is_code)[mark]
+        return (word_census if is_word_mark(mark) else census)(self.document, self.is_code)[mark]
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        return word_marks("\n;".join(map(self.text, range(len(self.indexes)))), self.is_code)
+
+    def binds(self, index: int, *, with_plain: bool) -> list[str]:
+        """The marks of the variables that a statement sets. Plain is `name = value`."""
+        names = bound_names(self.statement(index))
+        is_plain = self.hashes[index].sort is Sort.ASSIGNMENT and len(names) == 1
+        return [word_mark(name) for name in names if with_plain or not is_plain]
+
+    def parents(self, index: int) -> tuple[str, ...]:
+        """The keys of the rows that a row is indented under. Code has blocks for that."""
+        if self.is_code:
+            return ()
+        rows, found = _rows(self.document, None)[: self.indexes[index] + 1], []
+        indent = len(rows[-1]) - len(rows[-1].lstrip())
+        for row, item in zip(
+            rows[::-1], hash_file(self.document, False)[: len(rows)][::-1], strict=True
+        ):
+            if row.strip() and (depth := len(row) - len(row.lstrip())) < indent:
+                indent = depth
+                found += [item.key] * (item.sort is not Sort.TRIVIAL)
+        return tuple(found)
 
 
 @remembered

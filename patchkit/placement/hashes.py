@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from itertools import filterfalse
+from keyword import iskeyword
 from typing import NamedTuple
 
 from patchkit.placement.fingerprint import short_hash, tokens
@@ -202,3 +203,23 @@ def census(document: Document, is_code: bool) -> Counter[str]:
             names = (imported.binds for imported in imports_of(document.statements[index]))
             found += (short_hash(f"{Sort.DEFINITION} {name}") for name in names)
     return Counter(found)
+
+
+def word_mark(word: str) -> str:
+    return "w" + short_hash(word)
+
+
+def word_marks(text: str, is_code: bool) -> Counter[str]:
+    """Of the names in the text and in its strings, but not of Python's keywords."""
+    found = Counter(re.findall(r"[^\W\d]\w*", " ".join(tokens(text)) if is_code else text))
+    return Counter({word_mark(w): n for w, n in found.items() if not (is_code and iskeyword(w))})
+
+
+@remembered
+def word_census(document: Document, is_code: bool) -> Counter[str]:
+    texts = (statement.code for statement in document.statements) if is_code else [document.text]
+    return word_marks("\n;".join(texts), is_code)
+
+
+def is_word_mark(mark: str) -> bool:
+    return len(mark) == len(word_mark(""))

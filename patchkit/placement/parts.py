@@ -20,13 +20,17 @@ def changed_parts(old: Statement, new: Statement) -> Parts:
     """What differs, and the variables on the rows that differ, which the author was looking at."""
     watched = {node.span for node in variables_on_changed_rows(old, new)}
     (was, nodes), now = _parts(old), parts_of(new)
+    # An item without a name is known by its position, and by those beside it.
+    items = (n for node in nodes.values() if node.role is Role.LIST for n in node.children)
+    rows = _changed_rows(old, new)
+    watched |= {n.span for n in items if not n.children and any(n.start in run for run in rows)}
     found = {
         address: (was.get(address, ""), now.get(address, ""))
         for address in sorted(was | now)
         if was.get(address) != now.get(address)
         or (address in nodes and nodes[address].span in watched)
     }
-    # An item without a name is known by its position, which another takes once it is gone.
+    # Once it is gone, another takes its position.
     shrinks = any(a in nodes and not after for a, (_, after) in found.items())
     return {a: both for a, both in found.items() if shrinks or not a.endswith("#")}
 
@@ -36,11 +40,15 @@ def parts_of(statement: Statement) -> dict[str, str]:
 
 
 def variables_on_changed_rows(old: Statement, new: Statement) -> list[Node]:
+    changed = _changed_rows(old, new)
+    return [node for node in variables(tree_of(old)) if any(node.start in rows for rows in changed)]
+
+
+def _changed_rows(old: Statement, new: Statement) -> list[range]:
     was, now = (rows_of(statement.code + "\n") for statement in (old, new))
     offsets = list(accumulate(map(len, was), initial=0))
     gaps = gaps_between(equal_pairs(was, now), range(len(was)), range(len(now)))
-    changed = [range(offsets[rows.start], offsets[rows.stop]) for rows, _ in gaps]
-    return [node for node in variables(tree_of(old)) if any(node.start in rows for rows in changed)]
+    return [range(offsets[rows.start], offsets[rows.stop]) for rows, _ in gaps]
 
 
 def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:

@@ -88,7 +88,7 @@ def _start(patch: Patch, others: Mapping[str, Patch], source: Source) -> Workspa
 
 
 def _made(patch: Patch, workspace: Workspace, guide: Guide) -> list[Attempt]:
-    """The context that is being replaced only chooses where the anchors alone cannot."""
+    """Make the edits. The old context only chooses where the anchors alone cannot."""
     attempts = []
     for edit in patch.edits:
         attempt = workspace.attempt(edit)

@@ -18,9 +18,9 @@ from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.merging.excerpts import merge
 from patchkit.merging.follow import Address, Follower
 from patchkit.merging.rows import Clash, Piece, merged
+from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference, difference_of
 from patchkit.placement.excerpt import Excerpt
-from patchkit.placement.rules import ChangedError, MisplacedError
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
@@ -66,7 +66,8 @@ class Merger:
 
     def merge_as_one(self, indexes: Sequence[int], new: Workspace) -> MergedEdit:
         """Edits to one scope, as a single change."""
-        first, *_, last = [taken for i in indexes for taken in self._on_base[i].trail] * 2
+        trail = [taken for i in indexes for taken in self._on_base[i].trail]
+        first, last = trail[0], trail[-1]
         step = self._located(first.step)
         result, _ = self._three_way(
             Taken(first.step, first.before, last.after), step, new.file(step.file)
@@ -106,7 +107,7 @@ class Merger:
         return replace(step, file=now.file, scope=".".join(filter(None, [now.scope, *inner])))
 
     def _merged(self, taken: Taken, step: Step, theirs: File) -> tuple[File, Step]:
-        """An edit that goes by a name, an edge or a hash says where it goes."""
+        """Their file with the step. A name, an edge or a hash says by itself where it goes."""
         if isinstance(step, Add | Remove | Insert | WholeFile):
             result = evaluate(step, theirs)
             if not isinstance(step, WholeFile):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Address
-from patchkit.placement.rules import ChangedError, MisplacedError
+from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.source import MemorySource, Source
 from patchkit.spec.model import Edit, Step
 

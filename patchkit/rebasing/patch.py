@@ -13,7 +13,7 @@ from patchkit.edits.rebinding import judged
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Address, Follower
-from patchkit.placement.rules import ChangedError, MisplacedError
+from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
 from patchkit.rebasing.rows import merge_file
@@ -114,7 +114,7 @@ class Carrier:
         return [self._with_imports(with_old_removals(entry, new)) for entry in entries]
 
     def _merged(self, index: int, new: Workspace) -> MergedEdit:
-        """The base says nothing of a form that it does not take, or that a rebase has settled."""
+        """Merge an edit, unless it fits in a form that the base lacks, or a rebase settled it."""
         on_base, attempt = self.on_base[index], new.attempt(self.patch.edits[index], self.guide)
         if not attempt.conflict:
             is_other_form = on_base.conflict or attempt.form != on_base.form
@@ -150,7 +150,7 @@ class Carrier:
         return None
 
     def _by_rows(self, path: str, entries: Sequence[Entry], end: Workspace) -> list[Entry] | None:
-        """Upstream may reshape all around a change, yet leave its rows and the next ones alone."""
+        """The entries without their conflicts in this file, if it merges by its rows."""
         stuck = [e for e in entries if e.fate is Fate.CONFLICT and path in files_of(e.old)]
         if any(e.is_certain or files_of(e.old) != {path} for e in stuck):
             return None
@@ -174,7 +174,7 @@ class Carrier:
 
 
 def with_old_removals(entry: Entry, new: Workspace) -> Entry:
-    """Removing what is not there fits any release, so it could not be one of two forms."""
+    """The entry with its old steps too, if they fit any release and so cannot be a form."""
     attempts = [new.attempt(edit) for edit in entry.old] if entry.steps is not None else []
     if entry.steps is None or any(a.conflict or a.is_pending for a in attempts):
         return entry

@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import product
 
 from patchkit.checks.static.portable.names import name_faults
 from patchkit.edits.file import File
@@ -27,25 +28,20 @@ def merge_file(base: File, ours: File, theirs: File, lost: Collection[str]) -> b
     with suppress(UnreadableError, SyntaxError, ValueError, RecursionError):
         old, mine, new = base.document, ours.document, theirs.document
         text = merge_untouched(old.text, mine.text, new.text)
-        if text is None or set(words(text)).intersection(lost) or _has_copy(old, mine, new):
+        if text is None or set(words(text)).intersection(lost):
             return None
-        if _faults(text) <= _faults(mine.text) | _faults(new.text):
-            return new.spliced(Splice(0, len(new.text), text)).encode()
+        result = new.spliced(Splice(0, len(new.text), text))
+        is_sound = _faults(text) <= _faults(mine.text) | _faults(new.text)
+        return result.encode() if is_sound and not _has_copy(old, mine, new, result) else None
     return None
 
 
-def _has_copy(base: Document, ours: Document, theirs: Document) -> bool:
-    """Whether they add a statement that we add, or have two versions of one that we change."""
-    (was, old), (mine, _), (now, new) = map(_statements, (base, ours, theirs))
-    added = now - was
-
-    def versions(item: Hashed) -> int:
-        others = (other for other in added.elements() if other.head == item.head)
-        wanted = terms(old[item])
-        return sum(likeness(wanted, terms(new[other])) >= ALIKE for other in others)
-
-    return bool((mine - was) & added) or any(
-        versions(item) + (item in now) > 1 for item in was - mine
+def _has_copy(base: Document, ours: Document, theirs: Document, result: Document) -> bool:
+    """Whether they add a statement that we add, or one like one that we change, which stays."""
+    (was, old), (mine, _), (now, new), (left, _) = map(_statements, (base, ours, theirs, result))
+    return bool((mine - was) & (now - was)) or any(
+        item.head == other.head and likeness(terms(old[item]), terms(new[other])) > ALIKE
+        for item, other in product(was - mine, (now - was) & left)
     )
 
 

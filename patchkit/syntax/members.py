@@ -165,3 +165,22 @@ def body_start(document: Document, scope: Scope) -> int:
     while index < scope.stop and statements[index].code.startswith("from __future__"):
         index += 1
     return index
+
+
+def bound_names(statement: Statement) -> list[str]:
+    """The variables that it assigns, loops over, takes with `as`, or has as parameters."""
+    code = statement.code + " pass" * statement.is_header
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes: list[ast.AST] = [ast.parse(code)]
+    except (SyntaxError, ValueError, RecursionError):  # a clause, a decorator or newer grammar
+        return re.findall(r"\bas (\w+):", masked(code))
+    found: list[str] = []
+    for node in nodes:
+        if isinstance(node, ast.arg):
+            found.append(node.arg)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            found.append(node.id)
+        elif not isinstance(node, ast.comprehension | ast.Lambda):
+            nodes += ast.iter_child_nodes(node)
+    return found

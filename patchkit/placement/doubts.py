@@ -1,0 +1,133 @@
+"""What speaks against a change whose place has been found. Each raises `MisplacedError`."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from patchkit.placement.comparison import Comparison, MisplacedError, scope_of
+from patchkit.placement.difference import Change, whole_units
+from patchkit.placement.hashes import ROOT, Sort
+from patchkit.syntax.runs import ALIKE
+
+_NAMED = (Sort.ASSIGNMENT, Sort.DEFINITION)
+
+
+def refuse_doubles(seen: Comparison, change: Change, place: range) -> None:
+    """Raise if upstream has added code that does what ours does, or that takes one of our names."""
+    if change.binds and any(
+        name in change.binds
+        for j, item in enumerate(seen.theirs.hashes)
+        if item.key not in seen.difference.written
+        for name in seen.theirs.binds(j, with_plain=False)
+    ):
+        raise MisplacedError("upstream now has a variable of a name that it introduces")
+    is_new_code = change.parts is None or seen.is_changed(change, place)
+    if is_new_code and not _is_repeated(seen, change):
+        for _ in (*_copies(seen, change, place), *_like_neighbours(seen, change, place)):
+            raise MisplacedError("upstream has added code like ours, and both would run")
+
+
+def _is_repeated(seen: Comparison, change: Change) -> bool:
+    """Whether upstream has replaced another copy of our old code, perhaps as we do this one."""
+    base, new = seen.difference.base, seen.theirs.hashes
+    keys = (base[i].key for i in whole_units(base, change.old))
+    counts = [[sum(item.key == key for item in side) for side in (base, new)] for key in keys]
+    return bool(counts) and all(was > now > 0 for was, now in counts)
+
+
+def _copies(seen: Comparison, change: Change, place: range) -> Iterator[int]:
+    """Their new statements that equal one of ours, or set one of our new names in its block."""
+    base, ours, new = seen.difference.base, seen.difference.ours, seen.theirs.hashes
+    had = {base[i].head for i in base.own(scope_of(base, seen.difference.block(change)))}
+    shift = seen.depth_there(change) - seen.difference.depth(change)
+    for unit in whole_units(ours, change.new):
+        if ours[unit].sort in (Sort.TRIVIAL, Sort.CLAUSE):
+            continue
+        block = new.block_above(place.start, ours[unit].depth + shift)
+        is_fresh = ours[unit].head not in had
+        copy = ours.digest(unit) if seen.theirs.is_code or is_fresh else None
+        name = ours[unit].head if ours[unit].sort in _NAMED and is_fresh else None
+        for j in seen.added(new.own(scope_of(new, block))):
+            # Code in another branch does not run together with ours.
+            is_near = block in new.ancestors(j) or new.parent(j) in new.ancestors(block)
+            is_namesake = new.parent(j) == block and new[j].head == name
+            if is_namesake or (is_near and new.digest(j) == copy):
+                yield j
+
+
+def _like_neighbours(seen: Comparison, change: Change, place: range) -> Iterator[int]:
+    """Their new statements that start like one of ours, and stand at the same place.
+
+    That is right beside an insertion, among the same decorators, or as a header around it.
+    """
+    base, ours, new = seen.difference.base, seen.difference.ours, seen.theirs.hashes
+    added, had = set(seen.all_added()), {item.head for item in base}
+    mine = [ours[j] for j in change.new if seen.theirs.is_code]
+    decorators = {item.head for item in mine if item.sort is Sort.DECORATOR}
+    fresh = {item.head for item in mine if item.sort in (Sort.ASSIGNMENT, Sort.OTHER)} - had
+    for side in (range(place.start - 1, -1, -1), range(place.stop, len(new))):
+        beside = takewhile(added.__contains__, () if change.old else side)
+        yield from (j for j in beside if new[j].head in fresh)
+        stack = takewhile(lambda j: new[j].sort is Sort.DECORATOR, side)
+        yield from (j for j in stack if j in added and new[j].head in decorators)
+    around = new.ancestors(new.block_above(place.start, seen.depth_there(change)))
+    headers = {item.key for item in mine if item.sort is Sort.HEADER}
+    yield from (
+        j for j in around if j in range(len(new)) and new[j].key in headers - {i.key for i in base}
+    )
+
+
+def refuse_moved_neighbour(seen: Comparison, change: Change) -> None:
+    """Raise if an insertion's neighbour has left the scope, as when that was cut in two."""
+    sides = zip(seen.difference.neighbours(change), (change.above, change.below), strict=True)
+    if any(
+        i is not None and i not in seen.pairs and seen.is_elsewhere(marks) for i, marks in sides
+    ):
+        raise MisplacedError("upstream has moved the code that it stood beside")
+
+
+def refuse_other_parent(seen: Comparison, change: Change, place: range) -> None:
+    """Raise if a row is indented under another row than it was, and that one is still there."""
+    now = seen.theirs.parents(place.start) if change.parents and place else None
+    if now is not None and any(key not in now and seen.theirs.count(key) for key in change.parents):
+        raise MisplacedError("that row is under another heading than the base's")
+
+
+def refuse_survivors(seen: Comparison, change: Change) -> None:
+    """Raise if what the change takes out is elsewhere in their file."""
+    if seen.is_elsewhere(change.words) or (not change.new and seen.is_elsewhere(change.removed)):
+        raise MisplacedError("the code that it deletes has only moved")
+
+
+def refuse_successors(seen: Comparison, change: Change, sees_renames: bool) -> None:
+    """Raise if a field or a definition that it deletes may live on, under another name."""
+    base, new, (above, below) = seen.difference.base, seen.theirs.hashes, seen.edges(change)
+    sorts = {base[i].sort for i in change.old if base[i].sort in _NAMED}
+    for j in seen.added(new.units(seen.pairs.get(seen.difference.block(change), ROOT))):
+        if new[j].sort is Sort.DEFINITION:
+            is_suspect = not sees_renames and seen.is_elsewhere(change.body)
+        else:
+            is_suspect = new.start(j) == above or new.end(j) == below
+        if is_suspect and new[j].sort in sorts:
+            raise MisplacedError("upstream may only have renamed what it removes")
+
+
+def refuse_wrapper(seen: Comparison, change: Change) -> None:
+    """Raise for a function's header if most of its body is now in another function."""
+    base, index = seen.difference.base, change.old.start
+    if base[index].sort is Sort.DEFINITION:
+        body = [i for i in base.own(index) if base[i].sort is not Sort.TRIVIAL]
+        here = {item.key for item in seen.theirs.hashes}
+        left = [base[i].key for i in body if i not in seen.pairs and base[i].key not in here]
+        if len(left) > ALIKE * len(body) < sum(seen.theirs.count(key) > 0 for key in left):
+            raise MisplacedError("upstream has moved its body to another function")
+
+
+def refuse_stranded_block(seen: Comparison, change: Change, place: range) -> None:
+    """Raise if we move a header away from statements that upstream has added under it."""
+    difference, new = seen.difference, seen.theirs.hashes
+    moved = difference.written.union(
+        difference.ours[j].key for c in difference.changes for j in c.new
+    )
+    for item, j in zip(difference.base[change.old.start : change.old.stop], place, strict=True):
+        if item.sort is Sort.HEADER and item.key in moved and [*seen.added(new.own(j))]:
+            raise MisplacedError("upstream has added code under a header that it moves")
