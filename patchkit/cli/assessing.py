@@ -13,7 +13,6 @@ from patchkit.actions.assessment import Assessment
 from patchkit.actions.candidate import DEFAULT_TIMEOUT, ProbeSettings
 from patchkit.cli import options
 from patchkit.cli.output import finish, progress, show, show_json
-from patchkit.cli.wheel_options import patches_flags
 from patchkit.errors import InputError
 from patchkit.report.assessment import FILE_FORMATS, github
 from patchkit.report.assessment.json import assessment_fields
@@ -93,7 +92,7 @@ def run(
         elif printed:
             show([FILE_FORMATS[printed[0]](assessment)])
         else:
-            show(assessment_lines(assessment, patches_flags(given["patches"])))
+            show(assessment_lines(assessment, options.patches_flags(given["patches"])))
     for name, file in saved.items():
         file.write_text(FILE_FORMATS[name](assessment), encoding="utf-8")
     finish(assessment.exit_code)

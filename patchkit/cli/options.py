@@ -1,5 +1,6 @@
 """Options that several commands share. Each is a decorator, named as its parameter is."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,11 @@ FOLDER = click.Path(exists=True, file_okay=False, readable=False, path_type=Path
 def examples(*commands: str) -> str:
     """The end of a command's help: pass it as `epilog`."""
     return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)
+
+
+def patches_flags(patches: Sequence[str]) -> list[str]:
+    """The same `--patches`, for the command that a report suggests next."""
+    return [word for folder in patches for word in ("--patches", folder)]
 
 
 def complete_target(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
@@ -61,6 +67,9 @@ tree = folder(
 python = interpreter(
     "--python",
     help="Use the copy that this interpreter would import. Default: the active environment.",
+)
+pin = click.option(
+    "--pin", metavar="VERSION", help="Which of the target's pins. Default: the newest."
 )
 only = patch_names("--only", help="Consider only this patch. Repeatable.")
 skip = patch_names("--skip", help="Leave this patch out. Repeatable.")

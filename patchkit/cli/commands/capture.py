@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from patchkit.actions.capture import capture
-from patchkit.cli import options, wheel_options
+from patchkit.cli import options
 from patchkit.cli.output import progress, show, show_json
 from patchkit.report.captured import capture_fields, capture_lines
 
@@ -47,4 +47,4 @@ def command(no_checks: bool, as_json: bool, **given: Any) -> None:
     if as_json:
         show_json(capture_fields(result))
     else:
-        show(capture_lines(result, wheel_options.patches_flags(given["patches"])))
+        show(capture_lines(result, options.patches_flags(given["patches"])))

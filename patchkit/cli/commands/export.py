@@ -4,7 +4,7 @@ from typing import Any, get_args
 import click
 
 from patchkit.actions.export import ExportFormat, export
-from patchkit.cli import options, wheel_options
+from patchkit.cli import options
 from patchkit.cli.output import finish, progress, show, show_json
 from patchkit.report.text import warning_lines
 from patchkit.report.wheels import export_fields, export_lines
@@ -37,7 +37,7 @@ from patchkit.report.wheels import export_fields, export_lines
     metavar="DIR",
     help="Where the package lies in the deployment, for the printed commands and mounts.",
 )
-@wheel_options.pin
+@options.pin
 @options.patches
 @options.only
 @options.skip

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from patchkit.actions.import_ import import_diffs
-from patchkit.cli import options, wheel_options
+from patchkit.cli import options
 from patchkit.cli.output import finish, progress, show, show_json
 from patchkit.report.imported import import_fields, import_lines
 
@@ -51,7 +51,7 @@ def command(as_json: bool, **given: Any) -> None:
     input. Either every patch is written or none is.
     """
     result = import_diffs(**given, progress=progress)
-    flags = wheel_options.patches_flags(given["patches"])
+    flags = options.patches_flags(given["patches"])
     if as_json:
         show_json(import_fields(result, flags))
     else:

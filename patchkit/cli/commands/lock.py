@@ -3,7 +3,6 @@ import click
 from patchkit.actions.lock import lock
 from patchkit.cli import options
 from patchkit.cli.output import finish, progress, show, show_json
-from patchkit.cli.wheel_options import patches_flags
 from patchkit.report.locked import lock_fields, lock_lines
 from patchkit.spec.load import list_targets
 
@@ -38,5 +37,5 @@ def command(
     if as_json:
         show_json(lock_fields(results))
     else:
-        show(lock_lines(results, patches_flags(patches)))
+        show(lock_lines(results, options.patches_flags(patches)))
     finish(0 if all(result.ok for result in results) else 1)

@@ -3,7 +3,6 @@ import click
 from patchkit.actions.pin import drop_pin, pin
 from patchkit.cli import options
 from patchkit.cli.output import progress, show, show_json
-from patchkit.cli.wheel_options import patches_flags
 from patchkit.report.wheels import pin_fields, pin_lines
 
 
@@ -31,6 +30,6 @@ def command(release: str, tag: str, drop: bool, patches: tuple[str, ...], as_jso
     else:
         result = pin(release, patches=patches, tag=tag, progress=progress)
     if as_json:
-        show_json(pin_fields(result, patches_flags(patches)))
+        show_json(pin_fields(result, options.patches_flags(patches)))
     else:
-        show(pin_lines(result, patches_flags(patches)))
+        show(pin_lines(result, options.patches_flags(patches)))

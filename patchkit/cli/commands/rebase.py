@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from patchkit.actions.rebase import abort_rebase, continue_rebase, rebase
-from patchkit.cli import options, wheel_options
+from patchkit.cli import options
 from patchkit.cli.output import finish, progress, show, show_json
 from patchkit.report.rebased import abort_fields, abort_lines, rebase_fields, rebase_lines
 
@@ -57,5 +57,5 @@ def command(
     if as_json:
         show_json(rebase_fields(result))
     else:
-        show(rebase_lines(result, wheel_options.patches_flags(patches), dry_run))
+        show(rebase_lines(result, options.patches_flags(patches), dry_run))
     finish(0 if result.ok else 1)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from patchkit.actions.vendor import vendor
-from patchkit.cli import options, wheel_options
+from patchkit.cli import options
 from patchkit.cli.output import finish, progress, show, show_json
 from patchkit.report.wheels import vendor_fields, vendor_lines
 
@@ -24,7 +24,7 @@ from patchkit.report.wheels import vendor_fields, vendor_lines
     metavar="DIR",
     help="The folder to hold the package. Other targets may share it.",
 )
-@wheel_options.pin
+@options.pin
 @click.option("--pristine", is_flag=True, help="Apply no patches.")
 @options.patches
 @options.only
@@ -37,7 +37,7 @@ def command(no_checks: bool, as_json: bool, **given: Any) -> None:
     A second run writes only what differs. Edits that no patch holds are never overwritten.
     """
     result = vendor(**given, checks=not no_checks, progress=progress)
-    flags = wheel_options.patches_flags(given["patches"])
+    flags = options.patches_flags(given["patches"])
     if as_json:
         show_json(vendor_fields(result, flags))
     else:
