@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from patchkit.actions.capture import CaptureResult
 from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
+from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, finding_fields
 from patchkit.report.text import command_line, next_lines, prose, safe, warning_lines
 
@@ -25,9 +26,7 @@ def capture_lines(result: CaptureResult, flags: Sequence[str]) -> list[str]:
 
 def capture_fields(result: CaptureResult) -> Fields:
     return {
-        "ok": True,
-        "exit_code": 0,
-        "command": "capture",
+        **verdict_fields("capture", 0),
         "target": result.target,
         "version": result.base_version,
         "written": result.written,

@@ -10,6 +10,7 @@ from itertools import count
 import click
 
 from patchkit.report.text import faint, safe, strong
+from patchkit.syntax.runs import rows_of
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _WORD = re.compile(r"\w+|\S")
@@ -26,7 +27,8 @@ def diff_lines(path: str, old: bytes | None, new: bytes | None) -> list[str]:
     ]
     if b"\0" in (old or b"") + (new or b""):
         return [*header, faint("Binary files differ")]
-    hunks = list(unified_diff(_text_lines(old), _text_lines(new)))[2:]
+    was, now = (rows_of((data or b"").decode(errors="replace")) for data in (old, new))
+    hunks = list(unified_diff(was, now))[2:]
     lines = []
     for line in hunks:
         lines.append(coloured(line.removesuffix("\n").removesuffix("\r")))
@@ -57,10 +59,6 @@ def comparison_lines(expected: str, found: str, indent: str = "") -> list[str]:
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [faint(f"  ... and {len(lines) - _MOST_LINES} more lines")]
     return [(indent + line).rstrip() for line in lines]
-
-
-def _text_lines(data: bytes | None) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", (data or b"").decode(errors="replace"))
 
 
 def _fragment_lines(fragment: str) -> list[str]:

@@ -7,6 +7,7 @@ from patchkit.actions.import_ import DiffState, ImportedDiff, ImportResult
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.report.diff_text import comparison_lines
 from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
+from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, finding_fields
 from patchkit.report.text import (
     bad,
@@ -53,9 +54,7 @@ def import_lines(result: ImportResult, flags: Sequence[str]) -> list[str]:
 
 def import_fields(result: ImportResult, flags: Sequence[str]) -> Fields:
     return {
-        "ok": result.ok,
-        "exit_code": 0 if result.ok else 1,
-        "command": "import",
+        **verdict_fields("import", 0 if result.ok else 1),
         "target": result.target,
         "version": result.version,
         "patch_folder": result.root.absolute(),

@@ -9,6 +9,11 @@ FORMAT = 1
 """Raised when a key is removed or changes its meaning. New keys may appear at any time."""
 
 
+def verdict_fields(command: str, exit_code: int) -> dict[str, object]:
+    """The keys that every command's report starts with."""
+    return {"ok": exit_code == 0, "exit_code": exit_code, "command": command}
+
+
 def encode(document: Mapping[str, object]) -> bytes:
     """Reports spell out their keys in plain dicts, so that internal types are free to change."""
     return msgspec.json.format(msgspec.json.encode(_plain({"format": FORMAT, **document})))

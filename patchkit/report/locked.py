@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from patchkit.actions.lock import LockResult
+from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields
 from patchkit.report.text import (
     bad,
@@ -42,9 +43,7 @@ def lock_fields(results: Sequence[LockResult]) -> Fields:
     ]
     written = any(result.written for result in results)
     return {
-        "ok": ok,
-        "exit_code": int(not ok),
-        "command": "lock",
+        **verdict_fields("lock", 0 if ok else 1),
         "written": written,
         "patches": patches,
         "warnings": [warning for result in results for warning in result.warnings],

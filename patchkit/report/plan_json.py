@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from patchkit.edits.result import Conflict, Place
-from patchkit.plan.model import EditResult, PatchResult, Plan, PlannedFile
+from patchkit.plan.model import EditResult, PatchResult, Plan, PlannedFile, Problem
 from patchkit.source import sha256
 from patchkit.spec.model import Patch
 
@@ -17,7 +17,7 @@ Fields = dict[str, object]
 def plan_fields(plan: Plan, findings: Iterable["Finding"] = ()) -> Fields:
     return {
         "patches": [patch_fields(result) for result in plan.patches],
-        "problems": [{"message": p.message, "hint": p.hint or None} for p in plan.problems],
+        "problems": [problem_fields(problem) for problem in plan.problems],
         "findings": [finding_fields(finding) for finding in findings],
         "changes": [change_fields(file) for file in plan.changes],
     }
@@ -55,6 +55,10 @@ def conflict_fields(conflict: Conflict) -> Fields:
         and {**place_fields(nearest.place), "expected": nearest.expected, "found": nearest.found},
         "moved_to": conflict.moved_to and place_fields(conflict.moved_to),
     }
+
+
+def problem_fields(problem: Problem) -> Fields:
+    return {"message": problem.message, "hint": problem.hint or None}
 
 
 def place_fields(place: Place) -> Fields:

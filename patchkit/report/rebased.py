@@ -7,6 +7,7 @@ from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, RebaseSta
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.report.diff_text import diff_lines
 from patchkit.report.drafts import finding_warnings
+from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, finding_fields, plan_fields
 from patchkit.report.plan_text import refusal_lines
 from patchkit.report.text import (
@@ -61,14 +62,12 @@ def abort_lines(folder: Path) -> list[str]:
 
 
 def abort_fields(folder: Path) -> Fields:
-    return {"ok": True, "exit_code": 0, "command": "rebase", "aborted": folder.absolute()}
+    return {**verdict_fields("rebase", 0), "aborted": folder.absolute()}
 
 
 def rebase_fields(result: RebaseResult) -> Fields:
     return {
-        "ok": result.ok,
-        "exit_code": 0 if result.ok else 1,
-        "command": "rebase",
+        **verdict_fields("rebase", 0 if result.ok else 1),
         "target": result.target,
         "base_version": result.base_version,
         "version": result.version,

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from patchkit.actions.tree_result import Outcome, TreeResult
 from patchkit.plan.model import EditState, PatchResult, PatchState, Plan
+from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, plan_fields
 from patchkit.report.plan_text import patch_lines, refusal_lines
 from patchkit.report.text import (
@@ -44,9 +45,7 @@ def tree_fields(
     command: str, result: TreeResult, next_commands: Sequence[str], exit_code: int
 ) -> Fields:
     return {
-        "ok": exit_code == 0,
-        "exit_code": exit_code,
-        "command": command,
+        **verdict_fields(command, exit_code),
         "outcome": result.outcome.value,
         "target": result.plan.target,
         "version": result.plan.version,

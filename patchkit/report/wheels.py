@@ -11,6 +11,7 @@ from patchkit.actions.patched_wheel import CheckedPlan
 from patchkit.actions.pin import PinResult
 from patchkit.actions.vendor import VendorResult
 from patchkit.plan.model import PatchState
+from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, plan_fields
 from patchkit.report.plan_text import patch_lines, refusal_lines
 from patchkit.report.text import (
@@ -52,7 +53,7 @@ def pin_lines(result: PinResult, flags: Sequence[str]) -> list[str]:
 
 def pin_fields(result: PinResult, flags: Sequence[str]) -> Fields:
     return {
-        **_envelope("pin", ok=True),
+        **verdict_fields("pin", 0),
         "lock": result.lock.absolute(),
         "added": result.added and _pin_fields(result.added),
         "removed": result.removed and _pin_fields(result.removed),
@@ -179,15 +180,11 @@ def _heading(pin: Pin, **rows: str) -> list[str]:
     return heading(f"{pin.target} {pin.version}", wheel=pin.wheel, **rows)
 
 
-def _envelope(command: str, ok: bool) -> Fields:
-    return {"ok": ok, "exit_code": 0 if ok else 1, "command": command}
-
-
 def _planned_fields(command: str, result: VendorResult | ExportResult) -> Fields:
     checked = result.checked
     unplanned: Fields = {"patches": [], "problems": [], "findings": [], "changes": []}
     return {
-        **_envelope(command, result.ok),
+        **verdict_fields(command, 0 if result.ok else 1),
         **_pin_fields(result.pin),
         "patch_folders": [root.absolute() for root in result.patch_set.roots],
         **(plan_fields(checked.plan, checked.findings) if checked else unplanned),

@@ -2,15 +2,13 @@
 
 from patchkit.actions.assessment import Assessment, EditFit, InstalledTree, PatchFit, ReleaseResult
 from patchkit.checks.probes.model import ProbeRun, Proof
-from patchkit.plan.model import Problem
-from patchkit.report.plan_json import Fields, edit_fields, patch_fields, plan_fields
+from patchkit.report.json import verdict_fields
+from patchkit.report.plan_json import Fields, edit_fields, patch_fields, plan_fields, problem_fields
 
 
 def assessment_fields(assessment: Assessment) -> Fields:
     return {
-        "ok": assessment.ok,
-        "exit_code": assessment.exit_code,
-        "command": assessment.command,
+        **verdict_fields(assessment.command, assessment.exit_code),
         "patch_folders": [folder.absolute() for folder in assessment.patch_folders],
         "releases": [_release(release) for release in assessment.releases],
         "milestones": [
@@ -35,7 +33,7 @@ def _release(release: ReleaseResult) -> Fields:
         "new_requirements": release.new_requirements,
         "tree": release.installed and _installed(release.installed),
         "not_checked": release.unchecked,
-        "failure": release.failure and _problem(release.failure),
+        "failure": release.failure and problem_fields(release.failure),
     }
 
 
@@ -83,7 +81,3 @@ def _run(run: ProbeRun) -> Fields:
 def _installed(tree: InstalledTree) -> Fields:
     differences = [{"file": each.path, "kind": each.kind} for each in tree.differences]
     return {"location": tree.location, "compared": tree.compared, "differences": differences}
-
-
-def _problem(problem: Problem) -> Fields:
-    return {"message": problem.message, "hint": problem.hint or None}
