@@ -25,11 +25,8 @@ def patches_in(
     """The candidates that were applied to the tree, and recorded patches that are not `known`."""
     receipt = live_receipt(receipt, tree)
     unwound, workspace = unwind(receipt, tree), Workspace(tree)
-    recorded = {
-        r.name: Patch(name=r.name, requires=r.requires, edits=tuple(e.edit for e in r.edits))
-        for r in (receipt.patches if receipt else ())
-        if unwound.holds(r.name)
-    }
+    records = receipt.patches if receipt else ()
+    recorded = {r.name: r.as_patch() for r in records if unwound.holds(r.name)}
     found = {name: patch for name, patch in recorded.items() if name not in known}
     for patch in candidates:
         # An edit that conflicts may have been edited further. One that is pending was not made.

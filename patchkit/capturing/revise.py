@@ -57,8 +57,7 @@ def with_linked_files(wanted: Files, groups: Sequence[Sequence[Edit]], start: Wo
     if len(paths) == len(wanted):
         return wanted
     done = start.copy()
-    for edit in (edit for group in groups for edit in group):
-        done.keep(done.attempt(edit))
+    done.make([edit for group in groups for edit in group])
     return {path: wanted[path] if path in wanted else done.file(path).data for path in paths}
 
 

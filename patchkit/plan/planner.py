@@ -18,7 +18,7 @@ from patchkit.plan.model import (
     Problem,
     Selection,
 )
-from patchkit.plan.receipt import Receipt, RecordedPatch
+from patchkit.plan.receipt import Receipt
 from patchkit.plan.selection import in_order, left_out
 from patchkit.plan.unwind import Unwound, live_receipt, rewritten, unwind
 from patchkit.source import Source
@@ -52,7 +52,7 @@ def plan(
     unwound = unwind(receipt, source)
 
     # A recorded patch that this run does not ask for stays as it is, unless it is pruned.
-    recorded = {r.name: _as_patch(r) for r in (receipt.patches if receipt else ())}
+    recorded = {r.name: r.as_patch() for r in (receipt.patches if receipt else ())}
     left = {name: _NOT_GIVEN for name in recorded if name not in given} | excluded
     dropped = _dropped(receipt, unwound, left) if receipt else {}
     unasked = {n: recorded[n] for n in left if n in dropped or unwound.holds(n)}
@@ -111,12 +111,6 @@ def _dropped(
         for name in names
         if name in tangled or unwound.holds(name)
     }
-
-
-def _as_patch(record: RecordedPatch) -> Patch:
-    return Patch(
-        name=record.name, requires=record.requires, edits=tuple(e.edit for e in record.edits)
-    )
 
 
 def _is_recorded(stack: Sequence[Patch], recorded: Mapping[str, Patch]) -> bool:

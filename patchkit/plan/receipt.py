@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from patchkit.errors import InputError
 from patchkit.source import is_safe_path, sha256
-from patchkit.spec.model import Edit, Step, forms_of, steps_of
+from patchkit.spec.model import Edit, Patch, Step, forms_of, steps_of
 
 RECEIPT_FORMAT = 1
 DAMAGED_HINT = "Reinstall the package, or delete the receipt to let the code alone decide."
@@ -26,6 +26,10 @@ class RecordedPatch(Struct, frozen=True):
     name: str
     requires: tuple[str, ...]
     edits: tuple[RecordedEdit, ...]
+
+    def as_patch(self) -> Patch:
+        edits = tuple(record.edit for record in self.edits)
+        return Patch(name=self.name, requires=self.requires, edits=edits)
 
 
 class RecordedFile(Struct, frozen=True):

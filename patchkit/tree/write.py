@@ -6,6 +6,7 @@ from pathlib import Path
 from patchkit.errors import InputError
 from patchkit.plan.model import Plan
 from patchkit.plan.receipt import Receipt
+from patchkit.plan.unwind import live_receipt
 from patchkit.tree import journal
 from patchkit.tree.bytecode import bytecode_changes, drop_prefixed_bytecode
 from patchkit.tree.files import Content
@@ -20,9 +21,7 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     files = plan.patched_files
     if reserved := [path for path in files if not is_target_file(path)]:
         raise InputError(f"a patch cannot change {reserved[0]}: it is metadata or bytecode")
-    recorded = tree.read_receipt()
-    if recorded and recorded.version != tree.version:
-        recorded = None  # another release has been installed over it
+    recorded = live_receipt(tree.read_receipt(), tree)
     earlier = read_restore(tree) if recorded else Restore()
     originals = _originals(plan.receipt)
     patched = {path: files[path] if path in files else tree.read(path) for path in originals}
