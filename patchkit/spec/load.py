@@ -168,8 +168,7 @@ def _read_target(name: str, folders: Sequence[Path]) -> Target:
         path = shipped  # Your own patches on SGLang still need to know where its checkout keeps it.
     table = convert(read_toml(path)[1], TargetTable, str(path)) if path else TargetTable()
     package = table.import_name or name.replace("-", "_")
-    usual = tuple(f"{package}/{file}" for file in ("_version.py", "version.py", "__init__.py"))
-    version_files = usual if table.version_files is None else table.version_files
+    version_files = table.version_files or ()
     for part in filter(None, (package, table.checkout_folder, *version_files)):
         if not is_safe_path(part):
             raise InputError(f"{path}: {part!r} is not a path inside the tree", "Make it relative.")

@@ -120,7 +120,7 @@ class Target(Struct, frozen=True, kw_only=True):
     name: str  # normalised: `vllm`
     import_name: str
     checkout_folder: str = ""  # the folder of a checkout that holds the package
-    version_files: tuple[str, ...] = ()  # source paths that assign `__version__`
+    version_files: tuple[str, ...] = ()  # those that assign `__version__`, if not the usual ones
 
 
 class PatchSet(Struct, frozen=True):

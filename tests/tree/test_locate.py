@@ -6,6 +6,7 @@ import sysconfig
 import pytest
 
 from patchkit.errors import InputError, SurroundingsError
+from patchkit.spec.load import load_patch_set
 from patchkit.spec.model import Target
 from patchkit.tree.locate import find_tree
 from tests.support.trees import write_files
@@ -119,3 +120,10 @@ def test_a_python_further_down_the_path_is_never_taken(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{sysconfig.get_path('scripts')}:{tmp_path}")
     with pytest.raises(InputError, match="demo is not installed"):
         find_tree(DEMO)
+
+
+def test_the_version_of_a_package_with_a_dotted_name(tmp_path):
+    write_files(tmp_path, {"patches/demo/target.toml": 'import-name = "space.demo"\n'})
+    write_files(tmp_path, {"space/demo/__init__.py": '__version__ = "1.5"\n'})
+    target = load_patch_set("demo", [tmp_path / "patches"]).target
+    assert find_tree(target, tmp_path, None).version == "1.5"
