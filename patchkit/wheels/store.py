@@ -121,9 +121,9 @@ class WheelStore:
             raise _no_such_wheel(files, name, Version(version), tag)
         return self._remote(file.filename, file.sha256 or self._download_unhashed(file))
 
-    def versions(self, name: str, prereleases: bool = False) -> tuple[str, ...]:
-        """The releases that have a wheel and are not yanked, oldest first."""
-        return tuple(map(str, release_versions(self._open_index().files(name), prereleases)))
+    def versions(self, name: str) -> tuple[str, ...]:
+        """The releases that have a wheel and are neither yanked nor pre-releases, oldest first."""
+        return tuple(map(str, release_versions(self._open_index().files(name))))
 
     def latest(self, name: str) -> str:
         if versions := self.versions(name):

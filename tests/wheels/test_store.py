@@ -30,7 +30,6 @@ def test_latest_is_the_newest_ordinary_release(index, patch_set, json):
     store = WheelStore()
     assert store.open(patch_set, "latest").version == "0.10"
     assert store.versions("demo") == ("0.9", "0.10")
-    assert store.versions("demo", prereleases=True) == ("0.9", "0.10", "2.0.dev1", "2.0rc1")
     assert [store.open(patch_set, named).version for named in ("1", "2.0rc1")] == ["1.0", "2.0rc1"]
     assert [request.path for request in index.requests].count("/simple/demo/") == 1
 

@@ -214,7 +214,9 @@ def test_another_python_does_the_compiling_and_the_parsing(tmp_path, monkeypatch
     old = replace(interpreter.OWN, version=(3, 0), cache_tag="old")
     monkeypatch.setattr("patchkit.tree.interpreter.OWN", old)
     monkeypatch.setattr("patchkit.checks.static.review.OWN", old)
-    assert check(FAULTY, python=python) == expected
+    other = interpreter.inspect_environment(python).interpreter
+    monkeypatch.setattr("patchkit.checks.static.OWN", other)
+    assert check(FAULTY) == expected
     assert len(log.read_text()) > 3
     assert [finding.check for finding in expected] == ["compile", "names", "imports"]
 
