@@ -178,6 +178,8 @@ class Finder:
 
     def _moved(self, change: Change) -> Spot | None:
         """The one other block that has the code, if something shows that it is the same code."""
+        if self._base.scope and self.lenient.pairs.keys().isdisjoint(self._base.hashes.units(ROOT)):
+            return None  # The scope itself is in doubt, as when it is now defined twice.
         found, is_doubtful = [], False
         for theirs in (self._theirs, *self._helpers):
             for block in self._blocks_with(change, theirs):

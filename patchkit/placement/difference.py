@@ -35,7 +35,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     removed: Copies = {}  # the code that it takes out
     above: Copies = {}  # the neighbour, together with the old statement if there is one
     below: Copies = {}
-    body: Copies = {}  # of a definition that it deletes: the statements that are nowhere else
+    body: Copies = {}  # the statements of a definition that it deletes
     words: Copies = {}  # if it deletes a row or a part of a statement: the rarest word of that
     binds: tuple[str, ...] = ()  # the variables that it introduces
     parents: tuple[str, ...] = ()  # the rows that its rows are indented under
@@ -85,7 +85,7 @@ def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document)
             removed={mark: census(last, base.is_code)[mark] for mark in _removed(base, change)},
             above={} if above is None else others(pair_mark(old[above].key, *inner[:1])),
             below={} if below is None else others(pair_mark(*inner[-1:], old[below].key)),
-            body={key: 0 for key in _body(base, change) if not census(last, base.is_code)[key]},
+            body={key: census(last, base.is_code)[key] for key in _body(base, change)},
             words=_rarest_word(base, ours, change, word_census(last, base.is_code)),
             binds=_new_variables(base, ours, change),
             parents=base.parents(change.old.start) if change.old else (),
@@ -154,8 +154,8 @@ def _body(base: Excerpt, change: Change) -> Iterator[str]:
 
 
 def _rarest_word(base: Excerpt, ours: Excerpt, change: Change, counts: Mapping[str, int]) -> Copies:
-    """Empty unless the change only takes words out. Whole statements have better marks."""
-    if base.is_code and change.parts is None:
+    """Empty unless the change only takes words out. Statements and imports have better marks."""
+    if base.is_code and (change.parts is None or base.hashes[change.old.start].sort is Sort.IMPORT):
         return {}
     was, now = (
         word_marks("\n".join(map(side.text, run)), base.is_code)
@@ -167,11 +167,12 @@ def _rarest_word(base: Excerpt, ours: Excerpt, change: Change, counts: Mapping[s
 
 def _new_variables(base: Excerpt, ours: Excerpt, change: Change) -> tuple[str, ...]:
     """Those that its new statements set and do not read, and that the scope never mentioned."""
-    if not (base.is_code and base.scope) or change.parts is not None:
+    if not (base.is_code and base.scope and ours.hashes.units(ROOT)) or change.parts is not None:
         return ()
+    own = set(ours.hashes.own(ours.hashes.units(ROOT)[0])).intersection(change.new)
     set_here = (
         name
-        for j in change.new
+        for j in own
         for name in ours.binds(j, with_plain=True)
         if ours.hashes[j].sort is not Sort.DEFINITION and word_marks(ours.text(j), True)[name] == 1
     )

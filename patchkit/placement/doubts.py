@@ -13,17 +13,21 @@ _NAMED = (Sort.ASSIGNMENT, Sort.DEFINITION)
 
 def refuse_doubles(seen: Comparison, change: Change, place: range) -> None:
     """Raise if upstream has added code that does what ours does, or that takes one of our names."""
-    if change.binds and any(
-        name in change.binds
-        for j, item in enumerate(seen.theirs.hashes)
-        if item.key not in seen.difference.written
-        for name in seen.theirs.binds(j, with_plain=False)
-    ):
+    if change.binds and not set(change.binds).isdisjoint(_variables(seen)):
         raise MisplacedError("upstream now has a variable of a name that it introduces")
     is_new_code = change.parts is None or seen.is_changed(change, place)
     if is_new_code and not _is_repeated(seen, change):
         for _ in (*_copies(seen, change, place), *_like_neighbours(seen, change, place)):
             raise MisplacedError("upstream has added code like ours, and both would run")
+
+
+def _variables(seen: Comparison) -> Iterator[str]:
+    """Those that their scope has as parameters, or sets in other ways than `name = value`."""
+    new = seen.theirs.hashes
+    for header in new.units(ROOT):
+        for j in (header, *(j for j in new.own(header) if new[j].sort is not Sort.DEFINITION)):
+            if new[j].key not in seen.difference.written:
+                yield from seen.theirs.binds(j, with_plain=False)
 
 
 def _is_repeated(seen: Comparison, change: Change) -> bool:

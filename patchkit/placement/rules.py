@@ -119,7 +119,7 @@ class Presence(Placement):
             place = self.image(back)
             later = self.difference.written.difference(item.key for item in old)
             is_other = self.is_changed(back, place) and new[place.start].key not in later
-            if is_other and not _has_parts(self.theirs, place.start, change, 1, True):
+            if is_other and not _has_parts(self.theirs, place.start, change, 1, not change.words):
                 raise MisplacedError("upstream has changed the same statement")
             if not all(self.touches(back, place)):
                 self._require_neighbour(back, place)
@@ -162,7 +162,7 @@ def _has_parts(excerpt: Excerpt, index: int, change: Change, side: int, whole_li
     """Whether that statement has the parts of ours, from before the change (0) or after it (1).
 
     What follows an item that we add is theirs to change. So is all that stands beside one that we
-    take out, but only the whole list can show that they have taken it out too.
+    take out, but unless that has a name to count, only the whole list shows that it is gone.
     """
     wanted = {
         address: both[side]
