@@ -86,7 +86,7 @@ def checked(
 
     Only a caller that has the base's text can tell a renamed definition from a new one.
     """
-    reason = ""
+    reason, agreeing = "", []
     for option in _options(step, file, result):
         theirs = excerpt_for(step, file.document).folded()
         for difference in differences:
@@ -95,7 +95,10 @@ def checked(
             except (MisplacedError, UnreadableError) as error:
                 reason = str(error)
             else:
-                return option
+                agreeing.append(option)
+                break
+    if len(agreeing) == 1 or (agreeing and all(isinstance(each, Present) for each in agreeing)):
+        return agreeing[0]
     if isinstance(result, Conflict):
         return result
     offset = result.splices[0].start if isinstance(result, Pending) else _start(step, file.document)

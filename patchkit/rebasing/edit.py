@@ -201,12 +201,13 @@ class Merger:
         elif base.exists and is_python(base.path) and base is not ours:
             with suppress(UnreadableError):
                 kept = all_scopes(self._end.file(base.path).document)
-                for scope in (
+                gone = (
                     all_scopes(base.document).keys()
                     - all_scopes(ours.document).keys()
                     - kept.keys()
-                ):
-                    now = follow(old := Address(base.path, scope))
+                )
+                for old in (Address(base.path, scope) for scope in gone):
+                    now = None if old.outer.scope in gone else follow(old)
                     has_moved |= bool(
                         now
                         and now.scope not in kept
