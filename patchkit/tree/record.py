@@ -98,14 +98,13 @@ def record_with(record: bytes, files: Mapping[str, bytes | None]) -> bytes:
     """RECORD once these files are written, or deleted where None. Other lines keep every byte."""
     lines = _lines(record)
     rows = {p: _row(p, sha256(data), len(data)) for p, data in files.items() if data is not None}
-    kept = []
-    for line in lines:
-        path = _path(line)
+    paths, kept = list(map(_path, lines)), []
+    for line, path in zip(lines, paths, strict=True):
         if path in rows:
             kept.append(rows[path] + _carriage_return(line))
         elif path not in files and not _is_outdated_bytecode(path, line, files):
             kept.append(line)
-    missing = sorted(rows.keys() - map(_path, lines))
+    missing = sorted(rows.keys() - paths)
     # The last item is whatever follows the last line break, so the file ends as it did.
     kept[-1:-1] = [rows[path] + _carriage_return(lines[0]) for path in missing]
     return _join(kept)
@@ -113,15 +112,21 @@ def record_with(record: bytes, files: Mapping[str, bytes | None]) -> bytes:
 
 def rows_lost(record: bytes, patched: bytes, originals: Mapping[str, bytes | None]) -> list[Row]:
     """The rows of `record` that writing `originals` over `patched` would not give back."""
-    regular = set(_lines(record_with(patched, originals)))
+    lines, regular = _lines(record), set(_lines(record_with(patched, originals)))
+    # RECORD has thousands of rows, and only the few that differ need to be read.
+    intact, kept = regular.intersection(_lines(patched)), set(lines)
     listed, still_listed = recorded_paths(record), recorded_paths(patched)
     lost: list[Row] = [
         (index, line)
-        for index, line in enumerate(_lines(record))
-        if line.strip() and (line not in regular or _path(line) not in still_listed)
+        for index, line in enumerate(lines)
+        if line not in intact
+        and line.strip()
+        and (line not in regular or _path(line) not in still_listed)
     ]
     return lost + [
-        (None, line) for line in sorted(regular) if line.strip() and _path(line) not in listed
+        (None, line)
+        for line in sorted(regular - kept)
+        if line.strip() and _path(line) not in listed
     ]
 
 
@@ -163,7 +168,7 @@ def _quoted(path: str) -> str:
 
 
 def _path(line: str) -> str:
-    quoted = _QUOTED.match(line)
+    quoted = line[:1] == '"' and _QUOTED.match(line)
     return quoted[1].replace('""', '"') if quoted else line.partition(",")[0]
 
 
