@@ -11,7 +11,7 @@ from patchkit.edits.result import Cause, Conflict, Pending, Place, Present, Resu
 from patchkit.placement.comparison import MisplacedError
 from patchkit.placement.context import Context, read_context, step_digest
 from patchkit.placement.difference import Difference
-from patchkit.placement.doubts import refuse_successors, refuse_survivors
+from patchkit.placement.doubts import refuse_other_module, refuse_successors, refuse_survivors
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.rules import Placement, Presence
 from patchkit.source import sha256
@@ -129,8 +129,12 @@ def _require(
     sees_renames: bool,
 ) -> None:
     """Raise `MisplacedError` unless the base bears the result out."""
-    if isinstance(step, Add) or (isinstance(step, Insert) and isinstance(result, Present)):
+    if isinstance(step, Add | Insert) and isinstance(result, Present):
         return  # They say where they go.
+    if isinstance(step, Add):
+        for change in difference.changes:
+            refuse_other_module(Placement(difference, theirs, {}), change)
+        return
     placement = Placement.aligned(difference, theirs)
     if isinstance(step, Remove):
         for change in difference.changes:

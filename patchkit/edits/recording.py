@@ -32,7 +32,9 @@ def record_of(base: str, taken: Taken, start: Workspace, end: Workspace) -> Step
         if isinstance(step, Add):
             was = excerpt_for(step, taken.before.document).folded()
             added = set(was.after(taken.after.document).hashes).difference(was.hashes)
-            return replace(record, adds=tuple(sorted(item.key for item in added)))
+            record = replace(record, adds=tuple(sorted(item.key for item in added)))
+            if len(was.indexes) != len(was.after(taken.after.document).indexes) or not added:
+                return record  # Only a name that joins an import depends on the code around it.
         found = difference_for(with_origin(taken), start, end)
         before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
         return replace(record, before=before, after=after, changes=found.changes)

@@ -13,6 +13,7 @@ from patchkit.placement.hashes import (
     Sort,
     census,
     hash_file,
+    name_mark,
     pair_mark,
     word_census,
     word_marks,
@@ -20,6 +21,7 @@ from patchkit.placement.hashes import (
 from patchkit.placement.parts import Parts, changed_parts
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
+from patchkit.syntax.members import imports_of
 from patchkit.syntax.runs import Pairs, common_ends, equal_pairs, gaps_between
 
 Copies = dict[str, int]
@@ -37,6 +39,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     below: Copies = {}
     body: Copies = {}  # the statements of a definition that it deletes
     words: Copies = {}  # if it deletes a row or a part of a statement: the rarest word of that
+    siblings: Copies = {}  # if it changes an import: the names that were in it
     binds: tuple[str, ...] = ()  # the variables that it introduces
     parents: tuple[str, ...] = ()  # the rows that its rows are indented under
 
@@ -87,6 +90,12 @@ def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document)
             below={} if below is None else others(pair_mark(*inner[-1:], old[below].key)),
             body={key: census(last, base.is_code)[key] for key in _body(base, change)},
             words=_rarest_word(base, ours, change, word_census(last, base.is_code)),
+            siblings={
+                name_mark(n.binds): 0
+                for i in change.old
+                if change.parts and old[i].sort is Sort.IMPORT
+                for n in imports_of(base.statement(i))
+            },
             binds=_new_variables(base, ours, change),
             parents=base.parents(change.old.start) if change.old else (),
         )

@@ -89,6 +89,14 @@ def refuse_moved_neighbour(seen: Comparison, change: Change) -> None:
         raise MisplacedError("upstream has moved the code that it stood beside")
 
 
+def refuse_other_module(seen: Comparison, change: Change) -> None:
+    """Raise if we add a name to an import whose other names now come from another module."""
+    if seen.is_elsewhere(change.siblings):
+        module = seen.difference.base[change.old.start].head
+        if all(item.head != module for item in seen.theirs.hashes):
+            raise MisplacedError("upstream now imports the names beside it from another module")
+
+
 def refuse_other_parent(seen: Comparison, change: Change, place: range) -> None:
     """Raise if a row is indented under another row than it was, and that one is still there."""
     now = seen.theirs.parents(place.start) if change.parents and place else None

@@ -188,6 +188,11 @@ def hash_file(document: Document, is_code: bool) -> Hashes:
     return hash_rows(rows_of(document.text))
 
 
+def name_mark(name: str) -> str:
+    """The mark of a definition or an import of this name."""
+    return short_hash(f"{Sort.DEFINITION} {name}")
+
+
 def pair_mark(*hashes: str) -> str:
     """The mark of two neighbours, one by its key and the other by its head; or of one alone."""
     return "+".join(hashes)
@@ -201,7 +206,7 @@ def census(document: Document, is_code: bool) -> Counter[str]:
     for index, item in enumerate(hashes):
         if item.sort is Sort.IMPORT:  # A definition that went to another file is imported here.
             names = (imported.binds for imported in imports_of(document.statements[index]))
-            found += (short_hash(f"{Sort.DEFINITION} {name}") for name in names)
+            found += map(name_mark, names)
     return Counter(found)
 
 

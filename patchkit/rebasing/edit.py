@@ -122,7 +122,7 @@ class Merger:
             is_mergeable = (
                 isinstance(step, WholeFile)
                 or result.cause in _NOT_THERE
-                or (isinstance(step, Insert) and result.cause is Cause.MISPLACED)
+                or (isinstance(step, Add | Insert) and result.cause is Cause.MISPLACED)
             )
             if not is_mergeable:
                 raise (ChangedError if result.cause is Cause.DIFFERS else MisplacedError)(
