@@ -67,13 +67,17 @@ class Finder:
         return spot
 
     def _find(self, change: Change) -> Spot | None:
+        # Beside a copy of itself, an insertion still has its gap once it has been made.
+        mine, now = (Counter(item.key for item in s.hashes) for s in (self._ours, self._theirs))
+        has_all = all(
+            now[key] >= mine[key] for key in (self._ours.hashes[j].key for j in change.new)
+        )
+        if not change.old and has_all and self._is_made(change, self._presences[0]):
+            return None
         with suppress(MisplacedError):
             return Spot(self._strict, self._strict.of(change))
-        for presence in self._presences:
-            with suppress(MisplacedError):
-                presence.require(change)
-                if not self._base.is_code or _is_same(self._ours, change.new, presence):
-                    return None
+        if any(self._is_made(change, presence) for presence in self._presences):
+            return None
         try:
             return Spot(self.lenient, self._loosely(self.lenient, change))
         except MisplacedError as error:
@@ -81,6 +85,12 @@ class Finder:
             if moved is None:
                 raise
             return moved
+
+    def _is_made(self, change: Change, presence: Presence) -> bool:
+        with suppress(MisplacedError):
+            presence.require(change)
+            return not self._base.is_code or _is_same(self._ours, change.new, presence)
+        return False
 
     @cached_property
     def _presences(self) -> list[Presence]:

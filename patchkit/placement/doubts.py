@@ -65,12 +65,13 @@ def _like_neighbours(seen: Comparison, change: Change, place: range) -> Iterator
     """
     base, ours, new = seen.difference.base, seen.difference.ours, seen.theirs.hashes
     added, had = set(seen.all_added()), {item.head for item in base}
+    old = set(seen.pairs.values())
     mine = [ours[j] for j in change.new if seen.theirs.is_code]
     decorators = {item.head for item in mine if item.sort is Sort.DECORATOR}
     fresh = {item.head for item in mine if item.sort in (Sort.ASSIGNMENT, Sort.OTHER)} - had
     for side in (range(place.start - 1, -1, -1), range(place.stop, len(new))):
-        beside = takewhile(added.__contains__, () if change.old else side)
-        yield from (j for j in beside if new[j].head in fresh)
+        beside = takewhile(lambda j: j not in old, () if change.old else side)
+        yield from (j for j in beside if j in added and new[j].head in fresh)
         stack = takewhile(lambda j: new[j].sort is Sort.DECORATOR, side)
         yield from (j for j in stack if j in added and new[j].head in decorators)
     around = new.ancestors(new.block_above(place.start, seen.depth_there(change)))
