@@ -18,7 +18,7 @@ from patchkit.checks.probes.requirements import FOLDER, ordinary_requirements, p
 from patchkit.checks.probes.runner import Bench
 from patchkit.checks.probes.stacks import Stacks, with_requirements
 from patchkit.checks.static import check_plan
-from patchkit.edits.guide import REBASE_HINT, Guide
+from patchkit.edits.guide import Guide
 from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError, SurroundingsError
@@ -104,7 +104,7 @@ class CandidateRelease:
                     step = edits[index].steps[0]
                     message = f"the edit fits, but merged with {base.version} as its base, {reason}"
                     conflict = Conflict(
-                        Cause.MISPLACED, message, REBASE_HINT, (Place(step.file, step.scope),)
+                        Cause.MISPLACED, message, "", (Place(step.file, step.scope),)
                     )
                     edits[index] = replace(
                         edits[index],

@@ -21,8 +21,6 @@ from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.scopes import find_scopes, scope_span
 
-REBASE_HINT = "Run `patchkit rebase` to this release: it merges with the base at hand."
-
 
 class Guide:
     def __init__(self, context: Context) -> None:
@@ -104,7 +102,7 @@ def checked(
     offset = result.splices[0].start if isinstance(result, Pending) else _start(step, file.document)
     found = "the edit matches" if isinstance(result, Pending) else "the edit looks present"
     place = Place(step.file, step.scope, file.document.row_at(offset))
-    return Conflict(Cause.MISPLACED, f"{found}, but {reason}", REBASE_HINT, (place,))
+    return Conflict(Cause.MISPLACED, f"{found}, but {reason}", "", (place,))
 
 
 def _start(step: Step, document: Document) -> int:
