@@ -31,9 +31,10 @@ def record_of(base: str, taken: Taken, start: Workspace, end: Workspace) -> Step
     with suppress(UnreadableError):
         if isinstance(step, Add):
             was = excerpt_for(step, taken.before.document).folded()
-            added = set(was.after(taken.after.document).hashes).difference(was.hashes)
+            now = was.after(taken.after.document)
+            added = set(now.hashes).difference(was.hashes)
             record = replace(record, adds=tuple(sorted(item.key for item in added)))
-            if len(was.indexes) != len(was.after(taken.after.document).indexes) or not added:
+            if len(was.indexes) != len(now.indexes) or not added:
                 return record  # Only a name that joins an import depends on the code around it.
         found = difference_for(with_origin(taken), start, end)
         before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))

@@ -68,11 +68,7 @@ class Finder:
 
     def _find(self, change: Change) -> Spot | None:
         # Beside a copy of itself, an insertion still has its gap once it has been made.
-        mine, now = (Counter(item.key for item in s.hashes) for s in (self._ours, self._theirs))
-        has_all = all(
-            now[key] >= mine[key] for key in (self._ours.hashes[j].key for j in change.new)
-        )
-        if not change.old and has_all and self._is_made(change, self._presences[0]):
+        if not change.old and self._has_all(change) and self._is_made(change, self._presences[0]):
             return None
         with suppress(MisplacedError):
             return Spot(self._strict, self._strict.of(change))
@@ -85,6 +81,12 @@ class Finder:
             if moved is None:
                 raise
             return moved
+
+    def _has_all(self, change: Change) -> bool:
+        """Whether they have each of its new statements as often as we do."""
+        ours = self._ours.hashes
+        mine, now = (Counter(item.key for item in side) for side in (ours, self._theirs.hashes))
+        return all(now[ours[j].key] >= mine[ours[j].key] for j in change.new)
 
     def _is_made(self, change: Change, presence: Presence) -> bool:
         with suppress(MisplacedError):

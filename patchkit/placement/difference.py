@@ -1,6 +1,6 @@
 """What an edit does to the base: all that the rules need to know of it, as hashes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -89,7 +89,7 @@ def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document)
             above={} if above is None else others(pair_mark(old[above].key, *inner[:1])),
             below={} if below is None else others(pair_mark(*inner[-1:], old[below].key)),
             body={key: census(last, base.is_code)[key] for key in _body(base, change)},
-            words=_rarest_word(base, ours, change, word_census(last, base.is_code)),
+            words=_rarest_word(base, ours, change, last),
             siblings={
                 name_mark(n.binds): 0
                 for i in change.old
@@ -162,7 +162,7 @@ def _body(base: Excerpt, change: Change) -> Iterator[str]:
             yield from (item.key for item in inside if item.sort is not Sort.TRIVIAL)
 
 
-def _rarest_word(base: Excerpt, ours: Excerpt, change: Change, counts: Mapping[str, int]) -> Copies:
+def _rarest_word(base: Excerpt, ours: Excerpt, change: Change, last: Document) -> Copies:
     """Empty unless the change only takes words out. Statements and imports have better marks."""
     if base.is_code and (change.parts is None or base.hashes[change.old.start].sort is Sort.IMPORT):
         return {}
@@ -170,8 +170,11 @@ def _rarest_word(base: Excerpt, ours: Excerpt, change: Change, counts: Mapping[s
         word_marks("\n".join(map(side.text, run)), base.is_code)
         for side, run in ((base, change.old), (ours, change.new))
     )
-    gone = sorted((counts[mark], mark) for mark in was - now) if now < was else []
-    return {mark: count for count, mark in gone[:1]}
+    if not now < was:
+        return {}
+    counts = word_census(last, base.is_code)
+    count, mark = min((counts[mark], mark) for mark in was - now)
+    return {mark: count}
 
 
 def _new_variables(base: Excerpt, ours: Excerpt, change: Change) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from patchkit.placement import doubts
 from patchkit.placement.comparison import (
-    ChangedError,
     Comparison,
     GoneError,
     MisplacedError,
@@ -55,7 +54,7 @@ class Placement(Comparison):
     def require_unchanged(self, change: Change) -> None:
         """Raise unless the file still has what the change deletes, as the base had it."""
         if not change.new and not all(map(self.theirs.count, change.removed)):
-            raise ChangedError("upstream has changed the code that it removes")
+            raise MisplacedError("upstream has changed the code that it removes")
 
     def of(self, change: Change) -> range:
         """The statements of theirs that the change replaces."""
