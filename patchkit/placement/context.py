@@ -62,7 +62,7 @@ def read_context(patch: Patch) -> Context:
     try:
         context = msgspec.json.decode(patch.context or b"", type=Context, dec_hook=_as_range)
         return replace(context, records=tuple(_expanded(context.records)))
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise damaged_context(patch, error) from error
 
 

@@ -43,7 +43,7 @@ def context_state(patch: Patch) -> ContextState:
         return ContextState.MISSING if needs_context(patch) else ContextState.CURRENT
     try:
         header = msgspec.json.decode(patch.context, type=_ContextHeader)
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise damaged_context(patch, error) from error
     if header.format != CONTEXT_FORMAT:
         message = f"{patch.folder / CONTEXT_NAME} has context format {header.format}"
