@@ -16,3 +16,5 @@ class Finding(Struct, frozen=True, kw_only=True):
     patch: str = ""  # the likely cause, with its place in the patch's folder
     spec_file: str = ""
     spec_line: int = 1
+    upstream: str = ""  # what upstream did that brought it about
+    is_warning: bool = False  # it may be harmless, and so fails nothing
