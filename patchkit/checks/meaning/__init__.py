@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from patchkit.checks.meaning.code import Patched
+from patchkit.checks.meaning.hidden import check_hidden
 from patchkit.checks.static.blame import with_cause
 from patchkit.checks.static.finding import Finding
 
 __all__ = ["Patched", "check_meaning"]
 
-CHECKS: tuple[Callable[[Patched], Iterable[Finding]], ...] = ()
+CHECKS: tuple[Callable[[Patched], Iterable[Finding]], ...] = (check_hidden,)
 """A new check is a module beside this one, and its function in this list."""
 
 

@@ -1,0 +1,43 @@
+"""Check: no package or compiled module of the same name hides a patched module."""
+
+import re
+from collections.abc import Iterator
+
+from patchkit.checks.meaning.code import Patched
+from patchkit.checks.static.finding import Finding
+
+_COMPILED = r"(\.[\w-]+)?\.(so|pyd)"  # with any ABI tag
+
+
+def check_hidden(release: Patched) -> Iterator[Finding]:
+    paths = release.after.files.paths
+    others = sorted(p for p in paths if p.endswith((".so", ".pyd", "/__init__.py")))
+    for path in release.review.written:
+        if hider := _what_hides(path, others, paths):
+            lines = range(1, len(release.after.files.lines(path)) + 1)
+            yield Finding(
+                check="hidden",
+                file=path,
+                line=next((line for line in lines if release.is_ours(path, line)), 1),
+                subject=path,
+                message=f"`{path}` is never imported: Python takes `{hider}` in its place",
+                hint="Make the change in the code that is imported, or give the file another name.",
+            )
+
+
+def _what_hides(path: str, others: list[str], paths: frozenset[str]) -> str | None:
+    """Python tries a package, a compiled module, a source file, and last a plain folder."""
+
+    def find(stem: str, ending: str) -> str | None:
+        pattern = re.compile(re.escape(stem) + ending)
+        return next(filter(pattern.fullmatch, others), None)
+
+    def is_package(folder: str) -> bool:
+        return find(f"{folder}/__init__", rf"(\.py|{_COMPILED})") is not None
+
+    stem = folder = path.removesuffix(".py")
+    while "/" in (folder := folder.rpartition("/")[0]):
+        module = find(folder, _COMPILED) or (f"{folder}.py" if f"{folder}.py" in paths else None)
+        if module and not is_package(folder):
+            return module
+    return f"{stem}/" if is_package(stem) else find(stem, _COMPILED)
