@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from patchkit.checks.probes.model import Proof, Verdict
+from patchkit.checks.result import CheckResult
 from patchkit.checks.static import Finding
 from patchkit.plan.model import EditResult, PatchResult, Plan, Problem
 from patchkit.plan.selection import known_version
@@ -94,12 +95,16 @@ class ReleaseResult(Struct, frozen=True, kw_only=True):
     patches: tuple[PatchFit, ...]
     is_upgrade: bool = False  # else it is a pin under `verify`
     base: str | None = None  # the pin that it was compared with
-    findings: tuple[Finding, ...] = ()
+    checks: CheckResult = CheckResult()
     contracts: tuple[Proof, ...] = ()
     new_requirements: tuple[str, ...] = ()  # those that the base does not have
     installed: InstalledTree | None = None
     unchecked: tuple[str, ...] = ()
     failure: Problem | None = None  # why no probe could start
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.checks.failures
 
     @property
     def label(self) -> str:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.assessment import Fit, PatchFit, ReleaseResult
+from patchkit.actions.checking import Baseline, check_fully
 from patchkit.actions.fit import fits_of
 from patchkit.checks.probes.environment import environment_python
 from patchkit.checks.probes.model import Proof, Verdict
@@ -17,7 +18,6 @@ from patchkit.checks.probes.prove import CONTRACTS, contract_files, prove
 from patchkit.checks.probes.requirements import FOLDER, ordinary_requirements, probe_requirements
 from patchkit.checks.probes.runner import Bench
 from patchkit.checks.probes.stacks import Stacks, with_requirements
-from patchkit.checks.static import check_plan
 from patchkit.edits.guide import Guide
 from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.workspace import Workspace
@@ -29,7 +29,7 @@ from patchkit.plan.revert import plan_revert
 from patchkit.plan.selection import is_for
 from patchkit.progress import Progress
 from patchkit.rebasing.patch import Carrier
-from patchkit.source import MemorySource
+from patchkit.source import MemorySource, Source
 from patchkit.spec.load import normalise_target
 from patchkit.spec.model import PatchSet
 from patchkit.tree.folder import Tree
@@ -92,7 +92,7 @@ class CandidateRelease:
         headers = BytesHeaderParser().parsebytes((self.release.dist_info / "METADATA").read_bytes())
         return tuple(map(str, headers.get_all("Requires-Dist", ())))
 
-    def merge_with(self, base: Wheel) -> None:
+    def merge_with(self, base: Source) -> None:
         """Refuse each edit that `apply` would take, though merging it gives something else."""
         old, new = Workspace(base), Workspace(self.source)
         base.prefetch(file.path for file in self.plan.files)
@@ -118,7 +118,7 @@ class CandidateRelease:
         self.plan = replace(self.plan, patches=tuple(results))
         self._stacks = Stacks(self.patch_set, self.source, self.plan)
 
-    def checked(self, base: Wheel | None = None, *, checks: bool) -> ReleaseResult:
+    def checked(self, base: Baseline | None = None, *, checks: bool) -> ReleaseResult:
         """All that can be said without running anything."""
         # A conflict in one patch must not hide a fault in another.
         fitting = self.plan if self.plan.ok else self._stacks.plan(self._stacks.fitting)
@@ -127,10 +127,12 @@ class CandidateRelease:
             plan=self.plan,
             is_upgrade=self._is_upgrade,
             origin=release.filename if isinstance(release, Wheel) else release.location,
-            base=base.version if base else None,
-            patches=fits_of(self.plan, self.source, base),
-            findings=check_plan(fitting, self.source, target, compile_only=not checks),
-            unchecked=() if checks else ("names and imports in the patched code (--no-checks)",),
+            base=base.source.version if base else None,
+            patches=fits_of(self.plan, self.source, base.source if base else None),
+            checks=check_fully(fitting, self.source, target, base, checks=checks),
+            unchecked=()
+            if checks
+            else ("names, imports and meaning of the patched code (--no-checks)",),
         )
 
     def probed(

@@ -8,12 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, is_own, unpatched
+from patchkit.actions.checking import check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, draft_patch, first_difference, laid_over, plan_of
 from patchkit.capturing.layers import below_dependants, patches_in, refuse_unseen_edits
 from patchkit.capturing.revise import Files, files_of
 from patchkit.capturing.survey import changed_files
-from patchkit.checks.static import Finding, check_plan
+from patchkit.checks.result import CheckResult
+from patchkit.checks.static import Finding
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import PatchState
 from patchkit.plan.selection import all_required, bound_state
@@ -38,8 +40,12 @@ class CaptureResult(Struct, frozen=True, kw_only=True):
     is_pinned: bool = False
     written: bool = False
     spec_text: str = ""
-    findings: tuple[Finding, ...] = ()
+    checks: CheckResult = CheckResult()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.checks.failures
 
 
 def capture(
@@ -87,14 +93,14 @@ def capture(
     named = patch if summary is None else replace(patch, summary=summary)
     draft = _draft(named, replace(patch_set, patches=tuple(applied)), original, found, progress)
     text, warnings = spec_text(draft.patch) if dry_run else "", list[str]()
+    with progress("Checking", None) if len(found) > _MANY_FILES else nullcontext():
+        checked = check_fully(draft.proof, original, patch_set.target, checks=checks)
     if not dry_run:
         written_for = release_of(
             opened, replace(patch_set, patches=(draft.patch,)), assume_version, trusted=True
         )
         locked, warnings = recorded(patch_set, [draft.patch], store, [written_for])
         write_patches(locked)
-    with progress("Checking", None) if len(found) > _MANY_FILES else nullcontext():
-        findings = check_plan(draft.proof, original, patch_set.target, compile_only=not checks)
     unapplied = [p for p in live if p not in applied]
     return replace(
         result,
@@ -103,7 +109,7 @@ def capture(
         is_pinned=bool(read_lock(draft.patch.folder.parents[1])),
         written=not dry_run,
         spec_text=text,
-        findings=findings,
+        checks=checked,
         warnings=(*_warnings(draft, patch_set, unapplied, original), *warnings),
     )
 

@@ -1,7 +1,8 @@
 """`gate` says whether a release can be upgraded to, and what that takes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from patchkit.actions.assessment import Assessment, Fit, PatchFit, ReleaseResult
 from patchkit.actions.candidate import CandidateRelease, ProbeSettings
+from patchkit.actions.checking import Baseline
 from patchkit.checks.probes.requirements import ordinary_requirements
 from patchkit.errors import InputError
 from patchkit.plan.model import PatchState
@@ -44,6 +46,9 @@ def gate(
         hint = "Give at least one --to, and with --assume-version exactly one."
         raise InputError(f"{len(names)} releases were named", hint)
 
+    # A range meets its pins in order, so one at a time is enough to hold in memory.
+    baseline = lru_cache(1)(lambda pin: Baseline(patch_set, store.pinned(pin)))
+
     # The quick part comes first for all, so that a bad argument never costs a probe run.
     checked = []
     with progress(f"Planning the patches of {patch_set.target.name}", len(names)) as advance:
@@ -51,7 +56,7 @@ def gate(
             release = store.open(patch_set, name)
             assert isinstance(release, Wheel | Tree)
             candidate = CandidateRelease(patch_set, release, only, assume_version, is_upgrade=True)
-            checked.append((candidate, _compared(candidate, store, checks)))
+            checked.append((candidate, _compared(candidate, store, baseline, checks)))
             advance(1)
     checked.sort(key=lambda pair: _age(pair[1].plan.version))
     return Assessment(
@@ -95,13 +100,18 @@ def _pin_below(candidate: CandidateRelease) -> Pin | None:
     return next(reversed(pins_of(candidate.patch_set)), None)
 
 
-def _compared(candidate: CandidateRelease, store: WheelStore, checks: bool) -> ReleaseResult:
+def _compared(
+    candidate: CandidateRelease,
+    store: WheelStore,
+    baseline: Callable[[Pin], Baseline],
+    checks: bool,
+) -> ReleaseResult:
     pin = _pin_below(candidate) or next(iter(pins_of(candidate.patch_set)), None)
     if pin is None:
         return _not_checked(candidate.checked(checks=checks), "what upstream changed (no pin)")
     base = store.pinned(pin)
     candidate.merge_with(base)
-    result = candidate.checked(base, checks=checks)
+    result = candidate.checked(baseline(pin), checks=checks)
     if candidate.requires_dist is None:
         return _not_checked(result, "new requirements (the folder has no metadata)")
     known = ordinary_requirements(base.requires_dist)

@@ -9,9 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, unpatched
+from patchkit.actions.checking import check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, draft_patch
-from patchkit.checks.static import Finding, check_plan
+from patchkit.checks.result import CheckResult
+from patchkit.checks.static import Finding
 from patchkit.diffs.bases import Bases
 from patchkit.diffs.fitting import undoes
 from patchkit.diffs.model import Diff
@@ -56,9 +58,13 @@ class ImportResult(Struct, frozen=True, kw_only=True):
     version: str | None  # of the base
     root: Path  # the folder of patches that is written to
     diffs: tuple[ImportedDiff, ...]
-    findings: tuple[Finding, ...] = ()
+    checks: CheckResult = CheckResult()
     hides_shipped: bool = False  # the shipped patches were the default, and now `root` is
     warnings: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.checks.failures
 
     @property
     def ok(self) -> bool:
@@ -81,6 +87,7 @@ def import_diffs(
     name: str | None = None,
     exclude: Sequence[str] = (),
     assume_version: str | None = None,
+    checks: bool = True,
     progress: Progress = silent,
 ) -> ImportResult:
     """Writes every patch or none. The file "-" is standard input."""
@@ -112,11 +119,14 @@ def import_diffs(
     if not result.patches:
         return result
     planned = plan(stacks.patch_set, source, selection=Selection(assume_version=assume_version))
-    findings = check_plan(planned, source, patch_set.target) if planned.ok else ()
+    if planned.ok:
+        result = replace(
+            result, checks=check_fully(planned, source, patch_set.target, checks=checks)
+        )
     written_for = release_of(opened, stacks.patch_set, assume_version, trusted=True)
     locked, warnings = recorded(stacks.patch_set, result.patches, store, [written_for])
     write_patches(locked)
-    return replace(result, findings=findings, warnings=tuple(warnings), hides_shipped=hides_shipped)
+    return replace(result, warnings=tuple(warnings), hides_shipped=hides_shipped)
 
 
 def _read(given: str | Path) -> list[Diff]:

@@ -20,6 +20,7 @@ def rebase(
     base: str | Path | None = None,
     patches: Sequence[str | Path] = (),
     assume_version: str | None = None,
+    checks: bool = True,
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> RebaseResult:
@@ -41,13 +42,14 @@ def rebase(
         patches=tuple(p if p == "shipped" else str(Path(p).absolute()) for p in map(str, patches)),
         assume_version=assume_version,
     )
-    return RebaseRun(target, job, work, progress, is_fresh=True).finish(dry_run)
+    return RebaseRun(target, job, work, progress, is_fresh=True).finish(dry_run, checks)
 
 
 def continue_rebase(
     target: str,
     *,
     patches: Sequence[str | Path] = (),
+    checks: bool = True,
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> RebaseResult:
@@ -55,7 +57,7 @@ def continue_rebase(
     work = _work_tree(target, patches)
     if (job := work.open()) is None:
         raise _nothing_under_way(work)
-    return RebaseRun(target, job, work, progress, is_fresh=False).finish(dry_run)
+    return RebaseRun(target, job, work, progress, is_fresh=False).finish(dry_run, checks)
 
 
 def abort_rebase(target: str, *, patches: Sequence[str | Path] = ()) -> Path:

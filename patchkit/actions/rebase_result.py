@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from patchkit.checks.result import CheckResult
 from patchkit.checks.static import Finding
 from patchkit.plan.model import Plan
 from patchkit.rebasing.conflicts import Offer
@@ -42,11 +43,15 @@ class RebaseResult(Struct, frozen=True, kw_only=True):
     patches: tuple[RebasedPatch, ...]
     work_tree: Path
     plan: Plan | None = None  # of the new specs on the new release, once nothing is unresolved
-    findings: tuple[Finding, ...] = ()
+    checks: CheckResult = CheckResult()
     written: bool = False
     to: str | None = None  # the new release, if an index has it
     is_pinned: bool = False
     warnings: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.checks.failures
 
     @property
     def ok(self) -> bool:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from patchkit.actions.authoring import is_own, unpatched
+from patchkit.actions.checking import Baseline, check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, RebaseState
 from patchkit.capturing.revise import Files, files_of
-from patchkit.checks.static import check_plan
 from patchkit.edits.guide import Guide
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError
@@ -60,7 +60,7 @@ class RebaseRun:
         below = [pin for pin in pins if Version(pin) <= version and Version(pin) != self._release]
         return below[-1] if below else pins[0]
 
-    def finish(self, dry_run: bool) -> RebaseResult:
+    def finish(self, dry_run: bool, checks: bool) -> RebaseResult:
         if not self._is_fresh:
             self._work.refuse_strays()
         results = self._carry_all()
@@ -83,12 +83,13 @@ class RebaseRun:
         result = replace(result, patches=tuple(results), plan=planned, warnings=tuple(warnings))
         if not planned.ok:
             return result
+        base = Baseline(self._set, self._base)
+        checked = check_fully(planned, self._new, self._set.target, base, checks=checks)
         changed = [r.new for r in results if r.new != r.old]
         if not dry_run:
             write_patches(changed)
             self._work.remove()
-        findings = check_plan(planned, self._new, self._set.target)
-        return replace(result, findings=findings, written=bool(changed) and not dry_run)
+        return replace(result, checks=checked, written=bool(changed) and not dry_run)
 
     def _carry_all(self) -> list[RebasedPatch]:
         excluded = left_out(

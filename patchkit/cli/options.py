@@ -79,6 +79,6 @@ assume_version = click.option(
     help="Take the target to be this release, where its own version is missing or wrong.",
 )
 no_checks = click.option(
-    "--no-checks", is_flag=True, help="Leave out every static check but compiling."
+    "--no-checks", is_flag=True, help="Leave out every check of the code but compiling."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")

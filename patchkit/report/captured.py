@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from patchkit.actions.capture import CaptureResult
 from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
 from patchkit.report.json import verdict_fields
-from patchkit.report.plan_json import Fields, finding_fields
+from patchkit.report.plan_json import Fields, check_fields
 from patchkit.report.text import command_line, next_lines, prose, safe, warning_lines
 
 
@@ -18,7 +18,7 @@ def capture_lines(result: CaptureResult, flags: Sequence[str]) -> list[str]:
     lines += prose(f"Applied to {base}, it gives the captured files byte for byte.")
     if not result.written:
         lines += ["", *map(safe, result.spec_text.split("\n"))]
-    lines += finding_warnings(result.findings)
+    lines += finding_warnings(result.checks)
     lines += warning_lines(*result.warnings)
     check = command_line("verify", "--target", result.target, *flags)
     return lines + next_lines([check] if result.written and result.is_pinned else [])
@@ -32,6 +32,6 @@ def capture_fields(result: CaptureResult) -> Fields:
         "written": result.written,
         "updated": result.is_update,
         "patch": result.draft and draft_fields(result.draft),
-        "findings": list(map(finding_fields, result.findings)),
+        **check_fields(result.checks),
         "warnings": result.warnings,
     }

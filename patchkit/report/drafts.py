@@ -1,7 +1,6 @@
 """A patch that `capture` or `import` has written."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from patchkit.capturing.draft import Draft
@@ -11,7 +10,7 @@ from patchkit.source import is_python
 from patchkit.spec.model import Patch, ReplaceText, WholeFile, steps_of
 
 if TYPE_CHECKING:
-    from patchkit.checks.static import Finding
+    from patchkit.checks.result import CheckResult
 
 _MOST_FILES = 20  # --json has all of them
 
@@ -50,12 +49,13 @@ def draft_fields(draft: Draft) -> dict[str, object]:
     }
 
 
-def finding_warnings(findings: Iterable["Finding"]) -> list[str]:
+def finding_warnings(checks: "CheckResult") -> list[str]:
     """Failed checks, which here only warn."""
-    messages = list(dict.fromkeys(f"{f.file}:{f.line}: {f.message}" for f in findings))
+    findings = (*checks.failures, *checks.warnings)
+    messages = list(dict.fromkeys(f"{f.file}:{f.line}: {f.message} {f.upstream}" for f in findings))
     if more := messages[_MOST_FILES:]:
         messages[_MOST_FILES:] = [f"... and {len(more)} more"]
-    if messages:
+    if checks.failures:
         messages.append("`apply` refuses a patch that fails these checks")
     return warning_lines(*messages)
 

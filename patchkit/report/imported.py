@@ -8,7 +8,7 @@ from patchkit.diffs.notes import Misfit, Note
 from patchkit.report.diff_text import comparison_lines
 from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
 from patchkit.report.json import verdict_fields
-from patchkit.report.plan_json import Fields, finding_fields
+from patchkit.report.plan_json import Fields, check_fields
 from patchkit.report.text import (
     bad,
     command_line,
@@ -45,7 +45,7 @@ def import_lines(result: ImportResult, flags: Sequence[str]) -> list[str]:
         heading(title, patches=short_path(result.root)),
         *map(_diff_lines, result.diffs),
         *(_misfit_lines(diff, misfit) for diff in result.diffs for misfit in diff.misfits),
-        finding_warnings(result.findings),
+        finding_warnings(result.checks),
         warning_lines(*result.warnings),
         warning_lines(_HIDES_SHIPPED) if result.hides_shipped else [],
         [*_verdict(result), *next_lines(_next(result, flags))],
@@ -60,7 +60,7 @@ def import_fields(result: ImportResult, flags: Sequence[str]) -> Fields:
         "patch_folder": result.root.absolute(),
         "hides_shipped": result.hides_shipped,
         "diffs": list(map(_diff_fields, result.diffs)),
-        "findings": list(map(finding_fields, result.findings)),
+        **check_fields(result.checks),
         "warnings": result.warnings,
         "next": _next(result, flags),
     }

@@ -9,6 +9,7 @@ from patchkit.source import sha256
 from patchkit.spec.model import Patch
 
 if TYPE_CHECKING:
+    from patchkit.checks.result import CheckResult
     from patchkit.checks.static import Finding
 
 Fields = dict[str, object]
@@ -65,6 +66,13 @@ def place_fields(place: Place) -> Fields:
     return {"file": place.file, "scope": place.scope, "line": place.line}
 
 
+def check_fields(checks: "CheckResult") -> Fields:
+    return {
+        "findings": list(map(finding_fields, checks.failures)),
+        "check_warnings": list(map(finding_fields, checks.warnings)),
+    }
+
+
 def finding_fields(finding: "Finding") -> Fields:
     spec = {"file": finding.spec_file, "line": finding.spec_line}
     return {
@@ -74,6 +82,8 @@ def finding_fields(finding: "Finding") -> Fields:
         "file": finding.file,
         "line": finding.line,
         "code": finding.code,
+        "name": finding.subject or None,
+        "upstream": finding.upstream or None,
         "patch": finding.patch or None,
         "spec": spec if finding.spec_file else None,
     }

@@ -73,7 +73,9 @@ def problem_lines(problem: Problem) -> list[str]:
 
 def finding_lines(finding: "Finding") -> list[str]:
     title = f"{finding.check}, in {finding.patch}" if finding.patch else finding.check
-    lines = [bad("failed check: ") + strong(title), *prose(finding.message, "  ")]
+    label = notable("warning: ") if finding.is_warning else bad("failed check: ")
+    lines = [label + strong(title), *prose(finding.message, "  ")]
+    lines += prose(finding.upstream, field("upstream"))
     if finding.spec_file:
         lines.append(field("spec", _spec_place(Path(finding.spec_file), finding.spec_line)))
     lines.append(field("code", f"{finding.file}:{finding.line}, once patched"))

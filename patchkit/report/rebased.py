@@ -8,7 +8,7 @@ from patchkit.rebasing.entries import Entry, Fate
 from patchkit.report.diff_text import diff_lines
 from patchkit.report.drafts import finding_warnings
 from patchkit.report.json import verdict_fields
-from patchkit.report.plan_json import Fields, finding_fields, plan_fields
+from patchkit.report.plan_json import Fields, check_fields, plan_fields
 from patchkit.report.plan_text import refusal_lines
 from patchkit.report.text import (
     bad,
@@ -50,7 +50,7 @@ def rebase_lines(result: RebaseResult, flags: Sequence[str], dry_run: bool) -> l
     for patch in (patch for patch in result.patches if patch.spec_texts):
         lines += ["", *_changes(patch)]
     if result.plan:
-        lines += [*refusal_lines(result.plan), *finding_warnings(result.findings)]
+        lines += [*refusal_lines(result.plan), *finding_warnings(result.checks)]
     lines += [*warning_lines(*result.warnings), "", *prose(_summary(result, dry_run))]
     if not dry_run:
         lines += (f"  {safe(short_path(path))}:{row}" for path, row in _unresolved(result))
@@ -75,7 +75,7 @@ def rebase_fields(result: RebaseResult) -> Fields:
         "patches": [_patch_fields(patch) for patch in result.patches],
         "unresolved": [path.absolute() for path, _ in _unresolved(result)],
         "refusal": plan_fields(result.plan) if result.plan and not result.ok else None,
-        "findings": list(map(finding_fields, result.findings)),
+        **check_fields(result.checks),
         "warnings": result.warnings,
     }
 

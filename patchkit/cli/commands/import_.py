@@ -43,14 +43,15 @@ from patchkit.report.imported import import_fields, import_lines
 )
 @options.patches
 @options.assume_version
+@options.no_checks
 @options.as_json
-def command(as_json: bool, **given: Any) -> None:
+def command(no_checks: bool, as_json: bool, **given: Any) -> None:
     """Turn unified diffs into patches.
 
     Each commit, or each FILE without commits, becomes one patch. FILE may be - for standard
     input. Either every patch is written or none is.
     """
-    result = import_diffs(**given, progress=progress)
+    result = import_diffs(**given, checks=not no_checks, progress=progress)
     flags = options.patches_flags(given["patches"])
     if as_json:
         show_json(import_fields(result, flags))

@@ -29,9 +29,16 @@ from patchkit.report.rebased import abort_fields, abort_lines, rebase_fields, re
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @options.patches
 @options.assume_version
+@options.no_checks
 @options.as_json
 def command(
-    target: str, resume: bool, abort: bool, dry_run: bool, as_json: bool, **given: Any
+    target: str,
+    resume: bool,
+    abort: bool,
+    dry_run: bool,
+    no_checks: bool,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Move the specs to a new release, by a three-way merge.
 
@@ -50,10 +57,8 @@ def command(
         else:
             show(abort_lines(folder))
         finish(0)
-    if resume:
-        result = continue_rebase(target, patches=patches, dry_run=dry_run, progress=progress)
-    else:
-        result = rebase(target, patches=patches, dry_run=dry_run, progress=progress, **given)
+    common = {"patches": patches, "checks": not no_checks, "dry_run": dry_run, "progress": progress}
+    result = continue_rebase(target, **common) if resume else rebase(target, **common, **given)
     if as_json:
         show_json(rebase_fields(result))
     else:

@@ -50,6 +50,13 @@ def items_of(release: ReleaseResult) -> list[Item]:
         for f in release.findings
     ]:
         items.append(Item("static checks", "failed", Level.BAD, (), findings))
+    if warnings := [
+        Remark(
+            Level.NOTICE, finding_lines(f), Path(f.spec_file) if f.spec_file else None, f.spec_line
+        )
+        for f in release.checks.warnings
+    ]:
+        items.append(Item("checks of meaning", "warnings", Level.NOTICE, (), warnings))
     if release.installed:
         items.append(_installed_item(release.installed))
     if release.failure:

@@ -3,7 +3,14 @@
 from patchkit.actions.assessment import Assessment, EditFit, InstalledTree, PatchFit, ReleaseResult
 from patchkit.checks.probes.model import ProbeRun, Proof
 from patchkit.report.json import verdict_fields
-from patchkit.report.plan_json import Fields, edit_fields, patch_fields, plan_fields, problem_fields
+from patchkit.report.plan_json import (
+    Fields,
+    check_fields,
+    edit_fields,
+    patch_fields,
+    plan_fields,
+    problem_fields,
+)
 
 
 def assessment_fields(assessment: Assessment) -> Fields:
@@ -27,7 +34,8 @@ def _release(release: ReleaseResult) -> Fields:
         "origin": release.origin,
         "base": release.base,
         "exit_code": release.exit_code,
-        **plan_fields(release.plan, release.findings),
+        **plan_fields(release.plan),
+        **check_fields(release.checks),
         "patches": [_patch(patch, release) for patch in release.patches],
         "contracts": [{"name": proof.name, **_proof(proof)} for proof in release.contracts],
         "new_requirements": release.new_requirements,
