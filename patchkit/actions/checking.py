@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning import Patched, check_meaning
+from patchkit.checks.meaning import Patched, check_meaning, explained
 from patchkit.checks.probes.stacks import Stacks, with_requirements
 from patchkit.checks.result import CheckResult, sort_out
 from patchkit.checks.static import check_plan
@@ -46,6 +46,8 @@ def check_fully(
     if checks and planned.changes:
         release = Patched(planned, source, target.import_name)
         known = {(each.file, each.line, each.subject) for each in findings}
-        found = check_meaning(release, base.patched_like(planned) if base else None)
+        pin = base.patched_like(planned) if base else None
+        findings = [explained(each, release, pin) if pin else each for each in findings]
+        found = check_meaning(release, pin)
         findings += (each for each in found if (each.file, each.line, each.subject) not in known)
     return sort_out(findings)

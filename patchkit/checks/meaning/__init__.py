@@ -1,46 +1,75 @@
 """Checks of meaning: does the patched code still work, and is it still the code that runs?
 
-Each check finds what the patches add to one release. What they add to a new release, less what they
+Most checks find what the patches add to one release. What they add to a new release, less what they
 add to the pin, is what the upgrade broke.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from patchkit.checks.meaning.attributes import check_attributes
+from patchkit.checks.meaning.bypass import check_bypassed
+from patchkit.checks.meaning.calls import check_our_calls, check_their_calls
 from patchkit.checks.meaning.code import Patched
+from patchkit.checks.meaning.diagnostics import check_type_unions, check_types
+from patchkit.checks.meaning.doubts import doubt
 from patchkit.checks.meaning.hidden import check_hidden
+from patchkit.checks.meaning.history import what_upstream_did
+from patchkit.checks.meaning.overrides import check_lost_bases, check_overrides
+from patchkit.checks.meaning.subclasses import check_subclasses
+from patchkit.checks.meaning.surplus import Check, beyond_pin
 from patchkit.checks.static.blame import with_cause
 from patchkit.checks.static.finding import Finding
 
-__all__ = ["Patched", "check_meaning"]
+__all__ = ["Patched", "check_meaning", "explained"]
 
-CHECKS: tuple[Callable[[Patched], Iterable[Finding]], ...] = (check_hidden,)
-"""A new check is a module beside this one, and its function in this list."""
+CHECKS: tuple[Check, ...] = (
+    check_types,
+    check_their_calls,
+    check_overrides,
+    check_subclasses,
+    check_hidden,
+)
+"""These look at one release. A new check is a module beside this one, and its function here."""
+
+COMPARISONS: tuple[Callable[[Patched, Patched], Iterable[Finding]], ...] = (
+    check_attributes,
+    check_type_unions,
+    check_our_calls,
+    check_lost_bases,
+    check_bypassed,
+)
+"""These have something to say only of a release beside a pin."""
 
 
 def check_meaning(release: Patched, pin: Patched | None = None) -> tuple[Finding, ...]:
     """What the upgrade from `pin` breaks; without one, warnings of what the patches add."""
-    findings: list[Finding] = []
-    for check in CHECKS:
-        found = list(check(release))
-        if pin is None:
-            findings += (replace(finding, is_warning=True) for finding in found)
-        elif found:
-            findings += _without(found, check(pin))
-    findings.sort(key=lambda finding: (finding.file, finding.line))
-    return tuple(with_cause(_with_code(finding, release), release.plan) for finding in findings)
+    found = [each for check in CHECKS for each in beyond_pin(check, release, pin)]
+    found += (each for check in COMPARISONS if pin for each in check(release, pin))
+    findings: dict[tuple[str, int, str], Finding] = {}
+    for each in sorted(found, key=lambda each: (each.file, each.line, each.is_warning)):
+        finding = with_cause(release.after.quoted(each), release.plan)
+        # Two checks may see one fault.
+        first = findings.setdefault(place := (each.file, each.line, each.subject), finding)
+        findings[place] = replace(first, upstream=first.upstream or finding.upstream)
+    if pin is None:
+        return tuple(replace(finding, is_warning=True) for finding in findings.values())
+    return tuple(_weighed(explained(f, release, pin), release, pin) for f in findings.values())
 
 
-def _without(found: list[Finding], known: Iterable[Finding]) -> Iterable[Finding]:
-    counts = Counter((finding.check, finding.subject) for finding in known)
-    for finding in found:
-        counts[finding.check, finding.subject] -= 1
-        if counts[finding.check, finding.subject] < 0:
-            yield finding
+def explained(finding: Finding, release: Patched, pin: Patched) -> Finding:
+    """The finding, with what upstream did to bring it about."""
+    return replace(finding, upstream=finding.upstream or what_upstream_did(finding, release, pin))
 
 
-def _with_code(finding: Finding, release: Patched) -> Finding:
-    line = release.after.files.lines(finding.file)[finding.line - 1 : finding.line]
-    return replace(finding, code=b"".join(line).decode(errors="replace").strip())
+def _weighed(finding: Finding, release: Patched, pin: Patched) -> Finding:
+    """Make it a warning unless the upgrade is to blame."""
+    if finding.is_warning:
+        return finding
+    if finding.patch and finding.patch not in {patch.name for patch in pin.plan.specs}:
+        hint = f"The patch does not apply to {pin.version}, so this may be no new fault."
+        return replace(finding, is_warning=True, hint=hint)
+    if finding.check == "attributes" and (reason := doubt(finding, release, pin)):
+        return replace(finding, is_warning=True, hint=reason)
+    return finding

@@ -2,9 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache, cached_property
 
+from msgspec.structs import replace
+
+from patchkit.checks.meaning.definitions import Definition, module_name
+from patchkit.checks.meaning.resolve import Resolver
+from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.modules import Modules
 from patchkit.checks.static.portable.syntax import parse
 from patchkit.checks.static.review import Review, TargetCode
 from patchkit.plan.model import Plan
@@ -16,10 +22,14 @@ from patchkit.tree.interpreter import OWN
 class Code:
     """Every Python file of one state of the target."""
 
-    def __init__(self, files: TargetCode) -> None:
-        self.files = files
-        self._trees: dict[str, ast.Module | None] = {}
+    def __init__(
+        self, files: TargetCode, parsed: Callable[[str, bytes], Definition | None]
+    ) -> None:
+        self.files, self.names = files, Resolver(self)
+        self._parsed = parsed
+        self._lines: dict[str, list[bytes]] = {}
         self._mentions: dict[str, list[str]] = {}
+        self._parents: dict[str, dict[ast.AST, ast.AST]] = {}
 
     @cached_property
     def texts(self) -> dict[str, bytes]:
@@ -28,22 +38,60 @@ class Code:
         self.files.source.prefetch(paths)
         return {path: self.files.read(path) for path in paths}
 
-    def tree(self, path: str) -> ast.Module | None:
+    @cached_property
+    def class_names(self) -> list[str]:
+        found = (re.findall(rb"class (\w+)", text) for text in self.texts.values())
+        return sorted({name.decode() for names in found for name in names})
+
+    def module(self, path: str) -> Definition | None:
         """None if the file is missing, or does not parse."""
-        if path not in self._trees:
-            data = self.files.source.read(path)
-            tree = None if data is None else parse(data)
-            self._trees[path] = tree if isinstance(tree, ast.Module) else None
-        return self._trees[path]
+        data = self.files.source.read(path)
+        return None if data is None else self._parsed(path, data)
+
+    def lines(self, path: str) -> list[bytes]:
+        if path not in self._lines:
+            self._lines[path] = self.files.lines(path)
+        return self._lines[path]
+
+    def quoted(self, finding: Finding) -> Finding:
+        """The finding with the text of its line."""
+        line = b"".join(self.lines(finding.file)[finding.line - 1 : finding.line])
+        return replace(finding, code=line.decode(errors="replace").strip())
+
+    def lacks_module(self, name: str) -> bool:
+        return self.files.is_ours(name) and not Modules(self.files).exists(name)
+
+    def tree(self, path: str) -> ast.Module | None:
+        module = self.module(path)
+        return module.node if module and isinstance(module.node, ast.Module) else None
 
     def files_with(self, name: str) -> list[str]:
         """The files that have this word anywhere, comments and strings included."""
         if name not in self._mentions:
             word = name.encode()
             whole = re.compile(rb"%s(?!\w)(?<!\w%s)" % (re.escape(word), re.escape(word)))
-            found = (p for p, data in self.texts.items() if word in data and whole.search(data))
-            self._mentions[name] = list(found)
+            self._mentions[name] = [p for p, data in self.texts.items() if whole.search(data)]
         return self._mentions[name]
+
+    def modules_with(self, name: str, pattern: str = "{}") -> Iterator[Definition]:
+        """The modules that have the word as `pattern` shows it. Only those are parsed."""
+        shown = re.compile(pattern.replace("{}", re.escape(name)).encode())
+        paths = (path for path in self.files_with(name) if shown.search(self.texts[path]))
+        return filter(None, map(self.module, paths))
+
+    def defined_as(self, name: str) -> list[Definition]:
+        """Every class, function and method of this name."""
+        modules = self.modules_with(name, r"(?:class|def) +{}\b")
+        found = (each for module in modules for each in module.nested() if each.name == name)
+        return [each for each in found if each.is_class or each.is_function]
+
+    def around(self, path: str, node: ast.AST) -> Iterator[ast.AST]:
+        """The nodes that hold this one, innermost first."""
+        if path not in self._parents:
+            nodes = ast.walk(self.tree(path) or node)
+            self._parents[path] = {c: each for each in nodes for c in ast.iter_child_nodes(each)}
+        while node in self._parents[path]:
+            yield (node := self._parents[path][node])
 
 
 class Patched:
@@ -52,8 +100,11 @@ class Patched:
     def __init__(self, plan: Plan, source: Source, package: str) -> None:
         self.plan, self.package = plan, package
         self.version = plan.version or "the tree"
-        self.review = Review(plan, source, package, OWN)
-        self.before, self.after = Code(self.review.original), Code(self.review.patched)
+        self.review = Review(plan, _ReadOnce(source), package, OWN)
+        parsed = cache(_module_of)
+        self.before = Code(self.review.original, parsed)
+        self.after = Code(self.review.patched, parsed)
+        self._found: dict[object, list[Finding]] = {}
         self._kept: dict[str, dict[int, int]] = {}
 
     def line_before(self, path: str, line: int) -> int | None:
@@ -73,3 +124,39 @@ class Patched:
         """The files that the patches write."""
         trees = ((path, self.after.tree(path)) for path in self.review.written)
         return ((path, tree) for path, tree in trees if tree)
+
+    def found_by(self, check: Callable[["Patched"], Iterable[Finding]]) -> list[Finding]:
+        """What the check finds here. One pin serves for every release of a range."""
+        if check not in self._found:
+            self._found[check] = list(map(self.after.quoted, check(self)))
+        return self._found[check]
+
+    def wrote(self, definition: Definition) -> bool:
+        return self.is_ours(definition.path, definition.line)
+
+    def modules(self) -> Iterator[Definition]:
+        return filter(None, map(self.after.module, self.review.written))
+
+
+def _module_of(path: str, data: bytes) -> Definition | None:
+    tree = parse(data)
+    return Definition(path, module_name(path), tree) if isinstance(tree, ast.Module) else None
+
+
+class _ReadOnce:
+    """A wheel unpacks and hashes a file each time that it is read."""
+
+    def __init__(self, source: Source) -> None:
+        self.version, self._source = source.version, source
+        self._files: dict[str, bytes | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._files:
+            self._files[path] = self._source.read(path)
+        return self._files[path]
+
+    def paths(self) -> Collection[str]:
+        return self._source.paths()
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        self._source.prefetch(path for path in paths if path not in self._files)

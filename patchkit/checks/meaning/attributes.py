@@ -1,0 +1,124 @@
+"""Check: the attributes that the patches use are still there, where ty cannot tell.
+
+That is a name given as a string, a variable that a module's `__getattr__` serves, and any attribute
+of an object whose type ty does not know in full.
+"""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from patchkit.checks.meaning.code import Code, Patched
+from patchkit.checks.meaning.definitions import Definition, last_name
+from patchkit.checks.meaning.guards import asked_name, is_for_types, is_guarded
+from patchkit.checks.meaning.history import Loss, changed, described
+from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.modules import Modules
+
+
+class Use(NamedTuple):
+    path: str
+    line: int
+    node: ast.AST
+    holder: str  # the code of the object
+    name: str
+    owner: Definition | None  # its class or module, if that is known
+
+
+def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
+    on_pin: dict[tuple[str, str], list[Definition]] = defaultdict(list)
+    for use in _uses(pin):
+        on_pin[use.holder, use.name] += (d for d in _bindings(use, pin.after) if not pin.wrote(d))
+    for use in _uses(release):
+        was, now = on_pin[use.holder, use.name], _bindings(use, release.after)
+        if any(not release.wrote(each) for each in now):
+            if was and not _is_called(use, release.after) and _became_method(was[0], now[0]):
+                message = f"`{use.holder}.{use.name}` is now a method, and is not called"
+                yield _finding(use, message, changed(was[0], now[0], release, pin), False)
+            continue
+        if not (was and use.owner and _is_closed(use.owner, release.after)):
+            was = [] if now else _vanished(use.name, release, pin)
+        if was and not any(each.is_function for each in now):
+            upstream = described(Loss(was[0], use.owner), release, pin)
+            yield _missing(use, bool(now), upstream, release)
+
+
+def _uses(release: Patched) -> Iterator[Use]:
+    names = release.after.names
+    for module in release.modules():
+        for node in ast.walk(module.node):
+            asked = (node.value, node.attr) if isinstance(node, ast.Attribute) else asked_name(node)
+            if not asked or not release.is_ours(module.path, line := vars(node)["end_lineno"]):
+                continue
+            (holder, name), scope = asked, module.scope_at(line)
+            if names.is_foreign(holder, scope) or is_for_types(release.after, module.path, node):
+                continue
+            value = names.value(holder, scope)
+            owner = value.definition if value and not value.definition.is_function else None
+            yield Use(module.path, line, node, ast.unparse(holder), name, owner)
+
+
+def _bindings(use: Use, code: Code) -> list[Definition]:
+    if use.owner is None:
+        return []
+    found = code.names.members(use.owner, use.name)
+    if use.owner.is_class:
+        return found
+    # `envs` declares its variables for type checkers, and serves them from a table.
+    offers = Modules(code.files).offers(use.owner.name, use.name)
+    return (found or [Definition(use.owner.path, use.name, use.owner.node, use.owner)]) * offers
+
+
+def _is_closed(owner: Definition, code: Code) -> bool:
+    return not (owner.is_class and code.names.members(owner, "__getattr__"))
+
+
+def _vanished(name: str, release: Patched, pin: Patched) -> list[Definition]:
+    """The pin's attributes of this name, if nothing in the release has or uses one."""
+    used = re.compile(rb"\.%s\b" % re.escape(name.encode()))
+    if any(map(used.search, release.before.texts.values())) or _attributes(name, release.after):
+        return []
+    return _attributes(name, pin.before)
+
+
+def _attributes(name: str, code: Code) -> list[Definition]:
+    found = (each for module in code.modules_with(name) for each in module.nested())
+    return [each for each in found if each.name == name and not each.imported]
+
+
+def _became_method(was: Definition, now: Definition) -> bool:
+    return [each.is_method and not each.is_property for each in (was, now)] == [False, True]
+
+
+def _is_called(use: Use, code: Code) -> bool:
+    is_asked = isinstance(use.node, ast.Call)
+    return is_asked or getattr(next(code.around(use.path, use.node)), "func", None) is use.node
+
+
+def _missing(use: Use, is_ours: bool, upstream: str, release: Patched) -> Finding:
+    node, message = use.node, f"`{use.holder}` has no attribute `{use.name}`"
+    is_target = isinstance(getattr(node, "ctx", None), ast.Store)
+    is_read = isinstance(next(release.after.around(use.path, node)), ast.AugAssign)
+    is_asked = isinstance(node, ast.Call)
+    if is_ours or (is_target and not is_read) or (is_asked and last_name(node) == "setattr"):
+        message = f"only the patches set `{use.holder}.{use.name}`, and upstream does not read it"
+        return _finding(use, message, upstream, True)
+    if isinstance(node, ast.Call):
+        has_answer = last_name(node) == "hasattr" or len(node.args) > 2
+        ending = f", so `{last_name(node)}` never finds it"
+        return _finding(use, message + ending, upstream, has_answer)
+    return _finding(use, message, upstream, is_guarded(release.after, use.path, node, use.name))
+
+
+def _finding(use: Use, message: str, upstream: str, is_warning: bool) -> Finding:
+    return Finding(
+        check="attributes",
+        file=use.path,
+        line=use.line,
+        subject=use.name,
+        message=message,
+        upstream=upstream,
+        is_warning=is_warning,
+    )

@@ -1,0 +1,170 @@
+"""Check: ty finds nothing new of a kind that raises when the code runs."""
+
+import ast
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from patchkit.checks.meaning.code import Code, Patched
+from patchkit.checks.meaning.definitions import last_name
+from patchkit.checks.meaning.guards import is_for_types, is_guarded
+from patchkit.checks.meaning.history import losses
+from patchkit.checks.meaning.interface import dependants
+from patchkit.checks.meaning.surplus import surplus
+from patchkit.checks.meaning.ty import Diagnostic, Position, Ty
+from patchkit.checks.static.finding import Finding
+from patchkit.errors import from_os_error
+
+_UNION = "unions"  # some of the types that a value may have lack the attribute
+_RULES = {
+    "attributes": ("missing-attribute", "missing-slot", "invalid-typed-dict-key"),
+    "calls": (
+        "unknown-argument",
+        "missing-argument",
+        "too-many-positional-arguments",
+        "parameter-already-assigned",
+        "positional-only-parameter-as-kwarg",
+    ),
+    "classes": (
+        "abstract-class-instantiation",
+        "duplicate-base",
+        "inconsistent-mro",
+        "invalid-dataclass-field-order",
+        "invalid-frozen-dataclass-subclass",
+    ),
+    "imports": ("import-not-found", "missing-module-member"),
+    "names": ("unresolved-reference",),
+    "types": (
+        "not-callable",
+        "invalid-context-manager",
+        "invalid-await",
+        "unused-coroutine",
+        "not-iterable",
+        "not-subscriptable",
+        "index-out-of-bounds",
+        "invalid-assignment",
+    ),
+    _UNION: ("missing-union-attribute",),
+}
+_CHECK_OF = {rule: check for check, rules in _RULES.items() for rule in rules}
+# Upstream's annotations are full of None for values that are set later.
+_ABOUT_NONE = re.compile(r"`[^`]*\bNone\b[^`]*`")
+
+
+def check_types(release: Patched) -> list[Finding]:
+    return [finding for finding in release.found_by(_added) if finding.check != _UNION]
+
+
+def check_type_unions(release: Patched, pin: Patched) -> Iterator[Finding]:
+    """Nearly all of these are harmless, so one counts only if upstream took the attribute away."""
+    for finding in release.found_by(_added):
+        if finding.check == _UNION and losses(finding, release, pin):
+            yield replace(finding, check="attributes")
+
+
+def _added(release: Patched) -> list[Finding]:
+    """What ty finds with the patches, and not without."""
+    if not (paths := dependants(release)):
+        return []
+    review = release.review
+    try:
+        with tempfile.TemporaryDirectory(prefix="patchkit-") as folder:
+            ty = Ty(Path(folder), _CHECK_OF)
+            ty.write(release.after.texts)
+            if not (found := _findings(ty.check(paths), release.after)):
+                return []
+            ty.write({p: review.original.source.read(p) for p in review.written + review.deleted})
+            known = _findings(ty.check(found.keys() & review.original.paths), release.before)
+    except OSError as error:
+        raise from_os_error(error, "cannot write the files for ty") from error
+    return [each for path in found for each in surplus(found[path], known.get(path, ()))]
+
+
+def _findings(diagnostics: list[Diagnostic], code: Code) -> dict[str, list[Finding]]:
+    findings = defaultdict(list)
+    for diagnostic in diagnostics:
+        if finding := _finding(diagnostic, code):
+            findings[finding.file].append(code.quoted(finding))
+    return findings
+
+
+def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
+    """None for a diagnostic that does not say that the code will raise."""
+    path, check = diagnostic.location.path, _CHECK_OF[diagnostic.rule]
+    message = diagnostic.description.removeprefix(f"{diagnostic.rule}: ")
+    node = _node_of(diagnostic, code)
+    if check == "calls" and not isinstance(node, ast.keyword):
+        is_argument = diagnostic.rule != "missing-argument"
+        calls = [node, *code.around(path, node)][is_argument:]
+        node = next((each for each in calls if isinstance(each, ast.Call)), node)
+    subject = _subject(node, message)
+    if not _raises(diagnostic.rule, node, message) or is_for_types(code, path, node):
+        return None
+    if diagnostic.rule == "import-not-found" and not code.lacks_module(subject):
+        return None
+    is_attribute = isinstance(node, ast.Attribute)
+    is_set = diagnostic.rule == "missing-attribute" and _is_only_set(code, path, node)
+    return Finding(
+        check=check,
+        file=path,
+        line=getattr(node, "end_lineno" if is_attribute else "lineno"),
+        subject=subject,
+        message=message[0].lower() + message[1:],
+        is_warning=is_set or is_guarded(code, path, node, subject),
+    )
+
+
+def _raises(rule: str, node: ast.AST, message: str) -> bool:
+    if isinstance(node, ast.Constant) and rule != "invalid-typed-dict-key":
+        return False  # in a quoted annotation
+    if rule == "invalid-assignment":  # most are about declared types
+        return "to unpack" in message or "read-only" in message
+    if rule == "missing-attribute":
+        return "type `None`" not in message
+    return _CHECK_OF[rule] != "types" or not _ABOUT_NONE.search(message)
+
+
+def _is_only_set(code: Code, path: str, node: ast.AST) -> bool:
+    is_target = isinstance(getattr(node, "ctx", None), ast.Store)
+    return is_target and not isinstance(next(code.around(path, node)), ast.AugAssign)
+
+
+def _subject(node: ast.AST, message: str) -> str:
+    match node:
+        case ast.keyword(str() as name) | ast.alias(name) | ast.ClassDef(name):
+            return name
+        case ast.ImportFrom() | ast.Constant():
+            quoted = re.search(r'[`"]([^`"]+)', message)
+            return quoted[1] if quoted else ""
+    return last_name(node) or next(filter(None, map(last_name, ast.walk(node))), "")
+
+
+def _node_of(diagnostic: Diagnostic, code: Code) -> ast.AST:
+    """The smallest node that covers the diagnostic's span."""
+    path, span = diagnostic.location.path, diagnostic.location.positions
+    begin, end = (_offset(each, code.lines(path)) for each in (span.begin, span.end))
+    # ty reads grammar that this Python does not. There, the span's last word stands in.
+    row = b"".join(code.lines(path)[end[0] - 1 : end[0]])[: end[1]].decode(errors="replace")
+    word = "".join(re.findall(r"\w+", row)[-1:])
+    smallest: ast.AST = ast.Name(word, ast.Load(), lineno=end[0])
+    pending: list[ast.AST] = list(filter(None, [code.tree(path)]))
+    while pending:
+        node = pending.pop()
+        spot = vars(node)
+        if "lineno" not in spot:
+            pending += ast.iter_child_nodes(node)
+        elif (spot["lineno"], spot["col_offset"]) > begin:
+            pending += spot.get("decorator_list", ())
+        elif end <= (spot["end_lineno"], spot["end_col_offset"]):
+            smallest, pending = node, list(ast.iter_child_nodes(node))
+    return smallest
+
+
+def _offset(position: Position, lines: list[bytes]) -> tuple[int, int]:
+    """ty counts characters, and `ast` bytes."""
+    line = b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
+    return position.line, len(line[: position.column - 1].encode())

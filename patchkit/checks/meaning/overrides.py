@@ -1,0 +1,130 @@
+"""Check: a method still fits the one that it overrides, and the calls that are made to that one."""
+
+import ast
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from patchkit.checks.meaning.calls import Call, calls_of
+from patchkit.checks.meaning.code import Code, Patched
+from patchkit.checks.meaning.definitions import Definition, last_name
+from patchkit.checks.meaning.history import Loss, counterpart, described
+from patchkit.checks.meaning.signatures import Misfit, Signature, calls_in, header
+from patchkit.checks.static.finding import Finding
+
+
+def check_overrides(release: Patched) -> Iterator[Finding]:
+    for method, base in dict.fromkeys(_pairs(release)):
+        if _kind(method) != _kind(base):
+            said = f"`{method.qualname}` is {_kind(method)}, and `{base.qualname}` {_kind(base)}"
+            yield at(method, said)
+        elif not method.is_property and not Signature.of(method).covers(Signature.of(base)):
+            yield from _misfits(method, base, release.after)
+
+
+def check_lost_bases(release: Patched, pin: Patched) -> Iterator[Finding]:
+    """The patches' methods that overrode one of upstream's, and no longer override any."""
+    for method in _our_methods(release):
+        if overridden(method, release.after):
+            continue
+        old = counterpart(method, pin.after)
+        if (was := old and overridden(old, pin.after)) and not pin.wrote(was):
+            is_called = any(not _is_by_super(call) for call in calls_of(method, release.after))
+            finding = at(method, f"`{method.qualname}` no longer overrides anything")
+            upstream = described(Loss(was, None), release, pin)
+            yield replace(finding, upstream=upstream, is_warning=is_called)
+
+
+def overridden(method: Definition, code: Code) -> Definition | None:
+    ancestors = code.names.lineage(method.parent)[1:] if method.parent else []
+    found = (each for cls in ancestors for each in cls.members.get(method.name, ())[-1:])
+    return next((each for each in found if each.is_function), None)
+
+
+def at(definition: Definition, message: str, subject: str = "") -> Finding:
+    return Finding(
+        check="classes",
+        file=definition.path,
+        line=definition.line,
+        subject=subject or definition.name,
+        message=message,
+    )
+
+
+def _our_methods(release: Patched) -> Iterator[Definition]:
+    """Those whose header the patches write, or that of their class."""
+    for module in release.modules():
+        for method in (each for each in module.nested() if each.is_method):
+            first_of_body = vars(method.node)["body"][0].lineno
+            lines = range(method.line, max(first_of_body, method.line + 1))
+            is_ours = any(release.is_ours(method.path, line) for line in lines)
+            if is_ours or (method.parent and release.wrote(method.parent)):
+                yield method
+
+
+def _pairs(release: Patched) -> Iterator[tuple[Definition, Definition]]:
+    """Each override with the method that it overrides, where the patches write either."""
+    code = release.after
+    for method in _our_methods(release):
+        if base := overridden(method, code):
+            yield method, base
+        for cls in code.names.descendants(method.parent) if method.parent else ():
+            own = cls.members.get(method.name, ())[-1:]
+            yield from ((each, method) for each in own if each.is_function)
+
+
+def _kind(method: Definition) -> str:
+    if method.is_property:
+        return "a property"
+    is_generator = any(isinstance(node, ast.Yield) for node in ast.walk(method.node))
+    is_async = isinstance(method.node, ast.AsyncFunctionDef) and not is_generator
+    return "a coroutine" if is_async else "a plain method"
+
+
+def _misfits(method: Definition, base: Definition, code: Code) -> Iterator[Finding]:
+    own, inherited = Signature.of(method), Signature.of(base)
+    is_constructor = method.name == "__init__"
+    reasons: dict[str, Call] = {}
+    for call in _factory_calls(method, base, code) if is_constructor else calls_of(base, code):
+        if _may_reach(call, method, code) and not inherited.misfit(call.node):
+            misfit = own.misfit(call.node) or _swapped(call.node, own, inherited)
+            reasons |= {misfit.reason: call} if misfit and misfit.reason not in reasons else {}
+    fits = f"`{header(base)}` is what it overrides"
+    for reason, call in reasons.items():
+        place = f"{call.scope.path}:{call.node.lineno}"
+        finding = at(method, f"`{method.qualname}` {reason}, so the call at {place} fails on it")
+        yield replace(finding, hint=f"{fits}.")
+    if not reasons and not is_constructor:
+        said = f"`{header(method)}` does not take all that `{header(base)}` does"
+        yield replace(at(method, said), is_warning=True)
+
+
+def _swapped(call: ast.Call, own: Signature, inherited: Signature) -> Misfit | None:
+    for _, mine, theirs in zip(call.args, own.positional, inherited.positional, strict=False):
+        if mine != theirs and (mine in inherited.keywords or theirs in own.keywords):
+            return Misfit("", f"takes `{mine}` where its base takes `{theirs}`")
+    return None
+
+
+def _may_reach(call: Call, method: Definition, code: Code) -> bool:
+    callee = call.node.func
+    holder = callee.value if isinstance(callee, ast.Attribute) else callee
+    value = code.names.value(holder if last_name(callee) == method.name else callee, call.scope)
+    family = code.names.lineage(method.parent) if method.parent else []
+    return not _is_by_super(call) and (value is None or value.definition in family)
+
+
+def _is_by_super(call: Call) -> bool:
+    return last_name(getattr(call.node.func, "value", call.node)) == "super"
+
+
+def _factory_calls(method: Definition, base: Definition, code: Code) -> Iterator[Call]:
+    """Calls of a class that is held in a variable or a table, in the files that name either."""
+    classes = [each.parent.name for each in (method, base) if each.parent]
+    for module in dict.fromkeys(each for name in classes for each in code.modules_with(name)):
+        for node in calls_in(module.node):
+            scope = module.scope_at(node.lineno)
+            held = code.names.bindings(getattr(node.func, "id", ""), scope)
+            is_variable = any(isinstance(each.node, ast.Name | ast.arg) for each in held)
+            if is_variable or isinstance(node.func, ast.Subscript | ast.Call):
+                yield Call(node, scope)

@@ -1,0 +1,154 @@
+"""Follows names through imports, annotations and base classes, within the target.
+
+ty does this better, but it keeps silent on strings, and on every class with a base from a package
+that is not installed, such as `torch.nn.Module`. What cannot be followed is None.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from patchkit.checks.meaning.definitions import Definition, last_name
+from patchkit.checks.static.portable.syntax import parse
+
+if TYPE_CHECKING:
+    from patchkit.checks.meaning.code import Code
+
+_WRAPPERS = ("Optional", "Final", "ClassVar", "Annotated", "Union", "type", "Type")
+
+
+class Value(NamedTuple):
+    """A module, class or function, or an instance of a class."""
+
+    definition: Definition
+    is_instance: bool = False
+
+
+class Resolver:
+    def __init__(self, code: "Code") -> None:
+        self._code = code
+        self._values: dict[Definition, Value | None] = {}
+        self._lineages: dict[Definition, list[Definition]] = {}
+
+    def value(self, node: ast.expr, scope: Definition) -> Value | None:
+        match node:
+            case ast.Name(name):
+                return self._agreed(self.bindings(name, scope))
+            case ast.Attribute(holder, name):
+                owner = self.value(holder, scope)
+                return self._member_value(owner.definition, name) if owner else None
+            case ast.Call(ast.Name("super")) if scope.is_method and scope.parent:
+                bases = self.lineage(scope.parent)[1:]
+                return Value(bases[0], True) if bases else None
+            case ast.Call(callee) | ast.Await(ast.Call(callee)):
+                return self._result(self.value(callee, scope))
+        return None
+
+    def bindings(self, name: str, scope: Definition) -> list[Definition]:
+        """What binds a bare name in the nearest scope that has it."""
+        outer = scope
+        while outer.parent:
+            if name in outer.members and (outer is scope or not outer.is_class):
+                return outer.members[name]
+            outer = outer.parent
+        return self.members(outer, name)
+
+    def members(self, owner: Definition, name: str) -> list[Definition]:
+        """What binds `owner.name`, nearest class first."""
+        if owner.is_class:
+            return [each for cls in self.lineage(owner) for each in cls.members.get(name, ())]
+        stars = (self.module(star.imported[:-2]) for star in owner.members.get("*", ()))
+        holders = (module for module in (owner, *stars) if module and name in module.members)
+        return next((holder.members[name] for holder in holders), [])
+
+    def lineage(self, cls: Definition) -> list[Definition]:
+        """The class and those of its ancestors that the target defines, each before its bases."""
+        if cls not in self._lineages:
+            self._lineages[cls] = [cls]
+            line = [each for base in self.bases(cls) if base for each in self.lineage(base)]
+            self._lineages[cls] = list(dict.fromkeys(reversed([cls, *line])))[::-1]
+        return self._lineages[cls]
+
+    def bases(self, cls: Definition) -> Iterator[Definition | None]:
+        for base in getattr(cls.node, "bases", ()):
+            named = base.value if isinstance(base, ast.Subscript) else base
+            found = self.value(named, cls.parent or cls)
+            yield found.definition if found and found.definition.is_class else None
+
+    def descendants(self, cls: Definition) -> list[Definition]:
+        family = [cls]
+        for base in family:
+            for module in self._code.modules_with(base.name, r"class \w+[^:]*\b{}\b|{} as "):
+                classes = (each for each in module.nested() if each.is_class)
+                family += (c for c in classes if c not in family and base in self.bases(c))
+        return family[1:]
+
+    def is_foreign(self, node: ast.expr, scope: Definition) -> bool:
+        """Whether the expression starts from something that another package provides."""
+        while isinstance(node, ast.Attribute | ast.Call):
+            node = node.value if isinstance(node, ast.Attribute) else node.func
+        bindings = self.bindings(node.id, scope) if isinstance(node, ast.Name) else ()
+        return any(b.imported and not self._code.files.is_ours(b.imported) for b in bindings)
+
+    def _member_value(self, owner: Definition, name: str) -> Value | None:
+        found = self._agreed(self.members(owner, name)) if not owner.is_function else None
+        submodule = None if found or owner.parent else self.module(f"{owner.name}.{name}")
+        return Value(submodule) if submodule else found
+
+    def _agreed(self, bindings: list[Definition]) -> Value | None:
+        """The value of the first that is declared, or else the one that all have but None."""
+        declared = [each for each in bindings if each.annotation or each.is_function]
+        set_ = (each for each in bindings if not isinstance(each.value, ast.Constant))
+        values = set(map(self._value_of, declared[:1] or set_))
+        return values.pop() if len(values) == 1 else None
+
+    def _value_of(self, binding: Definition) -> Value | None:
+        if binding not in self._values:
+            self._values[binding] = None  # ends a circle
+            self._values[binding] = self._follow(binding)
+        return self._values[binding]
+
+    def _follow(self, binding: Definition) -> Value | None:
+        owner, scope = binding.parent, binding.scope
+        if binding.is_property:
+            return self._result(Value(binding))
+        if binding.is_class or binding.is_function or not owner or not scope:
+            return Value(binding)
+        if binding.imported:
+            package, _, name = binding.imported.rpartition(".")
+            module = self.module(package)
+            whole = self.module(binding.imported)
+            found = self._member_value(module, name) if module else None
+            return found or (Value(whole) if whole else None)
+        if binding.annotation:
+            return self._instance(binding.annotation, scope)
+        is_self = owner.is_method and next(iter(owner.members)) == binding.name
+        if is_self and owner.parent and "staticmethod" not in owner.decorators:
+            return Value(owner.parent, "classmethod" not in owner.decorators)
+        return self.value(binding.value, scope) if binding.value else None
+
+    def _result(self, callee: Value | None) -> Value | None:
+        if callee is None or callee.is_instance:
+            return None
+        if callee.definition.is_class:
+            return Value(callee.definition, True)
+        returns, scope = getattr(callee.definition.node, "returns", None), callee.definition.scope
+        return self._instance(returns, scope) if returns and scope else None
+
+    def _instance(self, annotation: ast.expr, scope: Definition) -> Value | None:
+        match annotation:
+            case ast.Constant(str() as text):
+                match parse(text.encode(errors="replace")):
+                    case ast.Module([ast.Expr(inner)]):
+                        return self._instance(inner, scope)
+            case ast.BinOp(inner, _, ast.Constant(None)) | ast.BinOp(ast.Constant(None), _, inner):
+                return self._instance(inner, scope)
+            case ast.Subscript(generic, inner):
+                return self._instance(inner if last_name(generic) in _WRAPPERS else generic, scope)
+        found = self.value(annotation, scope)
+        return Value(found.definition, True) if found and found.definition.is_class else None
+
+    def module(self, name: str) -> Definition | None:
+        stem = name.replace(".", "/")
+        paths = (f"{stem}/__init__.py", f"{stem}.py") if self._code.files.is_ours(name) else ()
+        return next(filter(None, map(self._code.module, paths)), None)
