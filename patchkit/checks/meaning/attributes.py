@@ -38,7 +38,9 @@ def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
                 message = f"`{use.holder}.{use.name}` is now a method, and is not called"
                 yield _finding(use, message, changed(was[0], now[0], release, pin), False)
             continue
-        if not (was and use.owner and _is_closed(use.owner, release.after)):
+        if use.owner and _serves_any_name(use.owner, release.after):
+            continue
+        if not (was and use.owner):
             was = [] if now else _vanished(use.name, release, pin)
         if was and not any(each.is_function for each in now):
             upstream = described(Loss(was[0], use.owner), release, pin)
@@ -71,8 +73,8 @@ def _bindings(use: Use, code: Code) -> list[Definition]:
     return (found or [Definition(use.owner.path, use.name, use.owner.node, use.owner)]) * offers
 
 
-def _is_closed(owner: Definition, code: Code) -> bool:
-    return not (owner.is_class and code.names.members(owner, "__getattr__"))
+def _serves_any_name(owner: Definition, code: Code) -> bool:
+    return owner.is_class and bool(code.names.members(owner, "__getattr__"))
 
 
 def _vanished(name: str, release: Patched, pin: Patched) -> list[Definition]:

@@ -52,7 +52,7 @@ _RULES = {
 }
 _CHECK_OF = {rule: check for check, rules in _RULES.items() for rule in rules}
 # Upstream's annotations are full of None for values that are set later.
-_ABOUT_NONE = re.compile(r"`[^`]*\bNone\b[^`]*`")
+_ABOUT_NONE = re.compile(r"(`|\| )None(`| [|&])")
 
 
 def check_types(release: Patched) -> list[Finding]:

@@ -94,7 +94,7 @@ def _misfits(method: Definition, base: Definition, code: Code) -> Iterator[Findi
         place = f"{call.scope.path}:{call.node.lineno}"
         finding = at(method, f"`{method.qualname}` {reason}, so the call at {place} fails on it")
         yield replace(finding, hint=f"{fits}.")
-    if not reasons and not is_constructor:
+    if not (reasons or is_constructor or own.takes_other_keywords):
         said = f"`{header(method)}` does not take all that `{header(base)}` does"
         yield replace(at(method, said), is_warning=True)
 
