@@ -42,7 +42,7 @@ def apply(
         with _planning(patch_set, progress):
             result, receipt_is_current = _survey(held, patch_set, selection)
             if result.outcome == Outcome.PENDING:
-                result = _checked(held, result, compile_only=not checks)
+                result = _checked(held, result, checks=checks)
         if result.outcome in (Outcome.REFUSED, Outcome.INTERRUPTED):
             raise TreeRefusalError(result)
         if result.outcome == Outcome.PENDING and not dry_run:
@@ -100,11 +100,19 @@ def _survey(held: HeldTree, patch_set: PatchSet, selection: Selection) -> tuple[
     return result, plan.receipt == receipt
 
 
-def _checked(held: HeldTree, result: TreeResult, *, compile_only: bool) -> TreeResult:
-    from patchkit.checks.static import check_plan
+def _checked(held: HeldTree, result: TreeResult, *, checks: bool) -> TreeResult:
+    from patchkit.checks.result import waiver_warnings
+    from patchkit.checks.waivers import check_statically
 
-    findings = check_plan(result.plan, held.tree, held.tree.target, compile_only=compile_only)
-    return replace(result, outcome=Outcome.REFUSED, findings=findings) if findings else result
+    found = check_statically(result.plan, held.tree, held.tree.target, checks=checks)
+    held.warnings += waiver_warnings(found)
+    return replace(
+        result,
+        outcome=Outcome.REFUSED if found.failures else result.outcome,
+        findings=found.failures,
+        waived=found.waived,
+        warnings=tuple(held.warnings),
+    )
 
 
 def _refresh_receipt(held: HeldTree, result: TreeResult) -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from patchkit.checks.probes.model import Proof, Verdict
-from patchkit.checks.result import CheckResult
+from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
 from patchkit.plan.model import EditResult, PatchResult, Plan, Problem
 from patchkit.plan.selection import known_version
@@ -157,7 +157,8 @@ class Assessment(Struct, frozen=True, kw_only=True):
     def warnings(self) -> list[str]:
         plans = [release.plan for release in self.releases]
         specs = (patch for plan in plans for patch in plan.specs)
-        return context_warnings(specs, {plan.target for plan in plans})
+        contexts = context_warnings(specs, {plan.target for plan in plans})
+        return contexts + waiver_warnings(*(release.checks for release in self.releases))
 
     @property
     def milestones(self) -> tuple[Milestones, ...]:

@@ -8,13 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, is_own, unpatched
-from patchkit.actions.checking import check_fully
+from patchkit.actions.checking import as_written, check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, draft_patch, first_difference, laid_over, plan_of
 from patchkit.capturing.layers import below_dependants, patches_in, refuse_unseen_edits
 from patchkit.capturing.revise import Files, files_of
 from patchkit.capturing.survey import changed_files
-from patchkit.checks.result import CheckResult
+from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import PatchState
@@ -94,7 +94,8 @@ def capture(
     draft = _draft(named, replace(patch_set, patches=tuple(applied)), original, found, progress)
     text, warnings = spec_text(draft.patch) if dry_run else "", list[str]()
     with progress("Checking", None) if len(found) > _MANY_FILES else nullcontext():
-        checked = check_fully(draft.proof, original, patch_set.target, checks=checks)
+        proof = as_written(draft.proof, [draft.patch])
+        checked = check_fully(proof, original, patch_set.target, checks=checks)
     if not dry_run:
         written_for = release_of(
             opened, replace(patch_set, patches=(draft.patch,)), assume_version, trusted=True
@@ -110,7 +111,11 @@ def capture(
         written=not dry_run,
         spec_text=text,
         checks=checked,
-        warnings=(*_warnings(draft, patch_set, unapplied, original), *warnings),
+        warnings=(
+            *_warnings(draft, patch_set, unapplied, original),
+            *warnings,
+            *waiver_warnings(checked),
+        ),
     )
 
 

@@ -1,16 +1,21 @@
 """Every check of a plan, for the commands that have time for the checks of meaning."""
 
+from collections.abc import Iterable
+from functools import cache
+
 from msgspec.structs import replace
 
 from patchkit.checks.meaning import Patched, check_meaning, explained
 from patchkit.checks.probes.stacks import Stacks, with_requirements
-from patchkit.checks.result import CheckResult, sort_out
-from patchkit.checks.static import check_plan
+from patchkit.checks.result import CheckResult
+from patchkit.checks.static import Finding, check_plan
+from patchkit.checks.waivers import check_statically, with_waivers
 from patchkit.errors import RefusalError
 from patchkit.plan.model import Plan
 from patchkit.plan.planner import plan
 from patchkit.source import Source
-from patchkit.spec.model import PatchSet, Target
+from patchkit.spec.model import Patch, PatchSet, Target
+from patchkit.spec.write import with_lines
 
 
 class Baseline:
@@ -42,12 +47,26 @@ def check_fully(
     planned: Plan, source: Source, target: Target, base: Baseline | None = None, *, checks: bool
 ) -> CheckResult:
     """Run the static checks and those of meaning, or without `checks`, only compile."""
-    findings = list(check_plan(planned, source, target, compile_only=not checks))
-    if checks and planned.changes:
-        release = Patched(planned, source, target.import_name)
-        known = {(each.file, each.line, each.subject) for each in findings}
-        pin = base.patched_like(planned) if base else None
-        findings = [explained(each, release, pin) if pin else each for each in findings]
-        found = check_meaning(release, pin)
-        findings += (each for each in found if (each.file, each.line, each.subject) not in known)
-    return sort_out(findings)
+    if not (checks and planned.changes):
+        return check_statically(planned, source, target, checks=checks)
+    static = check_plan(planned, source, target)
+    release = Patched(planned, source, target.import_name)
+    pin = base.patched_like(planned) if base else None
+    meaning = check_meaning(release, pin)
+    known = set(map(_fault, static))
+    findings = [explained(finding, release, pin) if pin else finding for finding in static]
+    findings += (finding for finding in meaning if _fault(finding) not in known)
+    # The waiver of a finding that the pin has too is still in use: `verify` needs it.
+    unsubtracted = cache(lambda: check_meaning(release) if base else meaning)
+    return with_waivers(findings, planned, lambda check: True, unsubtracted)
+
+
+def _fault(finding: Finding) -> tuple[str, int, str]:
+    return finding.file, finding.line, finding.subject.rpartition(".")[2]
+
+
+def as_written(planned: Plan, patches: Iterable[Patch]) -> Plan:
+    """The plan with the lines that these specs will have, for findings to point to."""
+    written = {patch.name: with_lines(patch) for patch in patches}
+    results = (replace(r, patch=written.get(r.patch.name, r.patch)) for r in planned.patches)
+    return replace(planned, patches=tuple(results))

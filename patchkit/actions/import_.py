@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, unpatched
-from patchkit.actions.checking import check_fully
+from patchkit.actions.checking import as_written, check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, draft_patch
-from patchkit.checks.result import CheckResult
+from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
 from patchkit.diffs.bases import Bases
 from patchkit.diffs.fitting import undoes
@@ -120,12 +120,14 @@ def import_diffs(
         return result
     planned = plan(stacks.patch_set, source, selection=Selection(assume_version=assume_version))
     if planned.ok:
+        planned = as_written(planned, result.patches)
         result = replace(
             result, checks=check_fully(planned, source, patch_set.target, checks=checks)
         )
     written_for = release_of(opened, stacks.patch_set, assume_version, trusted=True)
     locked, warnings = recorded(stacks.patch_set, result.patches, store, [written_for])
     write_patches(locked)
+    warnings += waiver_warnings(result.checks)
     return replace(result, warnings=tuple(warnings), hides_shipped=hides_shipped)
 
 

@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
-from patchkit.checks.static import Finding, check_plan
+from patchkit.checks.result import CheckResult, waiver_warnings
+from patchkit.checks.static import Finding
+from patchkit.checks.waivers import check_statically
 from patchkit.plan.model import Plan, Selection
 from patchkit.plan.planner import plan
 from patchkit.spec.model import PatchSet
@@ -11,7 +13,15 @@ from patchkit.wheels.wheel import Wheel
 
 class CheckedPlan(Struct, frozen=True):
     plan: Plan
-    findings: tuple[Finding, ...] = ()
+    checks: CheckResult = CheckResult()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.checks.failures
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.plan.context_warnings + waiver_warnings(self.checks)
 
     @property
     def ok(self) -> bool:
@@ -24,5 +34,4 @@ def checked_plan(
     planned = plan(patch_set, wheel, None, selection)
     if not planned.ok:
         return CheckedPlan(planned)
-    findings = check_plan(planned, wheel, patch_set.target, compile_only=not checks)
-    return CheckedPlan(planned, findings)
+    return CheckedPlan(planned, check_statically(planned, wheel, patch_set.target, checks=checks))

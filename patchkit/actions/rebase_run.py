@@ -7,10 +7,11 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from patchkit.actions.authoring import is_own, unpatched
-from patchkit.actions.checking import Baseline, check_fully
+from patchkit.actions.checking import Baseline, as_written, check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, RebaseState
 from patchkit.capturing.revise import Files, files_of
+from patchkit.checks.result import waiver_warnings
 from patchkit.edits.guide import Guide
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError
@@ -84,12 +85,14 @@ class RebaseRun:
         if not planned.ok:
             return result
         base = Baseline(self._set, self._base)
+        planned = as_written(planned, (r.new for r in results if r.spec_texts))
         checked = check_fully(planned, self._new, self._set.target, base, checks=checks)
+        result = replace(result, checks=checked, warnings=(*warnings, *waiver_warnings(checked)))
         changed = [r.new for r in results if r.new != r.old]
         if not dry_run:
             write_patches(changed)
             self._work.remove()
-        return replace(result, checks=checked, written=bool(changed) and not dry_run)
+        return replace(result, written=bool(changed) and not dry_run)
 
     def _carry_all(self) -> list[RebasedPatch]:
         excluded = left_out(

@@ -30,6 +30,7 @@ class TreeResult(Struct, frozen=True, kw_only=True):
     plan: Plan
     patch_folders: tuple[Path, ...] = ()
     findings: tuple["Finding", ...] = ()
+    waived: tuple["Finding", ...] = ()
     warnings: tuple[str, ...] = ()
     digest: str | None = None  # of the tree as this run leaves it
 

@@ -42,6 +42,7 @@ _OPTIONS = (
     click.option(
         "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Probe runs side by side."
     ),
+    options.verbose,
     options.as_json,
     *(
         click.option(
@@ -69,6 +70,7 @@ def run(
     probe_python: Path | None,
     probe_timeout: float,
     jobs: int,
+    verbose: bool,
     as_json: bool,
     **given: Any,
 ) -> NoReturn:
@@ -92,7 +94,8 @@ def run(
         elif printed:
             show([FILE_FORMATS[printed[0]](assessment)])
         else:
-            show(assessment_lines(assessment, options.patches_flags(given["patches"])))
+            flags = options.patches_flags(given["patches"])
+            show(assessment_lines(assessment, flags, verbose=verbose))
     for name, file in saved.items():
         file.write_text(FILE_FORMATS[name](assessment), encoding="utf-8")
     finish(assessment.exit_code)

@@ -81,4 +81,7 @@ assume_version = click.option(
 no_checks = click.option(
     "--no-checks", is_flag=True, help="Leave out every check of the code but compiling."
 )
+verbose = click.option(
+    "--verbose", is_flag=True, help="Show every finding, however long the report."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from patchkit.actions.capture import CaptureResult
-from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
+from patchkit.report.drafts import draft_fields, draft_lines
+from patchkit.report.findings import check_lines
 from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, check_fields
-from patchkit.report.text import command_line, next_lines, prose, safe, warning_lines
+from patchkit.report.text import command_line, next_lines, prose, safe, spaced, warning_lines
 
 
-def capture_lines(result: CaptureResult, flags: Sequence[str]) -> list[str]:
+def capture_lines(result: CaptureResult, flags: Sequence[str], verbose: bool) -> list[str]:
     base = " ".join(filter(None, (result.target, result.base_version)))
     if result.draft is None:
         return prose(f"Nothing to capture: the package is the base, {base}, and its patches.")
@@ -18,7 +19,7 @@ def capture_lines(result: CaptureResult, flags: Sequence[str]) -> list[str]:
     lines += prose(f"Applied to {base}, it gives the captured files byte for byte.")
     if not result.written:
         lines += ["", *map(safe, result.spec_text.split("\n"))]
-    lines += finding_warnings(result.checks)
+    lines = spaced(lines, check_lines(result.checks, verbose=verbose))
     lines += warning_lines(*result.warnings)
     check = command_line("verify", "--target", result.target, *flags)
     return lines + next_lines([check] if result.written and result.is_pinned else [])

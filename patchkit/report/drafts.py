@@ -1,16 +1,12 @@
 """A patch that `capture` or `import` has written."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from patchkit.capturing.draft import Draft
 from patchkit.capturing.revise import files_of
 from patchkit.report.text import count, faint, good, prose, safe, short_path, strong, warning_lines
 from patchkit.source import is_python
 from patchkit.spec.model import Patch, ReplaceText, WholeFile, steps_of
-
-if TYPE_CHECKING:
-    from patchkit.checks.result import CheckResult
 
 _MOST_FILES = 20  # --json has all of them
 
@@ -47,17 +43,6 @@ def draft_fields(draft: Draft) -> dict[str, object]:
         "files": list(_files(patch)),
         "fallbacks": [{"file": f.path, "reason": f.reason} for f in draft.fallbacks],
     }
-
-
-def finding_warnings(checks: "CheckResult") -> list[str]:
-    """Failed checks, which here only warn."""
-    findings = (*checks.failures, *checks.warnings)
-    messages = list(dict.fromkeys(f"{f.file}:{f.line}: {f.message} {f.upstream}" for f in findings))
-    if more := messages[_MOST_FILES:]:
-        messages[_MOST_FILES:] = [f"... and {len(more)} more"]
-    if checks.failures:
-        messages.append("`apply` refuses a patch that fails these checks")
-    return warning_lines(*messages)
 
 
 def _files(patch: Patch) -> dict[str, str]:

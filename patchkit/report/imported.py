@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from patchkit.actions.import_ import DiffState, ImportedDiff, ImportResult
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.report.diff_text import comparison_lines
-from patchkit.report.drafts import draft_fields, draft_lines, finding_warnings
+from patchkit.report.drafts import draft_fields, draft_lines
+from patchkit.report.findings import check_lines
 from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, check_fields
 from patchkit.report.text import (
@@ -39,13 +40,13 @@ _HIDES_SHIPPED = (
 )
 
 
-def import_lines(result: ImportResult, flags: Sequence[str]) -> list[str]:
+def import_lines(result: ImportResult, flags: Sequence[str], verbose: bool) -> list[str]:
     title = f"{result.target} {result.version or '(version unknown)'}"
     return spaced(
         heading(title, patches=short_path(result.root)),
         *map(_diff_lines, result.diffs),
         *(_misfit_lines(diff, misfit) for diff in result.diffs for misfit in diff.misfits),
-        finding_warnings(result.checks),
+        check_lines(result.checks, verbose=verbose),
         warning_lines(*result.warnings),
         warning_lines(_HIDES_SHIPPED) if result.hides_shipped else [],
         [*_verdict(result), *next_lines(_next(result, flags))],

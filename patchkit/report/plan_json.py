@@ -15,11 +15,14 @@ if TYPE_CHECKING:
 Fields = dict[str, object]
 
 
-def plan_fields(plan: Plan, findings: Iterable["Finding"] = ()) -> Fields:
+def plan_fields(
+    plan: Plan, findings: Iterable["Finding"] = (), waived: Iterable["Finding"] = ()
+) -> Fields:
     return {
         "patches": [patch_fields(result) for result in plan.patches],
         "problems": [problem_fields(problem) for problem in plan.problems],
         "findings": [finding_fields(finding) for finding in findings],
+        "waived": [finding_fields(finding) for finding in waived],
         "changes": [change_fields(file) for file in plan.changes],
     }
 
@@ -70,6 +73,7 @@ def check_fields(checks: "CheckResult") -> Fields:
     return {
         "findings": list(map(finding_fields, checks.failures)),
         "check_warnings": list(map(finding_fields, checks.warnings)),
+        "waived": list(map(finding_fields, checks.waived)),
     }
 
 
@@ -86,6 +90,7 @@ def finding_fields(finding: "Finding") -> Fields:
         "upstream": finding.upstream or None,
         "patch": finding.patch or None,
         "spec": spec if finding.spec_file else None,
+        **({"reason": finding.waived_because} if finding.waived_because else {}),
     }
 
 

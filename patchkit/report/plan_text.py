@@ -1,12 +1,23 @@
 """A plan for people: the state of every patch, and every reason to refuse."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from patchkit.edits.result import Cause, Place
 from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState, Plan, Problem
-from patchkit.report.text import bad, faint, field, good, notable, prose, safe, short_path, strong
+from patchkit.report.text import (
+    bad,
+    count,
+    faint,
+    field,
+    good,
+    notable,
+    prose,
+    safe,
+    short_path,
+    strong,
+)
 
 if TYPE_CHECKING:
     from patchkit.checks.static import Finding
@@ -45,8 +56,8 @@ def refusal_lines(plan: Plan, findings: Iterable["Finding"] = ()) -> list[str]:
     return [line for block in blocks if block for line in ("", *block)]
 
 
-def conflict_lines(result: PatchResult, edit: EditResult) -> list[str]:
-    """Empty for an edit that has no conflict."""
+def conflict_lines(result: PatchResult, edit: EditResult, *, brief: bool = False) -> list[str]:
+    """Empty for an edit that has no conflict. `brief` only says what and where."""
     if (conflict := edit.conflict) is None:
         return []
     patch, nearest = result.patch, conflict.nearest
@@ -56,6 +67,8 @@ def conflict_lines(result: PatchResult, edit: EditResult) -> list[str]:
     places = conflict.places or tuple(Place(step.file, step.scope, 0) for step in edit.steps[:1])
     label = "match" if conflict.cause == Cause.AMBIGUOUS else "code"
     lines += (line for place in places for line in _place_lines(label, place))
+    if brief:
+        return lines + (_place_lines("moved to", conflict.moved_to) if conflict.moved_to else [])
     if nearest:
         from patchkit.report.diff_text import comparison_lines
 
@@ -71,17 +84,36 @@ def problem_lines(problem: Problem) -> list[str]:
     return [*prose(problem.message, bad("problem: ")), *prose(problem.hint, field("hint"))]
 
 
-def finding_lines(finding: "Finding") -> list[str]:
+def finding_lines(finding: "Finding", *, brief: bool = False) -> list[str]:
+    """`brief` leaves out the advice."""
     title = f"{finding.check}, in {finding.patch}" if finding.patch else finding.check
     label = notable("warning: ") if finding.is_warning else bad("failed check: ")
-    lines = [label + strong(title), *prose(finding.message, "  ")]
-    lines += prose(finding.upstream, field("upstream"))
+    lines = [(faint("waived: ") if finding.waived_because else label) + strong(title)]
+    lines += [*prose(finding.message, "  "), *prose(finding.upstream, field("upstream"))]
     if finding.spec_file:
         lines.append(field("spec", _spec_place(Path(finding.spec_file), finding.spec_line)))
     lines.append(field("code", f"{finding.file}:{finding.line}, once patched"))
     if finding.code:
         lines.append(field("", finding.code[:200]))
-    return lines + prose(finding.hint, field("hint"))
+    if brief or finding.waived_because:
+        return lines + prose(finding.waived_because, field("reason"))
+    return lines + prose(finding.hint, field("hint")) + _waiver_lines(finding)
+
+
+def _waiver_lines(finding: "Finding") -> list[str]:
+    import json  # whose strings are TOML's too
+
+    if finding.is_warning or not finding.can_be_waived:
+        return []
+    keys = {"check": finding.check, "file": finding.file, "name": finding.subject, "reason": ""}
+    rows = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())
+    advice = field("waive", "If it is harmless, end patch.toml with this, and give the reason:")
+    return [advice, *(field("", row) for row in ("[[waive]]", *rows))]
+
+
+def waived_lines(waived: Sequence["Finding"], flag: str = "--json") -> list[str]:
+    text = f"{count(len(waived), 'finding')}, which {flag} lists with the reason"
+    return prose(text, faint("waived: ")) if waived else []
 
 
 def place_text(place: Place) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from patchkit.actions.rebase_result import RebasedPatch, RebaseResult, RebaseState
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.report.diff_text import diff_lines
-from patchkit.report.drafts import finding_warnings
+from patchkit.report.findings import check_lines
 from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, check_fields, plan_fields
 from patchkit.report.plan_text import refusal_lines
@@ -21,6 +21,7 @@ from patchkit.report.text import (
     prose,
     safe,
     short_path,
+    spaced,
     strong,
     warning_lines,
 )
@@ -38,7 +39,9 @@ _STYLES: dict[str, Callable[[object], str]] = {
 }
 
 
-def rebase_lines(result: RebaseResult, flags: Sequence[str], dry_run: bool) -> list[str]:
+def rebase_lines(
+    result: RebaseResult, flags: Sequence[str], dry_run: bool, verbose: bool
+) -> list[str]:
     base, new = result.base_version or "the base", result.version or "the new tree"
     lines = [strong(f"{result.target}: from {base} to {new}")]
     for patch in result.patches:
@@ -50,7 +53,9 @@ def rebase_lines(result: RebaseResult, flags: Sequence[str], dry_run: bool) -> l
     for patch in (patch for patch in result.patches if patch.spec_texts):
         lines += ["", *_changes(patch)]
     if result.plan:
-        lines += [*refusal_lines(result.plan), *finding_warnings(result.checks)]
+        lines = spaced(
+            lines + refusal_lines(result.plan), check_lines(result.checks, verbose=verbose)
+        )
     lines += [*warning_lines(*result.warnings), "", *prose(_summary(result, dry_run))]
     if not dry_run:
         lines += (f"  {safe(short_path(path))}:{row}" for path, row in _unresolved(result))
@@ -157,7 +162,7 @@ def _summary(result: RebaseResult, dry_run: bool) -> str:
         return start if dry_run else f"{start} No spec has changed yet. Resolve the markers in:"
     if not result.ok:
         return "Each patch was carried, but together they are refused. No spec has changed."
-    correct = "Correct the spec where the warnings above say."
+    correct = "Correct the spec where the failed checks above say."
     if not (changed := sum(bool(patch.spec_texts) for patch in result.patches)):
         fits = "No edit has to move." if result.findings else "Every patch fits as it is."
         if contexts := sum(patch.context_changed for patch in result.patches):

@@ -9,7 +9,7 @@ from patchkit.actions.tree_result import Outcome, TreeResult
 from patchkit.plan.model import EditState, PatchResult, PatchState, Plan
 from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, plan_fields
-from patchkit.report.plan_text import patch_lines, refusal_lines
+from patchkit.report.plan_text import patch_lines, refusal_lines, waived_lines
 from patchkit.report.text import (
     bad,
     count,
@@ -36,7 +36,7 @@ def tree_lines(
         patch_lines(_as_left(result), {PatchState.PRUNED: _removal(command, result.outcome)}),
         _diff(plan) if diff and plan.ok else [],
         refusal_lines(plan, result.findings)[1:],
-        warning_lines(*result.warnings),
+        waived_lines(result.waived) + warning_lines(*result.warnings),
         [*_verdict(command, result), *next_lines(next_commands)],
     )
 
@@ -52,7 +52,7 @@ def tree_fields(
         "tree": result.location,
         "patch_folders": [folder.absolute() for folder in result.patch_folders],
         "digest": result.digest,
-        **plan_fields(_as_left(result), result.findings),
+        **plan_fields(_as_left(result), result.findings, result.waived),
         "warnings": result.warnings,
         "next": next_commands,
     }

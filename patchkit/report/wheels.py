@@ -13,7 +13,7 @@ from patchkit.actions.vendor import VendorResult
 from patchkit.plan.model import PatchState
 from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, plan_fields
-from patchkit.report.plan_text import patch_lines, refusal_lines
+from patchkit.report.plan_text import patch_lines, refusal_lines, waived_lines
 from patchkit.report.text import (
     bad,
     command_line,
@@ -75,7 +75,7 @@ def vendor_lines(result: VendorResult, flags: Sequence[str]) -> list[str]:
             "written. Capture them, or delete the package's folder to give them up."
         )
         verdict = [*prose(message, bad("Refused: ")), *next_lines(_after_vendor(result, flags))]
-        warnings = result.checked.plan.context_warnings if result.checked else []
+        warnings = result.checked.warnings if result.checked else []
         return spaced(top, [bad("edited:"), *edited], warning_lines(*warnings), verdict)
     state = "patched" if result.checked else "as released"
     verdict = prose(f"The tree is the wheel, {state}.", good("Nothing to do. "))
@@ -164,7 +164,7 @@ def _after_vendor(result: VendorResult, flags: Sequence[str]) -> list[str]:
 def _outcome(checked: CheckedPlan | None, verdict: list[str]) -> list[list[str]]:
     if checked is None:
         return [verdict]
-    warnings = warning_lines(*checked.plan.context_warnings)
+    warnings = waived_lines(checked.checks.waived) + warning_lines(*checked.warnings)
     if checked.ok:
         states = patch_lines(checked.plan, {PatchState.PENDING: PatchState.APPLIED})
         return [states, warnings, verdict]
@@ -182,13 +182,17 @@ def _heading(pin: Pin, **rows: str) -> list[str]:
 
 def _planned_fields(command: str, result: VendorResult | ExportResult) -> Fields:
     checked = result.checked
-    unplanned: Fields = {"patches": [], "problems": [], "findings": [], "changes": []}
+    unplanned: Fields = {"patches": [], "problems": [], "findings": [], "waived": [], "changes": []}
     return {
         **verdict_fields(command, 0 if result.ok else 1),
         **_pin_fields(result.pin),
         "patch_folders": [root.absolute() for root in result.patch_set.roots],
-        **(plan_fields(checked.plan, checked.findings) if checked else unplanned),
-        "warnings": checked.plan.context_warnings if checked else [],
+        **(
+            plan_fields(checked.plan, checked.findings, checked.checks.waived)
+            if checked
+            else unplanned
+        ),
+        "warnings": checked.warnings if checked else [],
     }
 
 

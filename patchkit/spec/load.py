@@ -13,7 +13,7 @@ from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.source import is_safe_path
 from patchkit.spec.context import CONTEXT_NAME
 from patchkit.spec.model import Patch, PatchSet, Target, WholeFile, steps_of
-from patchkit.spec.tables import PatchTable, TargetTable, read_edit
+from patchkit.spec.tables import PatchTable, TargetTable, read_edit, read_waiver
 from patchkit.spec.toml import convert, header_rows, read_toml, suggestion
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -84,12 +84,14 @@ def load_patch(folder: Path) -> Patch:
     text, raw = read_toml(path)
     table = convert(raw, PatchTable, str(path))
     _check_header(table, path)
-    rows = header_rows(text, "edit")
+    rows, waiver_rows = header_rows(text, "edit"), header_rows(text, "waive") if table.waive else []
+
+    def origin(rows: Sequence[int], index: int) -> str:
+        return f"{path}:{rows[index]}" if index < len(rows) else str(path)
+
+    waivers = [read_waiver(raw, origin(waiver_rows, n)) for n, raw in enumerate(table.waive)]
     files = _read_files(folder / "files")
-    edits = [
-        read_edit(edit, files, f"{path}:{rows[index]}" if index < len(rows) else str(path))
-        for index, edit in enumerate(table.edit)
-    ]
+    edits = [read_edit(edit, files, origin(rows, index)) for index, edit in enumerate(table.edit)]
     named = {
         s.file
         for edit in edits
@@ -112,8 +114,10 @@ def load_patch(folder: Path) -> Patch:
         fixed_in=table.fixed_in,
         requires=table.requires,
         needs=table.needs,
+        waivers=tuple(waivers),
         folder=folder,
         edit_lines=tuple(rows),
+        waiver_lines=tuple(waiver_rows),
         context=_read_context(folder / CONTEXT_NAME),
     )
 

@@ -93,6 +93,15 @@ def steps_of(edit: Edit) -> tuple[Step, ...]:
     return tuple(step for form in forms_of(edit) for step in form)
 
 
+class Waiver(Struct, frozen=True, kw_only=True):
+    """A finding that the patch's author has judged harmless."""
+
+    check: str
+    file: str
+    name: str  # the finding's subject
+    reason: str
+
+
 class Patch(Struct, frozen=True, kw_only=True):
     name: str
     summary: str = ""
@@ -102,8 +111,10 @@ class Patch(Struct, frozen=True, kw_only=True):
     fixed_in: str | None = None
     requires: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()  # requirements that the patched code has at run time
+    waivers: tuple[Waiver, ...] = ()
     folder: Path = Path()
     edit_lines: tuple[int, ...] = ()  # where each `[[edit]]` stands in patch.toml
+    waiver_lines: tuple[int, ...] = ()  # and each `[[waive]]`
     context: bytes | None = None  # context.json, unread
 
     @property
@@ -112,6 +123,9 @@ class Patch(Struct, frozen=True, kw_only=True):
 
     def line_of(self, edit_index: int) -> int:
         return self.edit_lines[edit_index] if edit_index < len(self.edit_lines) else 1
+
+    def line_of_waiver(self, index: int) -> int:
+        return self.waiver_lines[index] if index < len(self.waiver_lines) else 1
 
 
 class Target(Struct, frozen=True, kw_only=True):

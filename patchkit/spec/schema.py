@@ -5,7 +5,15 @@ from typing import Any
 
 import msgspec
 
-from patchkit.spec.tables import INHERITED, KINDS, OCCURRENCE, EditTable, PatchTable, TargetTable
+from patchkit.spec.tables import (
+    INHERITED,
+    KINDS,
+    OCCURRENCE,
+    EditTable,
+    PatchTable,
+    TargetTable,
+    WaiverTable,
+)
 
 Schema = dict[str, Any]
 
@@ -21,6 +29,7 @@ def patch_schema() -> Schema:
     alone = [_shape(("file", *kind.required), kind.optional) for kind in KINDS]
     patch = _table(PatchTable)
     patch["properties"]["edit"]["items"] = {"$ref": "#/definitions/edit"}
+    patch["properties"]["waive"]["items"] = _waiver()
     definitions = {
         "edit": _edit([*alone, _shape(["either"])]),
         "form": _edit([*steps, _shape(["edit"])]),
@@ -41,6 +50,14 @@ def _table(shape: type[msgspec.Struct]) -> Schema:
         choices = key.pop("anyOf", ())  # TOML has no null.
         key.update(next((choice for choice in choices if choice["type"] != "null"), {}))
     return {"type": "object", "properties": table["properties"], "additionalProperties": False}
+
+
+def _waiver() -> Schema:
+    table = _table(WaiverTable)
+    for key in table["properties"].values():
+        key["pattern"] = r"\S"
+    table["properties"]["check"]["not"] = {"const": "compile"}
+    return {**table, "required": list(table["properties"])}
 
 
 def _shape(required: Sequence[str], optional: Sequence[str] = ()) -> Schema:

@@ -19,6 +19,7 @@ from patchkit.spec.model import (
     Replace,
     ReplaceText,
     Step,
+    Waiver,
     WholeFile,
 )
 from patchkit.spec.toml import convert
@@ -52,6 +53,14 @@ class PatchTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True
         tuple[str, ...], _means('A list of packages that the patched code uses: ["orjson>=3"].')
     ] = ()
     edit: Annotated[Tables, _means("The changes, in order, each under its own [[edit]].")] = ()
+    waive: Annotated[Tables, _means("Findings to excuse, each under its own [[waive]].")] = ()
+
+
+class WaiverTable(Struct, frozen=True, forbid_unknown_fields=True):
+    check: Annotated[str, _means("The check that reports the finding, such as names.")] = ""
+    file: Annotated[str, _means("The file of the finding, such as vllm/envs.py.")] = ""
+    name: Annotated[str, _means("The name that the finding is about.")] = ""
+    reason: Annotated[str, _means("Why the finding is harmless.")] = ""
 
 
 class TargetTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -101,6 +110,8 @@ class EditTable(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 _MISPLACED = dict.fromkeys(PatchTable.__struct_encode_fields__, "Move it above the first [[edit]].")
+_MISPLACED_IN_WAIVER = dict.fromkeys(_MISPLACED, "Move it above the first [[waive]] or [[edit]].")
+_MISPLACED_IN_WAIVER["line"] = "A waiver goes by `file` and `name`, since lines drift."
 
 Files = Mapping[str, bytes]
 """The content of a patch's files/ folder."""
@@ -167,6 +178,22 @@ KINDS = (
     _KeySet(("append",), ("copies", "within"), lambda t, _: _insert(t, t.append, "end")),
     _KeySet(("sha256",), ("delete",), _whole_file),
 )
+
+
+def read_waiver(raw: dict[str, Any], origin: str) -> Waiver:
+    table = convert(raw, WaiverTable, origin, _MISPLACED_IN_WAIVER)
+    for key in WaiverTable.__struct_fields__:
+        if not getattr(table, key).strip():
+            hint = "A waiver has the `check`, `file` and `name` that the report shows, and your "
+            hint += "`reason` why the finding is harmless."
+            raise InputError(f"{origin}: `{key}` is {'empty' if key in raw else 'missing'}", hint)
+    if table.check == "compile":
+        message = f"{origin}: a file that does not compile cannot be waived"
+        raise InputError(message, "Correct the edit, and delete the waiver.")
+    if not is_safe_path(table.file):
+        message = f"{origin}: the file {table.file!r} is not a path inside the tree"
+        raise InputError(message, "Give it as the report does, such as vllm/envs.py.")
+    return Waiver(check=table.check, file=table.file, name=table.name, reason=table.reason)
 
 
 def read_edit(raw: dict[str, Any], files: Files, origin: str) -> Edit:

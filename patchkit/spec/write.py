@@ -15,7 +15,7 @@ from patchkit.spec.context import CONTEXT_NAME
 from patchkit.spec.load import load_patch
 from patchkit.spec.model import Edit, Patch, WholeFile, steps_of
 from patchkit.spec.render import render_edit
-from patchkit.spec.toml import read_toml
+from patchkit.spec.toml import header_rows, read_toml
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _STRING_OR_COMMENT = re.compile(
@@ -70,8 +70,9 @@ def spec_text(patch: Patch) -> str:
     old = load_patch(patch.folder) if patch.spec_path.is_file() else Patch(name=patch.name)
     if replace(patch, context=old.context) == old:
         return patch.spec_path.read_bytes().decode()
-    header, blocks = _split(read_toml(patch.spec_path)[0] if old.edits else "", old.edit_lines)
-    unused = list(zip(old.edits, blocks, strict=False))
+    text = read_toml(patch.spec_path)[0] if old.edits else ""
+    header, blocks = _split(text, sorted([*old.edit_lines, *old.waiver_lines]))
+    unused = list(zip(old.edits, map(blocks.__getitem__, old.edit_lines), strict=False))
     edits = [edit for edit in patch.edits if not is_creation(edit)]
     texts, fresh = [], []
     for index, edit in enumerate(edits):
@@ -87,21 +88,32 @@ def spec_text(patch: Patch) -> str:
             texts[nearest] = comments + texts[nearest]
         else:
             texts.append(comments)
+    above = [row for row in old.waiver_lines if row < old.line_of(0)]
+    texts = [*(blocks[row] for row in above), *texts]
+    texts += (blocks[row] for row in old.waiver_lines if row not in above)
     parts = [_header(header, old, patch), *texts]
     return "\n".join(part.strip("\n") + "\n" for part in parts if part.strip())
 
 
-def _split(text: str, edit_lines: Sequence[int]) -> tuple[str, list[str]]:
-    """The header, and each `[[edit]]` with the comments that stand right above it."""
+def with_lines(patch: Patch) -> Patch:
+    """The patch with the lines that its edits and waivers will have, once it is written."""
+    text = spec_text(patch)
+    rows = iter(header_rows(text, "edit"))
+    lines = tuple(1 if is_creation(edit) else next(rows, 1) for edit in patch.edits)
+    return replace(patch, edit_lines=lines, waiver_lines=tuple(header_rows(text, "waive")))
+
+
+def _split(text: str, lines: Sequence[int]) -> tuple[str, dict[int, str]]:
+    """The header, and the table at each line with the comments that stand right above it."""
     starts = [0, *(found.end() for found in re.finditer("\n", text))]
     comments = {found.start(1) for found in _STRING_OR_COMMENT.finditer(text)}
     cuts = [0]
-    for row in (line - 1 for line in edit_lines):
+    for row in (line - 1 for line in lines):
         while row and starts[row - 1] in comments and not text.startswith("#:", starts[row - 1]):
             row -= 1
         cuts.append(starts[row])
     header, *blocks = (text[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True))
-    return header, blocks
+    return header, dict(zip(lines, blocks, strict=True))
 
 
 def _similarity(old: Edit, new: Edit) -> int:
@@ -135,8 +147,9 @@ def _stage(patch: Patch, folder: Path) -> None:
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
-    wanted = replace(patch, edits=in_spec_order(patch.edits), folder=folder, edit_lines=())
-    if replace(load_patch(folder), edit_lines=()) != wanted:
+    wanted = replace(patch, edits=in_spec_order(patch.edits), folder=folder)
+    found = load_patch(folder)
+    if found != replace(wanted, edit_lines=found.edit_lines, waiver_lines=found.waiver_lines):
         message = f"{patch.name} cannot be written so that it reads back the same"
         raise InputError(message, "Leave out its unusual files, and please report this.")
 

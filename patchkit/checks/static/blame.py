@@ -1,37 +1,139 @@
 """Which edit a finding most likely comes from."""
 
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from patchkit.checks.static.finding import Finding
-from patchkit.plan.model import EditState, Plan
-from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
+from patchkit.plan.model import EditState, PatchState, Plan, PlannedFile
+from patchkit.spec.model import (
+    Add,
+    Insert,
+    Patch,
+    Remove,
+    Replace,
+    ReplaceText,
+    Step,
+    WholeFile,
+    steps_of,
+)
+from patchkit.syntax.document import Document
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.scopes import find_scopes, own_statements
+
+_WORD = re.compile(r"[^\W\d]\w*")
+_DEFINED = re.compile(r"^\s*(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
+_MOST_STEPS = 4096  # whose words are remembered from one finding to the next
 
 
 def with_cause(finding: Finding, plan: Plan) -> Finding:
-    candidates = [
-        (score, result.patch, edit.index, step)
-        for result in plan.patches
-        for edit in result.edits
-        if edit.state in (EditState.PENDING, EditState.APPLIED)
-        for step in edit.steps
-        if (score := _likelihood(finding, step))
-    ]
-    if not candidates:
+    """Name the patch and the line of its spec. Where nothing points to one of several, none."""
+    clues, steps = _Clues(finding, plan), list(_written_steps(plan))
+    if not steps:
         return finding
-    _, patch, index, step = max(reversed(candidates), key=lambda candidate: candidate[0])
-    file, line = patch.spec_path, patch.line_of(index)
+    # Of steps that are equally likely, the last has had the last word on the code.
+    patch, index, step = max(reversed(steps), key=lambda each: clues.about(each[2]))
+    line = patch.line_of(index)
+    if not any(clues.about(step)):
+        if any(other.name != patch.name for other, _, _ in steps):
+            return finding
+        line = line if len(patch.edits) == 1 else 1
+    file = patch.spec_path
     if isinstance(step, WholeFile) and step.content is not None and step.file == finding.file:
         file, line = patch.folder / "files" / step.file, finding.line
     return replace(finding, patch=patch.name, spec_file=str(file), spec_line=line)
 
 
-def _likelihood(finding: Finding, step: Step) -> int:
+def _written_steps(plan: Plan) -> Iterator[tuple[Patch, int, Step]]:
+    for result in plan.patches:
+        for edit in result.edits:
+            if edit.state in (EditState.PENDING, EditState.APPLIED):
+                yield from ((result.patch, edit.index, step) for step in edit.steps)
+        if result.state == PatchState.APPLIED and not result.edits:  # by an earlier run
+            for index, kept in enumerate(result.patch.edits):
+                yield from ((result.patch, index, step) for step in steps_of(kept))
+
+
+class _Clues:
+    def __init__(self, finding: Finding, plan: Plan) -> None:
+        self._finding = finding
+        self._file = next((file for file in plan.files if file.path == finding.file), None)
+        is_path = "/" in finding.subject
+        self._subject = set() if is_path else set(_WORD.findall(finding.subject)[-1:])
+        quoted = re.findall(r"`([^`]*)`", finding.message)
+        self._named = set(_WORD.findall(" ".join([finding.subject, finding.code, *quoted])))
+        self._named -= {"self", "cls", "__init__"}
+
+    def about(self, step: Step) -> tuple[bool, int, bool, bool, bool]:
+        """What speaks for this step, strongest first. Two weak clues outweigh one."""
+        old, new = _texts(step)
+        here = step.file == self._finding.file
+        in_scope = here and self._lies_in(step)
+        changes_subject = bool(self._subject & _changed_words(step))
+        defines = bool(self._named & _defined_names(step))
+        wrote = here and self._wrote(old, new)
+        has_subject = bool(self._subject & _words(new))
+        return (
+            wrote and (in_scope or isinstance(step, Add)),
+            wrote + 2 * changes_subject + defines + in_scope,
+            in_scope and has_subject,
+            defines and bool(_DEFINED.search(f"{old}\n{new}")),
+            here,
+        )
+
+    def _wrote(self, old: str, new: str) -> bool:
+        """A fragment may be less than the line, or more."""
+        code = self._finding.code
+        if code and new.count(code) > old.count(code):
+            return True
+        rows = (row.strip() for row in new.splitlines() if self._subject & _words(row))
+        return any(row in code and row not in old for row in rows)
+
+    def _lies_in(self, step: Step) -> bool:
+        if isinstance(step, WholeFile):
+            return True
+        if self._file is None or (document := _document(self._file)) is None:
+            return False
+        index = _statement_at(self._file, self._finding.line)
+        scopes = (s for s in find_scopes(document, step.scope) if s.first <= index < s.stop)
+        return any(index in dict(own_statements(document, scope)) for scope in scopes)
+
+
+@lru_cache(1)  # findings come sorted by file
+def _document(file: PlannedFile) -> Document | None:
+    try:
+        document = Document.decode(file.patched or b"")
+        return document if document.statements else None
+    except UnreadableError:
+        return None
+
+
+@lru_cache(1)
+def _statement_at(file: PlannedFile, line: int) -> int:
+    document = _document(file)
+    assert document
+    return document.index_at(len("\n".join(document.text.split("\n")[:line])) - 1)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+@lru_cache(_MOST_STEPS)
+def _changed_words(step: Step) -> set[str]:
+    """The words that it brings or takes away."""
     old, new = _texts(step)
-    here = step.file == finding.file
-    names_it = bool(finding.subject) and (finding.subject in old) != (finding.subject in new)
-    deletes = isinstance(step, WholeFile) and finding.check == "imports"
-    wrote_line = here and bool(finding.code) and finding.code in new
-    return 8 * wrote_line + 4 * names_it + 2 * here + deletes
+    return _words(old) ^ _words(new)
+
+
+@lru_cache(_MOST_STEPS)
+def _defined_names(step: Step) -> set[str]:
+    """The functions, classes and module that it changes, as their users would name them."""
+    path = step.file.removesuffix(".py").removesuffix("/__init__")
+    module = [path.rpartition("/")[2]] if isinstance(step, WholeFile | Remove) else []
+    return {*_words(step.scope), *_DEFINED.findall("\n".join(_texts(step))), *module}
 
 
 def _texts(step: Step) -> tuple[str, str]:

@@ -18,3 +18,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     spec_line: int = 1
     upstream: str = ""  # what upstream did that brought it about
     is_warning: bool = False  # it may be harmless, and so fails nothing
+    waived_because: str = ""  # the reason that its patch's spec gives
+
+    @property
+    def can_be_waived(self) -> bool:
+        return self.check != "compile"

@@ -37,8 +37,9 @@ from patchkit.report.captured import capture_fields, capture_lines
 @options.patches
 @options.assume_version
 @options.no_checks
+@options.verbose
 @options.as_json
-def command(no_checks: bool, as_json: bool, **given: Any) -> None:
+def command(no_checks: bool, verbose: bool, as_json: bool, **given: Any) -> None:
     """Turn an edited tree into the patch NAME.
 
     Changes that other patches made to the tree are left out. If NAME exists, it is updated.
@@ -47,4 +48,4 @@ def command(no_checks: bool, as_json: bool, **given: Any) -> None:
     if as_json:
         show_json(capture_fields(result))
     else:
-        show(capture_lines(result, options.patches_flags(given["patches"])))
+        show(capture_lines(result, options.patches_flags(given["patches"]), verbose))

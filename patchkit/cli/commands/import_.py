@@ -44,8 +44,9 @@ from patchkit.report.imported import import_fields, import_lines
 @options.patches
 @options.assume_version
 @options.no_checks
+@options.verbose
 @options.as_json
-def command(no_checks: bool, as_json: bool, **given: Any) -> None:
+def command(no_checks: bool, verbose: bool, as_json: bool, **given: Any) -> None:
     """Turn unified diffs into patches.
 
     Each commit, or each FILE without commits, becomes one patch. FILE may be - for standard
@@ -56,5 +57,5 @@ def command(no_checks: bool, as_json: bool, **given: Any) -> None:
     if as_json:
         show_json(import_fields(result, flags))
     else:
-        show(import_lines(result, flags))
+        show(import_lines(result, flags, verbose))
     finish(0 if result.ok else 1)

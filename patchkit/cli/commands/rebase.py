@@ -30,6 +30,7 @@ from patchkit.report.rebased import abort_fields, abort_lines, rebase_fields, re
 @options.patches
 @options.assume_version
 @options.no_checks
+@options.verbose
 @options.as_json
 def command(
     target: str,
@@ -37,6 +38,7 @@ def command(
     abort: bool,
     dry_run: bool,
     no_checks: bool,
+    verbose: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -62,5 +64,5 @@ def command(
     if as_json:
         show_json(rebase_fields(result))
     else:
-        show(rebase_lines(result, options.patches_flags(patches), dry_run))
+        show(rebase_lines(result, options.patches_flags(patches), dry_run, verbose))
     finish(0 if result.ok else 1)

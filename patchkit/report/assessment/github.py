@@ -6,7 +6,7 @@ from pathlib import Path
 from patchkit.actions.assessment import Assessment
 from patchkit.report.assessment.items import items_of, title_of
 from patchkit.report.assessment.markdown import markdown_blocks
-from patchkit.report.assessment.remark import Level, Remark
+from patchkit.report.remark import Level, Remark
 from patchkit.report.text import safe
 
 # GitHub drops whatever is past these, without a word or with the whole summary.
@@ -15,7 +15,7 @@ MOST_MESSAGE_CHARACTERS = 4096
 MOST_SUMMARY_BYTES = 2**20
 
 _KINDS = {"error": (Level.BAD, Level.UNKNOWN), "warning": (Level.NOTICE,)}
-_CUT = "\n*The rest is too long for a step summary: see the step's log.*\n"
+_CUT = "\n*The rest is too long for a step summary: use --markdown or --verbose.*\n"
 
 
 def annotations(assessment: Assessment, workspace: Path) -> Iterator[str]:
@@ -24,14 +24,13 @@ def annotations(assessment: Assessment, workspace: Path) -> Iterator[str]:
     firsts: dict[object, tuple[str, Remark]] = {}
     for release in assessment.releases:
         for remark in (remark for item in items_of(release) for remark in item.remarks):
-            key = (remark.file, remark.line, remark.lines[0]) if remark.file else remark.text
-            firsts.setdefault(key, (title_of(release), remark))
+            firsts.setdefault(remark.identity, (title_of(release), remark))
     for kind, levels in _KINDS.items():
         found = [pair for pair in firsts.values() if pair[1].level in levels]
         shown = found if len(found) <= MOST_ANNOTATIONS else found[: MOST_ANNOTATIONS - 1]
         yield from (_annotation(kind, title, remark, workspace) for title, remark in shown)
         if more := len(found) - len(shown):
-            yield f"::{kind} title=patchkit::{more} more are in the step's summary and log."
+            yield f"::{kind} title=patchkit::{more} more are in the step's summary."
 
 
 def step_summary(assessment: Assessment, room: int = MOST_SUMMARY_BYTES) -> bytes:

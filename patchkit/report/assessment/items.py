@@ -1,5 +1,6 @@
 """What there is to say about a release, worded once for every format."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from patchkit.actions.assessment import Fit, InstalledTree, PatchFit, ReleaseRes
 from patchkit.checks.probes.model import Proof, Verdict
 from patchkit.plan.model import Problem
 from patchkit.report.assessment.proofs import proof_remarks, run_lines
-from patchkit.report.assessment.remark import Level, Remark, listing
 from patchkit.report.diff_text import coloured
-from patchkit.report.plan_text import conflict_lines, finding_lines, problem_lines
+from patchkit.report.findings import finding_remark
+from patchkit.report.plan_text import conflict_lines, problem_lines
+from patchkit.report.remark import Level, Remark, listing
 from patchkit.report.text import bad, count, field, notable, prose, safe, short_path, strong
 from patchkit.spec.load import SHIPPED
 
@@ -23,6 +25,11 @@ _WORDS: dict[str, str] = {
     Verdict.HARMFUL: "no longer needed and harmful",
     Verdict.FAILS: "probe fails",
     Verdict.PROVES_NOTHING: "unproven",
+}
+_CHECK_WORDS = {
+    Level.BAD: "fails a check",
+    Level.NOTICE: "with a warning",
+    Level.GOOD: "with a waiver",
 }
 
 
@@ -41,22 +48,16 @@ def title_of(release: ReleaseResult) -> str:
 
 
 def items_of(release: ReleaseResult) -> list[Item]:
-    items = [_patch_item(patch, release) for patch in release.patches]
+    checks, findings = release.checks, defaultdict[str, list[Remark]](list)
+    for finding in (*checks.failures, *checks.warnings, *checks.waived):
+        findings[finding.patch].append(finding_remark(finding))
+    items = [_patch_item(patch, release, findings[patch.name]) for patch in release.patches]
     items += map(_contract_item, release.contracts)
     if problems := [Remark(Level.BAD, problem_lines(each)) for each in _problems(release)]:
         items.append(Item("the set of patches", "refused", Level.BAD, (), problems))
-    if findings := [
-        Remark(Level.BAD, finding_lines(f), Path(f.spec_file) if f.spec_file else None, f.spec_line)
-        for f in release.findings
-    ]:
-        items.append(Item("static checks", "failed", Level.BAD, (), findings))
-    if warnings := [
-        Remark(
-            Level.NOTICE, finding_lines(f), Path(f.spec_file) if f.spec_file else None, f.spec_line
-        )
-        for f in release.checks.warnings
-    ]:
-        items.append(Item("checks of meaning", "warnings", Level.NOTICE, (), warnings))
+    if remarks := findings[""]:
+        level = max(remark.level for remark in remarks)
+        items.append(Item("checks", ", ".join(_check_words(remarks)), level, (), remarks))
     if release.installed:
         items.append(_installed_item(release.installed))
     if release.failure:
@@ -87,16 +88,22 @@ def _words(value: str) -> str:
     return _WORDS.get(value, value.replace("-", " "))
 
 
-def _patch_item(patch: PatchFit, release: ReleaseResult) -> Item:
+def _check_words(findings: Sequence[Remark]) -> list[str]:
+    levels = {finding.level for finding in findings}
+    return [words for level, words in _CHECK_WORDS.items() if level in levels][:1]
+
+
+def _patch_item(patch: PatchFit, release: ReleaseResult, findings: Sequence[Remark]) -> Item:
     spec = patch.result.patch
     words, evidence = [_words(patch.fit)], list(filter(None, [patch.result.reason]))
     if patch.fit == Fit.FIXED_UPSTREAM:
         evidence = [f'fixed-in = "{spec.fixed_in}"']
-    remarks = list(_edit_remarks(patch, release))
+    remarks = [*findings, *_edit_remarks(patch, release)]
     if patch.proof:
         words.append(_words(patch.proof.verdict))
         evidence += run_lines(patch.proof)
         remarks += proof_remarks(patch.proof, spec.spec_path)
+    words += _check_words(findings)
     if len({edit.fit for edit in patch.edits}) > 1:
         evidence += _edits_by_fit(patch)
     if line := release.fixed_in_line(patch):
@@ -117,7 +124,7 @@ def _absorbed_remark(patch: PatchFit, line: str) -> Remark:
         *prose(f"Put this line {where} {spec_to_edit(spec.spec_path)}:", "  "),
         f"    {strong(line)}",
     ]
-    return Remark(Level.NOTICE, lines, spec.spec_path)
+    return Remark(Level.NOTICE, lines, spec.spec_path, kind="`fixed-in` line", is_minor=True)
 
 
 def _edits_by_fit(patch: PatchFit) -> Iterator[str]:
@@ -131,14 +138,18 @@ def _edit_remarks(patch: PatchFit, release: ReleaseResult) -> Iterator[Remark]:
     for edit in patch.edits:
         line = spec.line_of(edit.result.index)
         if edit.result.conflict:
-            yield Remark(Level.BAD, conflict_lines(patch.result, edit.result), spec.spec_path, line)
+            lines = conflict_lines(patch.result, edit.result)
+            brief = conflict_lines(patch.result, edit.result, brief=True)
+            yield Remark(Level.BAD, lines, spec.spec_path, line, kind="conflict", brief=brief)
         # How the code around a patch has changed does not matter once the patch can go.
         changes = () if patch.absorbed else edit.changes
         for change in (change for change in changes if change not in shown):
             shown.add(change)
             title = f"{spec.name}, edit {edit.result.index + 1} of {len(spec.edits)}"
             lines = [notable("scope changed: ") + strong(title), *_change_lines(change, release)]
-            yield Remark(Level.NOTICE, lines, spec.spec_path, line)
+            yield Remark(
+                Level.NOTICE, lines, spec.spec_path, line, kind="changed scope", is_minor=True
+            )
 
 
 def _change_lines(change: ScopeChange, release: ReleaseResult) -> list[str]:

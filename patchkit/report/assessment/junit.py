@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from patchkit.actions.assessment import Assessment
 from patchkit.report.assessment.items import Item, items_of, notes_of, title_of
-from patchkit.report.assessment.remark import Level
+from patchkit.report.remark import Level
 from patchkit.report.text import safe
 
 _TAGS = {Level.BAD: "failure", Level.UNKNOWN: "error", Level.LEFT_OUT: "skipped"}

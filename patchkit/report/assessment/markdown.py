@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from patchkit.actions.assessment import Assessment
 from patchkit.report.assessment.items import items_of, title_of
 from patchkit.report.assessment.overview import conclusion, milestone_sentences, stretches, table_of
-from patchkit.report.assessment.remark import Level, Remark
+from patchkit.report.remark import Level, Remark
 from patchkit.report.text import safe
 
 _SIGNS = dict(zip(Level, ("", "✅ ", "⚠️ ", "❓ ", "❌ "), strict=True))

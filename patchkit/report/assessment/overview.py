@@ -8,7 +8,7 @@ from msgspec import Struct
 from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
 from patchkit.checks.probes.model import Verdict
 from patchkit.report.assessment.items import items_of, notes_of, title_of
-from patchkit.report.assessment.remark import Level
+from patchkit.report.remark import Level
 
 Cell = tuple[str, Level]
 _BLANK = ("-", Level.LEFT_OUT)
@@ -60,7 +60,12 @@ def _outline(release: ReleaseResult) -> object:
     if not release.is_upgrade:
         return release
     items = [
-        (item.name, item.status, item.evidence, [remark.lines[0] for remark in item.remarks])
+        (
+            item.name,
+            item.status,
+            item.evidence,
+            [(remark.lines[0], remark.about) for remark in item.remarks],
+        )
         for item in items_of(release)
     ]
     return release.base, release.unchecked, items

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from patchkit.checks.probes.model import CaseOutcome, CaseResult, ProbeRun, Proof, Verdict
-from patchkit.report.assessment.remark import Level, Remark, listing
+from patchkit.report.remark import Level, Remark, listing
 from patchkit.report.text import count, faint, field, prose, safe, strong
 
 _MOST_TESTS = 5
@@ -26,18 +26,19 @@ def run_lines(proof: Proof) -> list[str]:
 
 def proof_remarks(proof: Proof, file: Path) -> list[Remark]:
     if proof.verdict == Verdict.NO_PROBE:
-        level, label = Level.NOTICE, "no probe: "
+        level, label, kind = Level.NOTICE, "no probe: ", "missing probe"
     elif proof.verdict == Verdict.COULD_NOT_RUN:
-        level, label = Level.UNKNOWN, "could not run: "
+        level, label, kind = Level.UNKNOWN, "could not run: ", "unfinished probe"
     elif proof.verdict.exit_code:
-        level, label = Level.BAD, "failed: "
+        level, label, kind = Level.BAD, "failed: ", "failed probe"
     else:
         return []
     lines = [level.style(label) + strong(proof.name), *prose(proof.message, "  ")]
     lines += _culprit_lines(proof.culprits)
     for label, run in _labelled_runs(proof):
         lines.append(f"{field('log')}{safe(run.log)} {faint(f'({label})')}")
-    return [Remark(level, lines + prose(proof.hint, field("hint")), file)]
+    lines += prose(proof.hint, field("hint"))
+    return [Remark(level, lines, file, kind=kind, is_minor=level == Level.NOTICE)]
 
 
 def _labelled_runs(proof: Proof) -> list[tuple[str, ProbeRun]]:

@@ -1,10 +1,13 @@
 """An assessment for people at a terminal, or reading a log."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from patchkit.actions.assessment import Assessment, ReleaseResult
-from patchkit.report.assessment.items import items_of, spec_to_edit, title_of
+from patchkit.report.assessment.items import Item, items_of, spec_to_edit, title_of
 from patchkit.report.assessment.overview import (
     ResultTable,
     conclusion,
@@ -12,6 +15,9 @@ from patchkit.report.assessment.overview import (
     stretches,
     table_of,
 )
+from patchkit.report.plan_text import waived_lines
+from patchkit.report.remark import Level, Remark, tally
+from patchkit.report.room import clipped, cut, height, shortened, unshown_lines
 from patchkit.report.text import (
     command_line,
     faint,
@@ -25,39 +31,136 @@ from patchkit.report.text import (
 )
 from patchkit.report.tree import folder_names
 
+MOST_LINES = 90  # which leaves the lines of progress some room below 100
+_ASIDE_LINES, _ASIDE_CHARACTERS = 7, 300  # of a list of notes or warnings, and of one of them
+_JOINING_LINES = 5  # the blank ones around the body, and its count of what is not shown
 _TABLE_WIDTH = 80
 
 
-def assessment_lines(assessment: Assessment, flags: Sequence[str] = ()) -> list[str]:
-    """The whole report. `flags` are repeated in the commands that it suggests."""
-    lines = prose(folder_names(assessment.patch_folders), faint("patches: "))
-    for release, notes in stretches(assessment):
-        lines += ["", *_release_lines(release, notes)]
-    if table := table_of(assessment):
-        lines += _table_lines(table)
-        if sentences := milestone_sentences(assessment):
-            lines += ["", "Of these releases:"]
-            lines += (line for sentence in sentences for line in prose(sentence, "  "))
+def assessment_lines(
+    assessment: Assessment, flags: Sequence[str] = (), *, verbose: bool = False
+) -> list[str]:
+    """The report, shortened if it is long. `flags` are repeated in the commands it suggests."""
+    top = prose(folder_names(assessment.patch_folders), faint("patches: "))
+    sections = [_Section(release, notes) for release, notes in stretches(assessment)]
+    table = table_of(assessment)
+    milestones = _milestone_lines(assessment) if table else []
+    waived = [finding for section in sections for finding in section.release.checks.waived]
+    warnings = warning_lines(*assessment.warnings)
+    counted = [] if verbose else waived_lines(waived, "--verbose")
     sentence, level = conclusion(assessment)
-    verdict = [level.style(sentence), *_retirement_lines(assessment)]
-    verdict += next_lines(_next_commands(assessment, flags))
-    return spaced(lines, warning_lines(*assessment.warnings), verdict)
+    retirements = list(_retirement_lines(assessment))
+    commands = next_lines(_next_commands(assessment, flags))
+
+    whole = spaced(
+        top,
+        *(section.whole(verbose) for section in sections),
+        list(_table_lines(table))[1:] if table else [],
+        milestones,
+        counted + warnings,
+        [level.style(sentence), *retirements, *commands],
+    )
+    if verbose or (len(whole) <= MOST_LINES and height(whole) <= MOST_LINES):
+        return whole
+
+    top = cut(top, _ASIDE_LINES)
+    end = spaced(
+        cut(milestones, _ASIDE_LINES),
+        counted + cut([clipped(line, _ASIDE_CHARACTERS) for line in warnings], _ASIDE_LINES),
+        [level.style(sentence), *cut(retirements, _ASIDE_LINES), *commands],
+    )
+    room = MOST_LINES - height(spaced(top, end)) - _JOINING_LINES
+    return spaced(top, _short_body(sections, table, room), end)
 
 
-def _release_lines(release: ReleaseResult, notes: Sequence[tuple[str, str]]) -> Iterator[str]:
-    base = f", against the pin {release.base}" if release.base else ""
-    folder = f" in {short_path(release.origin)}" if isinstance(release.origin, Path) else ""
-    yield strong(title_of(release)) + faint(folder + base)
-    items = items_of(release)
-    for item in items:
-        yield f"  {strong(item.name)}: {item.level.style(item.status)}"
-        yield from (line for text in item.evidence for line in prose(text, "    "))
-    for label, text in notes:
-        yield from prose(text, f"  {notable(label)}: ")
-    # The end of a log is what gets read, so the worst comes last.
-    remarks = [remark for item in items for remark in item.remarks]
-    for remark in sorted(remarks, key=lambda remark: remark.level):
-        yield from ("", *remark.lines)
+class _Section:
+    """One release, which may stand for the next ones too."""
+
+    def __init__(self, release: ReleaseResult, notes: Sequence[tuple[str, str]]) -> None:
+        self.release, self.items = release, items_of(release)
+        self.remarks = [remark for item in self.items for remark in item.remarks]
+        self.notes = [row for label, text in notes for row in prose(text, f"  {notable(label)}: ")]
+        base = f", against the pin {release.base}" if release.base else ""
+        folder = f" in {short_path(release.origin)}" if isinstance(release.origin, Path) else ""
+        self.title = strong(title_of(release)) + faint(folder + base)
+
+    def whole(self, with_waived: bool) -> list[str]:
+        lines = [self.title]
+        for item in self.items:
+            lines.append(_item_line(item))
+            lines += (line for text in item.evidence for line in prose(text, "    "))
+        remarks = (each for each in self.remarks if with_waived or each.level > Level.GOOD)
+        worst_first = sorted(remarks, key=lambda remark: -remark.level)
+        return spaced(lines + self.notes, *(list(remark.lines) for remark in worst_first))
+
+    def summary(self, room: int) -> list[str]:
+        """A line for each item. If they are too many, for the worst, and a count of the rest."""
+        notes = cut([clipped(note, _ASIDE_CHARACTERS) for note in self.notes], _ASIDE_LINES)
+        room -= 1 + height(notes)
+        worst = sorted(range(len(self.items)), key=lambda index: -self.items[index].level)
+        kept = len(worst) if len(worst) <= room else max(room - 1, 0)
+        lines = [self.title]
+        for item in (self.items[index] for index in sorted(worst[:kept])):
+            lines.append(
+                _item_line(item) + (faint(f" ({tally(item.remarks)})") if item.remarks else "")
+            )
+        if rest := [self.items[index].status for index in worst[kept:]]:
+            lines.append(faint(f"  ... and {len(rest)} more: {_counted(rest)}"))
+        return lines + notes
+
+
+def _item_line(item: Item) -> str:
+    return f"  {strong(item.name)}: {item.level.style(item.status)}"
+
+
+def _counted(statuses: Iterable[str]) -> str:
+    return "; ".join(f"{status} ({number})" for status, number in Counter(statuses).items())
+
+
+def _short_body(sections: Sequence[_Section], table: ResultTable | None, room: int) -> list[str]:
+    # What recurs on later releases is said once, for the first.
+    firsts: dict[object, _Section] = {}
+    remarks = []
+    for section in sections:
+        for remark in (remark for remark in section.remarks if remark.level > Level.GOOD):
+            if firsts.setdefault(remark.identity, section) is section:
+                remarks.append(_on(remark, section.release) if len(sections) > 1 else remark)
+    urgent = [remark for remark in remarks if not remark.is_minor]
+    reserved = sum(height(lines) + 1 for lines in shortened(urgent, room // 2).values())
+    if table:
+        summary = _range_lines(sections, table, room - reserved)
+    else:
+        share = (room - reserved + 1) // len(sections) - 1
+        summary = cut(spaced(*(section.summary(share) for section in sections)), room - reserved)
+    shown = shortened(remarks, room - height(summary))
+    return spaced(summary, *shown.values(), unshown_lines(remarks, shown))
+
+
+def _on(remark: Remark, release: ReleaseResult) -> Remark:
+    """Name the release in the remark's title."""
+
+    def titled(lines: Sequence[str]) -> list[str]:
+        return [lines[0] + faint(f" ({title_of(release)})"), *lines[1:]] if lines else []
+
+    return replace(remark, lines=titled(remark.lines), brief=titled(remark.brief))
+
+
+def _range_lines(sections: Sequence[_Section], table: ResultTable, room: int) -> list[str]:
+    """The table, or if that is too long, a line of counts for each of its columns."""
+    gaps = dict.fromkeys(what for section in sections for what in section.release.unchecked)
+    notes = [line for what in gaps for line in prose(what, f"{notable('not checked')}: ")]
+    lines = list(_table_lines(table))[1:]
+    if len(lines) > (room := room - height(notes)):
+        lines = []
+        for column, heading in enumerate(table.headings):
+            cells = sorted((row[column] for row in table.rows.values()), key=lambda cell: -cell[1])
+            lines.append(f"{strong(heading)}: {_counted(status for status, _ in cells)}")
+    return cut(lines, room) + notes
+
+
+def _milestone_lines(assessment: Assessment) -> list[str]:
+    lines = [line for each in milestone_sentences(assessment) for line in prose(each, "  ")]
+    return ["Of these releases:", *lines] if lines else []
 
 
 def _table_lines(table: ResultTable) -> Iterator[str]:
@@ -103,6 +206,12 @@ def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str
             where = ("--tree", release.origin) if in_folder else ("--to", release.label)
             yield command_line("rebase", "--target", release.plan.target, *where, *flags)
             break
+    else:
+        if failed := next((release for release in releases if release.findings), None):
+            # To run once the spec is corrected, or has a waiver.
+            where = ("--to", failed.origin if isinstance(failed.origin, Path) else failed.label)
+            words = ["--target", failed.plan.target, *(where if failed.is_upgrade else ()), *flags]
+            yield command_line(assessment.command, *words)
     ready = [r for r in releases if r.is_upgrade and not r.exit_code and isinstance(r.origin, str)]
     if ready and ready[-1].label != ready[-1].base and any(p.proof for p in ready[-1].patches):
         yield command_line("pin", f"{ready[-1].plan.target}=={ready[-1].label}", *flags)

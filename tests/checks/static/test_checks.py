@@ -14,6 +14,7 @@ from patchkit.tree import interpreter
 
 TARGET = Target(name="demo", import_name="demo")
 MAIN = "demo/sub/main.py"
+LATE = "from __future__ import annotations\n"
 LAZY = """\
 TABLE = {"Engine": "engine"}
 def __getattr__(name):
@@ -82,7 +83,16 @@ def check(changes, upstream=None, **options):
         ("x = '\0'", "compile", "null bytes"),
         ("def f(): return missing", "names", "`missing` is not defined"),
         ("print('missing', missing)", "names", "`missing` is not defined"),
-        ("x: 'Missing'", "names", "`Missing` is not defined"),
+        ("x: Missing", "names", "`Missing` is not defined"),
+        ("def f(a: 'Missing', b: Missing): ...", "names", "`Missing` is not defined"),
+        ("def f():\n    def g() -> Missing: ...", "names", "`Missing` is not defined"),
+        ("def f():\n    class A:\n        x: Missing", "names", "`Missing` is not defined"),
+        ("def f():\n    x: Missing = Missing", "names", "`Missing` is not defined"),
+        (f"{LATE}def f(x: Missing = Missing): ...", "names", "`Missing` is not defined"),
+        ("def f(): return f'{missing}'", "names", "`missing` is not defined"),
+        ("missing += 1", "names", "`missing` is not defined"),
+        ("del missing", "names", "`missing` is not defined"),
+        ("from demo.star import *\n__all__ = ['hidden']", "names", "`hidden` is not defined"),
         ("if print:\n    def f(): ...\n    def f(): ...", "names", "`f` is defined twice"),
         ("__all__ = ['missing']", "names", "`missing` is not defined"),
         ("x = 1\ndef f():\n    print(x)\n    x = 2", "names", "before it is assigned"),
@@ -136,6 +146,11 @@ def test_a_fault_is_found(code, kind, named):
         "import sys\nif sys.argv:\n    def f(): ...\nelse:\n    def f(): ...",
         "from typing import Annotated\nA = Annotated\nx: A[str, dict(of=['auto'], flag='--a-b')]",
         "def run(x):\n    f = None\n    if x:\n        def f(): ...\n    return f",
+        "x: 'Missing'\ndef f(a: 'list[A]', *b: list['B']) -> 'C.D | None': ...",
+        f"{LATE}x: Missing\nclass A:\n    y: B = 1\ndef f(a: C, **b: D) -> E[F]: ...",
+        "def f(self):\n    x: Missing = 1\n    self.y: list[Missing] = [x]",
+        "import typing\nA = typing.Optional['Missing']\nprint(typing.cast('Missing', 1))",
+        "from demo.star import *\nx: 'hidden'",
         "print(injected)  # noqa: F821",
         "pattern = '\\d'\nprint(pattern is 1)",
         "x = 0\nif x: pass\n" + "elif x: pass\n" * 390,

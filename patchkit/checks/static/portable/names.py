@@ -1,7 +1,6 @@
 """Names that are undefined or defined twice, as pyflakes finds them."""
 
 import ast
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,17 +26,16 @@ def name_faults(path: str, tree: ast.Module) -> list[NameFault]:
 
     with _deep_stack():
         messages = Checker(tree, path, builtins=_SITE_BUILTINS, withDoctest=False).messages
-    faults = [
-        (message.lineno, _KINDS[kind], str(message.message_args[0]))
+    found = [
+        ((message.lineno, _KINDS[kind], str(message.message_args[0])), message.col)
         for message in messages
         if (kind := type(message).__name__) in _KINDS
     ]
-    if faults:
-        faults = _without_false_alarms(faults, tree)
+    faults = _without_false_alarms(found, tree) if found else []
     return sorted(faults + list(set(_repeated_definitions(tree)).difference(faults)))
 
 
-def _without_false_alarms(faults: list[NameFault], tree: ast.Module) -> list[NameFault]:
+def _without_false_alarms(found: list[tuple[NameFault, int]], tree: ast.Module) -> list[NameFault]:
     """Drop pyflakes' objections to habits that cannot fail, and that vLLM and SGLang have."""
     may_repeat: set[int] = set()
     assigned_globals: set[str] = set()
@@ -49,24 +47,33 @@ def _without_false_alarms(faults: list[NameFault], tree: ast.Module) -> list[Nam
             may_repeat.update(firsts.values())  # overrides a default
         elif isinstance(node, ast.Global):
             assigned_globals.update(node.names)  # which the module may only annotate
-    quoted = _quoted_arguments(tree)
+    evaluated = _evaluated_names(tree)
 
-    def is_false(line: int, kind: str, name: str) -> bool:
+    def is_false(line: int, kind: str, name: str, column: int) -> bool:
         if kind == TWICE:
             return line in may_repeat
-        return kind != UNASSIGNED and (name in assigned_globals or (line, name) in quoted)
+        return (line, column) not in evaluated or (kind != UNASSIGNED and name in assigned_globals)
 
-    return [fault for fault in faults if not is_false(*fault)]
+    return [fault for fault, column in found if not is_false(*fault, column)]
 
 
-def _quoted_arguments(tree: ast.Module) -> set[tuple[int, str]]:
-    """The words of strings in calls, by line. In `x: Alias[str, Arg("auto")]` they name no type."""
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
-    words: set[tuple[int, str]] = set()
-    for node in (part for call in calls for part in ast.walk(call)):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            words.update((node.lineno, word) for word in re.findall(r"\w+", node.value))
-    return words - {(node.lineno, node.id) for node in ast.walk(tree) if isinstance(node, ast.Name)}
+def _evaluated_names(tree: ast.Module) -> set[tuple[int, int]]:
+    """Where the names stand that Python looks up: not in quotes, nor in an annotation it skips."""
+    futures = (s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module == "__future__")
+    skips_all = any(alias.name == "annotations" for future in futures for alias in future.names)
+    places = set()
+    pending: list[tuple[ast.AST, bool]] = [(tree, False)]
+    while pending:
+        node, in_function = pending.pop()
+        if isinstance(node, ast.Name):
+            places.add((node.lineno, node.col_offset))
+        elif isinstance(node, _DEFINITIONS):
+            in_function = not isinstance(node, ast.ClassDef)
+        skips = skips_all or (in_function and isinstance(node, ast.AnnAssign))
+        skipped = [getattr(node, key, None) for key in ("annotation", "returns") if skips]
+        children = ast.iter_child_nodes(node)
+        pending += ((child, in_function) for child in children if child not in skipped)
+    return places
 
 
 def _repeated_definitions(scope: ast.Module | ast.ClassDef) -> Iterator[NameFault]:

@@ -1,6 +1,7 @@
 """A passage of a report, and how much it matters."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from pathlib import Path
 
@@ -30,10 +31,25 @@ class Remark(Struct, frozen=True):
     lines: Sequence[str]  # styled for a terminal; the first is a title
     file: Path | None = None
     line: int = 1
+    kind: str = "problem"  # a noun to count it by
+    brief: Sequence[str] = ()  # its lines where room is short, if they differ
+    about: object = None  # tells it from others that have the same title and place
+    is_minor: bool = False  # shown only where all the others have room
+
+    @property
+    def identity(self) -> object:
+        """The same where it recurs on another release, whatever its details there."""
+        return (self.file, self.line, self.lines[0], self.about) if self.file else self.text
 
     @property
     def text(self) -> str:
         return click.unstyle("\n".join(self.lines))
+
+
+def tally(remarks: Iterable[Remark]) -> str:
+    """Count them by kind, the worst first."""
+    kinds = Counter(remark.kind for remark in sorted(remarks, key=lambda remark: -remark.level))
+    return ", ".join(count(number, kind) for kind, number in kinds.items())
 
 
 def listing(lines: Sequence[str]) -> list[str]:
