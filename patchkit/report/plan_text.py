@@ -103,7 +103,7 @@ def finding_lines(finding: "Finding", *, brief: bool = False) -> list[str]:
 def _waiver_lines(finding: "Finding") -> list[str]:
     import json  # whose strings are TOML's too
 
-    if finding.is_warning or not finding.can_be_waived:
+    if not finding.can_be_waived:
         return []
     keys = {"check": finding.check, "file": finding.file, "name": finding.subject, "reason": ""}
     rows = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())

@@ -115,6 +115,7 @@ def test_the_json_of_a_write(demo):
         ],
         "problems": [],
         "findings": [],
+        "waived": [],
         "changes": [
             {
                 "file": "demo/client.py",

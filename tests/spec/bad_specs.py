@@ -4,8 +4,18 @@ EDIT = '[[edit]]\nfile = "demo/a.py"\n'
 SWAP = f'{EDIT}before = "a"\nafter = "b"\n'
 FORM = '[[edit.either]]\nadd = "A = 1"\n'
 HASH = f'sha256 = "{"0" * 64}"\n'
+WAIVER = '[[waive]]\ncheck = "names"\nfile = "demo/a.py"\nname = "b"\n'
+REASON = 'reason = "A builtin"\n'
 
 BAD_SHAPES = [
+    (SWAP + WAIVER, ":5: `reason` is missing.*why the finding is harmless"),
+    (f'{SWAP}{WAIVER}reason = " "', "`reason` is empty"),
+    (f"{SWAP}{WAIVER}reason = true", "`reason` has a wrong value"),
+    (f"{SWAP}[[waive]]\n{REASON}", "`check` is missing"),
+    (f"{SWAP}{WAIVER}{REASON}line = 3", "unknown key 'line'.*lines drift"),
+    (f'{WAIVER}{REASON}since = "1"\n{SWAP}', "unknown key 'since'.*above the first"),
+    (SWAP + WAIVER.replace("names", "compile") + REASON, "cannot be waived"),
+    (SWAP + WAIVER.replace("[[waive]]", "[waive]") + REASON, r"`waive` has a wrong value.*\[\["),
     (f'fixed_in = "1"\n{SWAP}', "unknown key 'fixed_in'.*Did you mean 'fixed-in'"),
     (f'{SWAP}scpoe = "f"', ":1: unknown key 'scpoe'.*Did you mean 'scope'"),
     (f'{SWAP}since = "1"', "unknown key 'since'.*above the first"),
@@ -33,6 +43,7 @@ BAD_SHAPES = [
 
 # A schema does not see these.
 BAD_MEANINGS = [
+    (SWAP + WAIVER.replace("demo/", "/demo/") + REASON, "not a path inside the tree"),
     ("", "changes nothing"),
     ("summary = open\n", "not valid TOML.*line 1"),
     (f'since = ">=1"\n{SWAP}', "`since` holds '>=1'"),

@@ -9,8 +9,8 @@ from jsonschema import Draft7Validator
 
 from patchkit.errors import InputError
 from patchkit.spec.load import SHIPPED
-from patchkit.spec.tables import EditTable, PatchTable, TargetTable, read_edit
-from tests.spec.bad_specs import BAD_SHAPES
+from patchkit.spec.tables import EditTable, PatchTable, TargetTable, WaiverTable, read_edit
+from tests.spec.bad_specs import BAD_SHAPES, REASON, SWAP, WAIVER
 from tests.support.cli import patchkit
 
 ROOT = Path(__file__).parents[2]
@@ -38,6 +38,10 @@ def test_bad_specs_are_not(validators, text):
     assert not validators["patch"].is_valid(tomllib.loads(text))
 
 
+def test_a_waiver_is_valid(validators):
+    validators["patch"].validate(tomllib.loads(SWAP + WAIVER + REASON))
+
+
 def test_an_unknown_setting_is_not(validators):
     assert not validators["target"].is_valid({"package": "demo"})
 
@@ -55,7 +59,7 @@ def test_both_allow_the_same_keys_together(validators):
         assert validators["patch"].is_valid({"edit": [edit]}) == loads, chosen
 
 
-@pytest.mark.parametrize("table", [PatchTable, EditTable, TargetTable])
+@pytest.mark.parametrize("table", [PatchTable, EditTable, WaiverTable, TargetTable])
 def test_the_reference_names_every_key(table):
     reference = (ROOT / "docs/specs.md").read_text()
     for key in table.__struct_encode_fields__:

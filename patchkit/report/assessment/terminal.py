@@ -33,6 +33,7 @@ from patchkit.report.tree import folder_names
 
 MOST_LINES = 90  # which leaves the lines of progress some room below 100
 _ASIDE_LINES, _ASIDE_CHARACTERS = 7, 300  # of a list of notes or warnings, and of one of them
+_URGENT_LINES = 24  # that failures and warnings keep, however many patches there are
 _JOINING_LINES = 5  # the blank ones around the body, and its count of what is not shown
 _TABLE_WIDTH = 80
 
@@ -126,7 +127,7 @@ def _short_body(sections: Sequence[_Section], table: ResultTable | None, room: i
             if firsts.setdefault(remark.identity, section) is section:
                 remarks.append(_on(remark, section.release) if len(sections) > 1 else remark)
     urgent = [remark for remark in remarks if not remark.is_minor]
-    reserved = sum(height(lines) + 1 for lines in shortened(urgent, room // 2).values())
+    reserved = sum(height(lines) + 1 for lines in shortened(urgent, _URGENT_LINES).values())
     if table:
         summary = _range_lines(sections, table, room - reserved)
     else:
