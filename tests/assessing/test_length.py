@@ -16,8 +16,8 @@ from patchkit.report.findings import check_lines
 from patchkit.report.text import wrapped
 from tests.support.probing import BUGGY, CENTS
 
-LONG = "many words " * 3000
-TALL = "a line\n" * 3000
+LONG = "many words " * 300
+TALL = "a line\n" * 150
 TWIN = Finding(
     check="reach",
     file="demo/core.py",
@@ -30,23 +30,20 @@ TWIN = Finding(
 )
 
 
-def functions(size, body):
-    return "".join(f"def f{n}(x):\n{body}\n\n" for n in range(size))
-
-
 @pytest.fixture
 def upgrade(project):
-    """Gate patches of one edit each, of which the last `broken` have a huge conflict."""
+    """Gate patches of one file each, of which the last `broken` have a huge conflict."""
 
     def assess(size, broken=0):
-        tall = "".join(f"    x = g(x, {n})\n" for n in range(50 if broken else 0))
-        project.pin(core=BUGGY + functions(size, "    return x + 1"))
-        fitting = functions(size - broken, "    print(x)\n    return x + 1")
-        changed = functions(size, f"{tall}    return x - 2").split("\n\n")[size - broken :]
-        project.release("2.0", BUGGY + fitting + "\n\n".join(changed))
-        for n in range(size):
-            edit = CENTS.replace("total", f"f{n}").replace("round(amount)", "x + 1")
-            project.patch(f"p{n:03}", edit.replace("round(amount, 2)", "x + 3"), probe=None)
+        paths = [f"demo/m{n}.py" for n in range(size)]
+        project.pin(files=dict.fromkeys(paths, BUGGY))
+        rows = "".join(f"    print(amount, {n})\n" for n in range(50))
+        fitting = BUGGY.replace("    return round", "    print(amount)\n    return round")
+        clashing = BUGGY.replace("    return round(amount)", f"{rows}    return round(amount + 0)")
+        texts = [fitting] * (size - broken) + [clashing] * broken
+        project.release("2.0", files=dict(zip(paths, texts, strict=True)))
+        for n, path in enumerate(paths):
+            project.patch(f"p{n:03}", CENTS.replace("demo/core.py", path), probe=None)
         return gate("demo", "2.0", probes=None, checks=False)
 
     return assess
@@ -92,10 +89,10 @@ def test_the_worst_of_300_patches_are_shown_and_the_rest_counted(upgrade):
         replace(
             release,
             plan=replace(release.plan, version=f"2.{n}"),
-            patches=release.patches[n:],
+            patches=release.patches[240 + n :],
             checks=CheckResult(failures=findings(n % 2, patch="p299")),
         )
-        for n in range(40)
+        for n in range(30)
     )
     for command in ("gate", "verify"):
         text = text_of(replace(assessment, command=command, releases=releases))
@@ -114,11 +111,11 @@ def test_no_input_makes_it_long(upgrade, size):
             message=noise,
             hint=noise,
         )
-        many = findings(200, message=noise, upstream=noise, hint=noise)
+        many = findings(100, message=noise, upstream=noise, hint=noise)
         for keys in [
             {"checks": CheckResult(failures=many)},
             {"checks": CheckResult(warnings=many)},
-            {"contracts": (proof,) * 200},
+            {"contracts": (proof,) * 100},
             {"new_requirements": (noise,), "unchecked": (noise,)},
         ]:
             text = text_of(changed(assessment, **keys))

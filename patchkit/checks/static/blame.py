@@ -67,18 +67,21 @@ class _Clues:
         self._named -= {"self", "cls", "__init__"}
 
     def about(self, step: Step) -> tuple[bool, int, bool, bool, bool]:
-        """What speaks for this step, strongest first. Two weak clues outweigh one."""
+        """What speaks for this step, strongest first.
+
+        It wrote the line; or it took the name away, or changed what the line uses. To bring the
+        name in counts for less, since the step may be just another user of it.
+        """
         old, new = _texts(step)
         here = step.file == self._finding.file
         in_scope = here and self._lies_in(step)
-        changes_subject = bool(self._subject & _changed_words(step))
+        had, has = (bool(self._subject & words) for words in _words_of(step))
         defines = bool(self._named & _defined_names(step))
         wrote = here and self._wrote(old, new)
-        has_subject = bool(self._subject & _words(new))
         return (
             wrote and (in_scope or isinstance(step, Add)),
-            wrote + 2 * changes_subject + defines + in_scope,
-            in_scope and has_subject,
+            2 * ((had and not has) + defines) + (has and not had) + wrote + in_scope,
+            in_scope and has,
             defines and bool(_DEFINED.search(f"{old}\n{new}")),
             here,
         )
@@ -122,10 +125,8 @@ def _words(text: str) -> set[str]:
 
 
 @lru_cache(_MOST_STEPS)
-def _changed_words(step: Step) -> set[str]:
-    """The words that it brings or takes away."""
-    old, new = _texts(step)
-    return _words(old) ^ _words(new)
+def _words_of(step: Step) -> list[set[str]]:
+    return [_words(text) for text in _texts(step)]
 
 
 @lru_cache(_MOST_STEPS)
