@@ -19,7 +19,13 @@ from tests.support.wheels import unpack_wheel
 
 HIDING = {"demo/core/__init__.py": ""}  # a package that takes the place of the patched module
 TRACED = CENTS.replace("amount, 2", "amount, digits")
-DIFF = "--- a/demo/core.py\n+++ b/demo/core.py\n@@ -7 +7 @@\n-    return name.lower()\n+    return name\n"
+DIFF = """\
+--- a/demo/core.py
++++ b/demo/core.py
+@@ -7 +7 @@
+-    return name.lower()
++    return name
+"""
 
 
 def waiver(check="names", name="digits", file="demo/core.py"):
