@@ -9,13 +9,15 @@ from patchkit.checks.meaning import Patched, check_meaning, explained
 from patchkit.checks.probes.stacks import Stacks, with_requirements
 from patchkit.checks.result import CheckResult
 from patchkit.checks.static import Finding, check_plan
-from patchkit.checks.waivers import check_statically, with_waivers
+from patchkit.checks.waivers import STATIC_CHECKS, check_statically, with_waivers
 from patchkit.errors import RefusalError
 from patchkit.plan.model import Plan
 from patchkit.plan.planner import plan
 from patchkit.source import Source
 from patchkit.spec.model import Patch, PatchSet, Target
 from patchkit.spec.write import with_lines
+
+_COMPARING_CHECKS = ("bypass",)  # which find nothing without a pin
 
 
 class Baseline:
@@ -52,13 +54,22 @@ def check_fully(
     static = check_plan(planned, source, target)
     release = Patched(planned, source, target.import_name)
     pin = base.patched_like(planned) if base else None
-    meaning = check_meaning(release, pin)
-    known = set(map(_fault, static))
     findings = [explained(finding, release, pin) if pin else finding for finding in static]
-    findings += (finding for finding in meaning if _fault(finding) not in known)
+    findings += _beside(static, check_meaning(release, pin))
     # The waiver of a finding that the pin has too is still in use: `verify` needs it.
-    unsubtracted = cache(lambda: check_meaning(release) if base else meaning)
-    return with_waivers(findings, planned, lambda check: True, unsubtracted)
+    unsubtracted = cache(lambda: _beside(static, check_meaning(release)) if pin else [])
+    idle = () if pin else _COMPARING_CHECKS
+    return with_waivers(findings, planned, lambda check: check not in idle, unsubtracted)
+
+
+def _beside(static: Iterable[Finding], meaning: Iterable[Finding]) -> list[Finding]:
+    """The findings of meaning that repeat no static one.
+
+    None keeps the name of a static check, or `apply` would take its waiver for unused.
+    """
+    known = set(map(_fault, static))
+    new = (finding for finding in meaning if _fault(finding) not in known)
+    return [replace(each, check="types") if each.check in STATIC_CHECKS else each for each in new]
 
 
 def _fault(finding: Finding) -> tuple[str, int, str]:

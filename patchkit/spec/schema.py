@@ -54,8 +54,8 @@ def _table(shape: type[msgspec.Struct]) -> Schema:
 
 def _waiver() -> Schema:
     table = _table(WaiverTable)
-    for key in table["properties"].values():
-        key["pattern"] = r"\S"
+    for key in ("check", "file", "reason"):
+        table["properties"][key]["pattern"] = r"\S"
     table["properties"]["check"]["not"] = {"const": "compile"}
     return {**table, "required": list(table["properties"])}
 

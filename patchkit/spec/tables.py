@@ -183,7 +183,8 @@ KINDS = (
 def read_waiver(raw: dict[str, Any], origin: str) -> Waiver:
     table = convert(raw, WaiverTable, origin, _MISPLACED_IN_WAIVER)
     for key in WaiverTable.__struct_fields__:
-        if not getattr(table, key).strip():
+        # A few findings are about no name.
+        if key not in raw or not (key == "name" or raw[key].strip()):
             hint = "A waiver has the `check`, `file` and `name` that the report shows, and your "
             hint += "`reason` why the finding is harmless."
             raise InputError(f"{origin}: `{key}` is {'empty' if key in raw else 'missing'}", hint)

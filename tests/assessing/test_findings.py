@@ -90,6 +90,38 @@ def test_what_the_pin_has_too_is_only_a_warning_of_verify(project):
     assert counts(run("verify", "--no-probes", "--no-checks", "--json").json) == (0, 0, 0, 0)
 
 
+MODES = "import enum\n\n\nclass Mode(enum.Enum):\n    FAST = 2\n\n\n" + BUGGY
+
+
+def test_every_format_says_what_upstream_did_and_where_the_spec_uses_it(project):
+    project.pin(core=MODES)
+    project.patch(edits=STRIP + CENTS.replace("amount, 2", "amount, Mode.FAST.value"))
+    project.release("2.0", MODES.replace("FAST", "FASTER"))
+    files = ("--junit", "gate.xml", "--markdown", "gate.md")
+    out = quick_gate(project, "2.0", *files, code=1, env={"GITHUB_ACTIONS": "true"}).out
+    report, _, annotations = out.partition("\n::error")
+    texts = [report, annotations, *((project.root / name).read_text() for name in files[1::2])]
+    said = "`Mode.FAST` was in 1.0 and is not in 2.0; the nearest is `Mode.FASTER`"
+    for text in texts:
+        assert said in text
+        assert "patches/demo/cents/patch.toml:10" in text
+    [finding] = quick_gate(project, "2.0", "--json", code=1).json["releases"][0]["findings"]
+    assert (finding["name"], finding["upstream"]) == ("FAST", said)
+
+
+@pytest.mark.parametrize("code", ["from demo.util import LIMIT", "import demo.absent", "A = LIMIT"])
+def test_a_fault_that_two_checks_see_is_shown_once(project, code):
+    project.pin(files={"demo/util.py": ""})
+    project.patch(edits=f'[[edit]]\nfile = "demo/core.py"\nadd = "{code}"')
+    assert counts(run("verify", "--no-probes", "--json", code=1).json) == (1, 0, 0, 0)
+
+
+def test_a_waiver_of_a_comparison_is_not_unused_without_a_pin(project, tree):
+    project.patch(edits=CENTS + waiver("bypass", "total"))
+    assert counts(run("verify", "--no-probes", "--json").json) == (0, 0, 0, 0)
+    assert counts(quick_gate(project, "1.0", "--json").json) == (0, 0, 0, 1)
+
+
 def test_with_no_pin_the_gate_only_warns(project):
     project.patch()
     project.release("2.0", files=HIDING)
