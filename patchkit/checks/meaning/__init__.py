@@ -12,13 +12,17 @@ from patchkit.checks.meaning.attributes import check_attributes
 from patchkit.checks.meaning.bypass import check_bypassed
 from patchkit.checks.meaning.calls import check_our_calls, check_their_calls
 from patchkit.checks.meaning.code import Patched
+from patchkit.checks.meaning.cycles import check_cycles
 from patchkit.checks.meaning.diagnostics import check_type_unions, check_types
 from patchkit.checks.meaning.doubts import doubt
+from patchkit.checks.meaning.duplicates import check_duplicates
 from patchkit.checks.meaning.hidden import check_hidden
 from patchkit.checks.meaning.history import what_upstream_did
 from patchkit.checks.meaning.overrides import check_lost_bases, check_overrides
 from patchkit.checks.meaning.subclasses import check_subclasses
 from patchkit.checks.meaning.surplus import Check, beyond_pin
+from patchkit.checks.meaning.typing_only import check_typing_only
+from patchkit.checks.meaning.unreachable import check_unreachable
 from patchkit.checks.static.blame import with_cause
 from patchkit.checks.static.finding import Finding
 
@@ -30,6 +34,10 @@ CHECKS: tuple[Check, ...] = (
     check_overrides,
     check_subclasses,
     check_hidden,
+    check_cycles,
+    check_typing_only,
+    check_unreachable,
+    check_duplicates,
 )
 """These look at one release. A new check is a module beside this one, and its function here."""
 

@@ -18,6 +18,8 @@ from patchkit.source import Source, is_python
 from patchkit.syntax.runs import equal_pairs
 from patchkit.tree.interpreter import OWN
 
+Located = ast.stmt | ast.expr | ast.pattern | ast.excepthandler
+
 
 class Code:
     """Every Python file of one state of the target."""
@@ -124,6 +126,11 @@ class Patched:
         """The files that the patches write."""
         trees = ((path, self.after.tree(path)) for path in self.review.written)
         return ((path, tree) for path, tree in trees if tree)
+
+    def touches(self, path: str, node: Located) -> bool:
+        """Whether the patches wrote any line of this node."""
+        lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+        return any(self.is_ours(path, line) for line in lines)
 
     def found_by(self, check: Callable[["Patched"], Iterable[Finding]]) -> list[Finding]:
         """What the check finds here. One pin serves for every release of a range."""
