@@ -9,6 +9,7 @@ from patchkit.spec.tables import (
     INHERITED,
     KINDS,
     OCCURRENCE,
+    WAIVABLE_CHECKS,
     EditTable,
     PatchTable,
     TargetTable,
@@ -54,9 +55,9 @@ def _table(shape: type[msgspec.Struct]) -> Schema:
 
 def _waiver() -> Schema:
     table = _table(WaiverTable)
-    for key in ("check", "file", "reason"):
+    for key in ("file", "reason"):
         table["properties"][key]["pattern"] = r"\S"
-    table["properties"]["check"]["not"] = {"const": "compile"}
+    table["properties"]["check"]["enum"] = list(WAIVABLE_CHECKS)
     return {**table, "required": list(table["properties"])}
 
 

@@ -22,10 +22,14 @@ from patchkit.spec.model import (
     Waiver,
     WholeFile,
 )
-from patchkit.spec.toml import convert
+from patchkit.spec.toml import convert, suggestion
 
 OCCURRENCE = r"(all|[1-9][0-9]{0,5}) of ([1-9][0-9]{0,5})"
 INHERITED = ("file", "scope")
+WAIVABLE_CHECKS = (
+    *("names", "imports", "attributes", "calls", "classes", "types", "bypass", "hidden"),
+    *("import-cycle", "type-checking", "unreachable", "cut-off", "duplicate"),
+)
 
 Tables = tuple[dict[str, Any], ...]
 
@@ -191,6 +195,9 @@ def read_waiver(raw: dict[str, Any], origin: str) -> Waiver:
     if table.check == "compile":
         message = f"{origin}: a file that does not compile cannot be waived"
         raise InputError(message, "Correct the edit, and delete the waiver.")
+    if table.check not in WAIVABLE_CHECKS:
+        message = f"{origin}: there is no check {table.check!r}"
+        raise InputError(message, suggestion(table.check, WAIVABLE_CHECKS))
     if not is_safe_path(table.file):
         message = f"{origin}: the file {table.file!r} is not a path inside the tree"
         raise InputError(message, "Give it as the report does, such as vllm/envs.py.")

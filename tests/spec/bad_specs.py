@@ -14,6 +14,7 @@ BAD_SHAPES = [
     (f"{SWAP}[[waive]]\n{REASON}", "`check` is missing"),
     (f"{SWAP}{WAIVER}{REASON}line = 3", "unknown key 'line'.*lines drift"),
     (f'{WAIVER}{REASON}since = "1"\n{SWAP}', "unknown key 'since'.*above the first"),
+    (SWAP + WAIVER.replace("names", "Name") + REASON, "no check 'Name'.*Did you mean 'names'"),
     (SWAP + WAIVER.replace("names", "compile") + REASON, "cannot be waived"),
     (SWAP + WAIVER.replace("[[waive]]", "[waive]") + REASON, r"`waive` has a wrong value.*\[\["),
     (f'fixed_in = "1"\n{SWAP}', "unknown key 'fixed_in'.*Did you mean 'fixed-in'"),

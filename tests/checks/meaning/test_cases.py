@@ -22,6 +22,7 @@ import pytest
 from patchkit.checks.meaning import Patched, check_meaning
 from patchkit.plan.model import Plan, PlannedFile
 from patchkit.source import MemorySource
+from patchkit.spec.tables import WAIVABLE_CHECKS
 from tests.support.planning import Tree, conflicts, patch
 
 CASES = [
@@ -80,6 +81,7 @@ def test_case(case, tmp_path, monkeypatch):
     assert (not error) == case.get("works", case["expect"] == "pass"), error
 
     findings = check_meaning(release, pin)
+    assert {finding.check for finding in findings} <= set(WAIVABLE_CHECKS)
     failing = [finding for finding in findings if not finding.is_warning]
     assert ("fail" if failing else "warn" if findings else "pass") == case["expect"], findings
     if findings:
