@@ -105,6 +105,8 @@ def _waiver_lines(finding: "Finding") -> list[str]:
 
     if not finding.can_be_waived:
         return []
+    if finding.is_warning:  # which few will waive: the name is all that they lack for it
+        return prose(finding.subject, field("name"))
     keys = {"check": finding.check, "file": finding.file, "name": finding.subject, "reason": ""}
     rows = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())
     advice = field("waive", "If it is harmless, end patch.toml with this, and give the reason:")

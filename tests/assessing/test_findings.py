@@ -76,8 +76,9 @@ def test_what_the_upgrade_breaks_fails_its_patch_in_every_format(project, tree):
     assert re.search(
         r"(?m)^::error file=patches/demo/cents/patch.toml,line=4,.*never imported", out
     )
-    assert "$ patchkit gate --target demo --to 2.0" in out
-    quick_gate(project, "2.0", "--no-checks")
+    assert "$ patchkit gate --target demo --to 2.0 --no-probes" in out
+    out = quick_gate(project, "2.0", "--no-checks").out
+    assert out.endswith("$ patchkit gate --target demo --to 2.0\n")
 
 
 def test_what_the_pin_has_too_is_only_a_warning_of_verify(project):

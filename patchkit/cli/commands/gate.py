@@ -26,6 +26,7 @@ from patchkit.cli import assessing, options
 def command(**given: Any) -> None:
     """Say whether a new release can be used, and what it takes.
 
-    Exits 0 only if `apply` would, with the specs as they are, and no probe or contract fails.
+    Exits 0 only if `apply` would, with the specs as they are, and no check, probe or contract
+    fails.
     """
     assessing.run(gate, **given)

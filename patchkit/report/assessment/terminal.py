@@ -50,7 +50,9 @@ def assessment_lines(
     warnings = warning_lines(*assessment.warnings)
     counted = [] if verbose else waived_lines(waived, "--verbose")
     sentence, level = conclusion(assessment)
-    retirements = list(_retirement_lines(assessment))
+    advice = list(_retirement_lines(assessment))
+    if any(release.findings for release in assessment.releases):
+        advice[:0] = prose("Correct the spec where a check fails, or waive the finding.", "  ")
     commands = next_lines(_next_commands(assessment, flags))
 
     whole = spaced(
@@ -59,7 +61,7 @@ def assessment_lines(
         list(_table_lines(table))[1:] if table else [],
         milestones,
         counted + warnings,
-        [level.style(sentence), *retirements, *commands],
+        [level.style(sentence), *advice, *commands],
     )
     if verbose or (len(whole) <= MOST_LINES and height(whole) <= MOST_LINES):
         return whole
@@ -68,7 +70,7 @@ def assessment_lines(
     end = spaced(
         cut(milestones, _ASIDE_LINES),
         counted + cut([clipped(line, _ASIDE_CHARACTERS) for line in warnings], _ASIDE_LINES),
-        [level.style(sentence), *cut(retirements, _ASIDE_LINES), *commands],
+        [level.style(sentence), *cut(advice, _ASIDE_LINES), *commands],
     )
     room = MOST_LINES - height(spaced(top, end)) - _JOINING_LINES
     return spaced(top, _short_body(sections, table, room), end)
@@ -199,8 +201,14 @@ def _retirement_lines(assessment: Assessment) -> Iterator[str]:
 
 
 def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
-    """Suggest a rebase to the oldest release that needs one, and a pin of the newest ready one."""
+    """Suggest what the oldest release that fails needs, and then the newest that passes."""
     releases = assessment.releases
+
+    def again(release: ReleaseResult, *more: str) -> str:
+        to = release.origin if isinstance(release.origin, Path) else release.label
+        words = ["--target", release.plan.target, *["--to", to] * release.is_upgrade, *flags]
+        return command_line(assessment.command, *words, *more)
+
     for release in releases:
         if any(patch.fit.is_conflict and not patch.absorbed for patch in release.patches):
             in_folder = isinstance(release.origin, Path)
@@ -209,10 +217,10 @@ def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str
             break
     else:
         if failed := next((release for release in releases if release.findings), None):
-            # To run once the spec is corrected, or has a waiver.
-            where = ("--to", failed.origin if isinstance(failed.origin, Path) else failed.label)
-            words = ["--target", failed.plan.target, *(where if failed.is_upgrade else ()), *flags]
-            yield command_line(assessment.command, *words)
+            yield again(failed, "--no-probes")  # once the spec is corrected, or has a waiver
     ready = [r for r in releases if r.is_upgrade and not r.exit_code and isinstance(r.origin, str)]
-    if ready and ready[-1].label != ready[-1].base and any(p.proof for p in ready[-1].patches):
-        yield command_line("pin", f"{ready[-1].plan.target}=={ready[-1].label}", *flags)
+    if ready and (newest := ready[-1]).label != newest.base:
+        if any(patch.proof for patch in newest.patches):
+            yield command_line("pin", f"{newest.plan.target}=={newest.label}", *flags)
+        elif any(what.endswith("(--no-probes)") for what in newest.unchecked):
+            yield again(newest)
