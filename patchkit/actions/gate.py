@@ -1,5 +1,6 @@
 """`gate` says whether a release can be upgraded to, and what that takes."""
 
+import gc
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -50,9 +51,11 @@ def gate(
     baseline = lru_cache(1)(lambda pin: Baseline(patch_set, store.pinned(pin)))
 
     # The quick part comes first for all, so that a bad argument never costs a probe run.
-    checked = []
+    checked: list[tuple[CandidateRelease, ReleaseResult]] = []
     with progress(f"Planning the patches of {patch_set.target.name}", len(names)) as advance:
         for name in names:
+            if checked and checks:
+                gc.collect()  # the last release's parsed code is large, and full of cycles
             release = store.open(patch_set, name)
             assert isinstance(release, Wheel | Tree)
             candidate = CandidateRelease(patch_set, release, only, assume_version, is_upgrade=True)

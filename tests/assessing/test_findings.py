@@ -133,18 +133,24 @@ def test_a_range_reads_its_pin_once_and_keeps_no_release(project, tree, monkeypa
     project.patch()
     for version in ("2.0", "3.0"):
         project.release(version)
-    made = []
+    made, alive = [], []
 
     class Counted(Patched):
         def __init__(self, plan, *rest):
             made.append(plan.version)
+            alive.append(
+                [
+                    each.version
+                    for each in gc.get_objects()
+                    if type(each) is Counted and each is not self
+                ]
+            )
             super().__init__(plan, *rest)
+            self.cycle = self
 
     monkeypatch.setattr(checking, "Patched", Counted)
-    assessment = gate("demo", "2.0..3.0", probes=None)
-    gc.collect()
-    assert (sorted(made), len(assessment.releases)) == (["1.0", "2.0", "3.0"], 2)
-    assert not [each for each in gc.get_objects() if type(each) is Counted]
+    assert gate("demo", "2.0..3.0", probes=None).ok
+    assert (made, alive[-1]) == (["2.0", "1.0", "3.0"], ["1.0"])
 
 
 def test_rebase_shows_what_the_gate_will_fail_on_at_the_new_lines(project, tree):
