@@ -10,13 +10,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from patchkit.checks.meaning.code import Code, Patched
+from patchkit.checks.meaning.definitions import module_name
 from patchkit.checks.meaning.import_steps import ANY_NAME, UNKNOWN, Step, flat, steps_of
-from patchkit.checks.meaning.running import module_of, names_bound
+from patchkit.checks.meaning.running import names_bound
 from patchkit.checks.static.finding import Finding
 
 
 def check_cycles(release: Patched) -> Iterator[Finding]:
-    changed = [module_of(path) for path in release.review.written if _matters(release, path)]
+    changed = [module_name(path) for path in release.review.written if _matters(release, path)]
     if not changed:
         return
     before, after = _Modules(release.before), _Modules(release.after)
@@ -56,7 +57,7 @@ class _Modules:
     def __init__(self, code: Code) -> None:
         self._code = code
         # Sorting puts a package after the module that it hides.
-        self.files = {module_of(p): p for p in sorted(code.texts) if p.endswith(".py")}
+        self.files = {module_name(p): p for p in sorted(code.texts) if p.endswith(".py")}
 
     def steps(self, module: str) -> tuple[Step, ...]:
         path = self.files.get(module)

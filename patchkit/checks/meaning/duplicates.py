@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from patchkit.checks.meaning.blocks import Block, touched_blocks
 from patchkit.checks.meaning.code import Located, Patched
+from patchkit.checks.meaning.definitions import last_name
 from patchkit.checks.meaning.running import (
     DEFINITIONS,
     FUNCTIONS,
     dotted,
-    last_name,
     names_bound,
     running,
 )

@@ -15,11 +15,6 @@ def dotted(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def last_name(node: ast.expr) -> str:
-    """`c` for a decorator or a base such as `a.b.c` or `a.b.c(1)`."""
-    return dotted(node.func if isinstance(node, ast.Call) else node).rpartition(".")[2]
-
-
 def truth(test: ast.expr) -> bool | None:
     """What a condition is in an imported module. None unless that is always the same."""
     match test:
@@ -79,10 +74,6 @@ def names_bound(node: ast.AST) -> list[str]:
             return [asname or name.partition(".")[0]]
     names_itself = (*DEFINITIONS, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
     return [node.name] if isinstance(node, names_itself) and node.name else []
-
-
-def module_of(path: str) -> str:
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 def imported_from(node: ast.ImportFrom, path: str) -> str:

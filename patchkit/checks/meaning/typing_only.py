@@ -5,12 +5,12 @@ import builtins
 from collections.abc import Callable, Iterator
 
 from patchkit.checks.meaning.code import Code, Patched
+from patchkit.checks.meaning.definitions import module_name
 from patchkit.checks.meaning.running import (
     SCOPES,
     dotted,
     evaluates_annotations,
     imported_from,
-    module_of,
     names_bound,
     running,
     truth,
@@ -30,7 +30,7 @@ def check_typing_only(release: Patched) -> Iterator[Finding]:
     for path in release.review.written:
         if names := _hidden_in(path, code):
             names -= _hidden_in(path, release.before)
-            newly_hidden |= {f"{module_of(path)}.{name}" for name in names}
+            newly_hidden |= {f"{module_name(path)}.{name}" for name in names}
     paths = set(release.review.written)
     for *_, module, name in (full.split(".") for full in newly_hidden):
         paths.update(path for path in code.files_with(name) if module.encode() in code.texts[path])
@@ -48,7 +48,7 @@ def _faults(release: Patched, path: str, newly_hidden: set[str]) -> Iterator[Fin
         owner = names.get(first)
         if not owner or (owner == _HIDDEN) == bool(rest):
             continue
-        full = ".".join([owner, *rest] if rest else [module_of(path), first])
+        full = ".".join([owner, *rest] if rest else [module_name(path), first])
         module, _, name = full.rpartition(".")
         if full in newly_hidden or release.is_ours(path, node.lineno):
             modules = Modules(code.files)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from patchkit.checks.meaning.blocks import Block, touched_blocks
 from patchkit.checks.meaning.code import Located, Patched
-from patchkit.checks.meaning.running import FUNCTIONS, dotted, last_name
+from patchkit.checks.meaning.definitions import last_name
+from patchkit.checks.meaning.running import FUNCTIONS, dotted
 from patchkit.checks.static.finding import Finding
 
 Dead = tuple[list[ast.stmt], Located, str]
