@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
 .PHONY: all setup vendor test test-probes verify lint format image lock clean help
-.PHONY: bench bench-apply bench-capture bench-gate drift field laws
+.PHONY: bench bench-apply bench-capture bench-gate drift field meaning laws
 
 all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them statically
 	$(BIN)/patchkit verify --target vllm --tree vendor --no-probes
@@ -56,7 +56,7 @@ bench-apply: $(READY)  ## Only the speed of apply and status
 bench-capture: $(READY)  ## Only the capture of all that changed between two releases
 	$(BIN)/python -m benchmarks.capture_release $(ARGS)
 
-bench-gate: $(READY)  ## Only the gate with a cold cache; downloads a vLLM wheel in each round
+bench-gate: $(READY)  ## Only the gate, cold and warm; downloads a vLLM wheel in each round
 	$(BIN)/python -m benchmarks.gate_transfer $(ARGS)
 
 drift: $(READY)  ## Score how patches are carried across real upstream changes
@@ -64,6 +64,10 @@ drift: $(READY)  ## Score how patches are carried across real upstream changes
 
 field: $(READY)  ## Compare rebase with git merge on public diffs; needs FOLDER=, see benchmarks/field
 	$(BIN)/python -m benchmarks.field $(if $(FOLDER),"$(FOLDER)") $(ARGS)
+
+meaning: $(READY)  ## Count the gate's false alarms, and the planted faults that it catches; may take FOLDER=
+	$(BIN)/python -m benchmarks.meaning alarms $(if $(FOLDER),--field "$(FOLDER)")
+	$(BIN)/python -m benchmarks.meaning faults $(if $(FOLDER),--field "$(FOLDER)") $(ARGS)
 
 laws: $(READY)  ## Check the laws on every Python file of the pinned wheels
 	$(BIN)/python -m benchmarks.laws $(ARGS)

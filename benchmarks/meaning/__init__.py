@@ -1,0 +1,1 @@
+"""Faults planted under real patches, and real upgrades with none: what does `gate` say?"""

@@ -1,0 +1,125 @@
+"""Measure the gate's checks of meaning on real code. See benchmarks/meaning/README.md."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import click
+
+from benchmarks.field.upgrades import UPGRADES, missing
+from benchmarks.goals import Goal, finish, machine
+from benchmarks.meaning import alarms, patches
+from benchmarks.meaning.faults import CAUGHT, MISSED, UNFIT, WARNED, Score, score
+
+LEAST_FAULTS = 200
+MOST_UNCAUGHT = 10  # percent
+JOBS = min(os.cpu_count() or 1, 8)
+
+
+def _checked(_context: object, _option: object, folder: Path | None) -> Path | None:
+    if folder and (problems := dict.fromkeys(missing(UPGRADES, folder))):
+        raise click.BadParameter("\n".join(problems))
+    return folder
+
+
+FIELD = click.option("--field", type=Path, callback=_checked, help="Holds slime and TorchSpec.")
+ONLY = click.option("--only", default="", help="Only the patches whose name this pattern finds.")
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    click.echo(machine())
+
+
+@main.command(help="Plant faults, and count those that fail the gate.")
+@FIELD
+@ONLY
+@click.option("--seed", default=0, show_default=True)
+@click.option("--count", default=45, show_default=True, help="The most faults under one patch.")
+@click.option("--jobs", type=click.IntRange(1), default=JOBS)
+@click.option("--verbose", is_flag=True, help="List the findings too.")
+def faults(field: Path | None, only: str, seed: int, count: int, jobs: int, verbose: bool) -> None:
+    samples = [sample for sample in patches.samples(field) if re.search(only, sample.name)]
+    scores = []
+    with ProcessPoolExecutor(jobs) as pool:
+        for each in pool.map(partial(score, seed=seed, count=count), samples):
+            scores.append(each)
+            _list(each, (MISSED, WARNED, *[CAUGHT] * verbose))
+    verdicts = [(f.kind, each.name, verdict) for each in scores for f, verdict, _ in each.verdicts]
+    _table("patch", ((name, verdict) for _, name, verdict in verdicts))
+    counts = _table("kind", ((kind, verdict) for kind, _, verdict in verdicts))
+    total = counts.total() - counts[UNFIT]
+    click.echo(f"\n{sum(len(each.unsure) for each in scores)} names could not be renamed for sure.")
+    uncaught = 100 - 100 * counts[CAUGHT] / total if total else 100
+    goals = [Goal("% of faults that pass the gate", uncaught, MOST_UNCAUGHT)]
+    too_few = Goal(f"faults short of {LEAST_FAULTS}", max(LEAST_FAULTS - total, 0), 0)
+    finish(goals if only else [*goals, too_few])
+
+
+def _list(score: Score, wanted: Sequence[str]) -> None:
+    click.echo(f"\n{score.name}")
+    for fault, verdict, finding in score.verdicts:
+        if verdict in wanted:
+            use = fault.use
+            click.echo(f"  {verdict}: {fault.kind} {use.owner}.{use.name}, {fault.change}")
+            click.echo("\n".join(f"      {text}" for text in (use.place, finding) if text))
+    for finding in dict.fromkeys(score.strays if CAUGHT in wanted else ()):
+        click.echo(f"  names no fault: {finding}")
+    if score.unsure:
+        click.echo(f"  not renamed: {' '.join(score.unsure)}")
+
+
+def _table(title: str, verdicts: Iterable[tuple[str, str]]) -> Counter[str]:
+    rows: dict[str, Counter[str]] = {}
+    for row, verdict in sorted(verdicts):
+        rows.setdefault(row, Counter())[verdict] += 1
+    rows["all"] = sum(rows.values(), Counter())
+    click.echo(
+        f"\n| {title} | faults | {CAUGHT} | {WARNED} | {MISSED} | ({UNFIT}) |\n{'|---' * 6}|"
+    )
+    for row, counts in rows.items():
+        total = counts.total() - counts[UNFIT]
+        caught = f"{counts[CAUGHT]} ({counts[CAUGHT] / max(total, 1):.0%})"
+        cells = (row, total, caught, counts[WARNED], counts[MISSED], f"({counts[UNFIT]})")
+        click.echo(f"| {' | '.join(map(str, cells))} |")
+    return rows["all"]
+
+
+@main.command("alarms", help="List what the gate finds on real upgrades.")
+@FIELD
+@ONLY
+def list_alarms(field: Path | None, only: str) -> None:
+    oldest = dict(reversed(list(patches.pins())))
+    found = [
+        each
+        for target, first in oldest.items()
+        if re.search(only, f"shipped-{target}")
+        for each in alarms.of_shipped(target, first)
+    ]
+    upgrades = [each for each in UPGRADES if field and re.search(only, f"field-{each.name}")]
+    with ThreadPoolExecutor(JOBS) as pool:
+        found += pool.map(partial(alarms.of_field, folder=field), upgrades)
+    click.echo(f"\n| patches | fit | failing | from conflicts | warnings |\n{'|---' * 5}|")
+    for each in found:
+        counts = map(len, (each.failing, each.of_conflicts, each.warnings))
+        cells = (each.name, "yes" if each.fits else "no", *counts)
+        click.echo(f"| {' | '.join(map(str, cells))} |")
+    for each in found:
+        lists = {
+            "fails": each.failing,
+            "from a conflict": each.of_conflicts,
+            "warns": each.warnings,
+        }
+        lines = [f"  {label}: {text}" for label, texts in lists.items() for text in texts]
+        if lines:
+            click.echo("\n".join(["", each.name, *lines]))
+    shipped = sum(len(each.failing) for each in found if each.name.startswith("shipped"))
+    finish([Goal("failing findings on the shipped patches", shipped, 0)])
+
+
+if __name__ == "__main__":
+    main()
