@@ -28,11 +28,12 @@ class Use(NamedTuple):
 
 
 def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
-    on_pin: dict[tuple[str, str], list[Definition]] = defaultdict(list)
+    on_pin = defaultdict(list)
     for use in _uses(pin):
-        on_pin[use.holder, use.name] += (d for d in _bindings(use, pin.after) if not pin.wrote(d))
+        on_pin[use.holder, use.name].append(use)
     for use in _uses(release):
-        was, now = on_pin[use.holder, use.name], _bindings(use, release.after)
+        was = _upstream_bindings(use, on_pin[use.holder, use.name], pin)
+        now = _bindings(use, release.after)
         if any(not release.wrote(each) for each in now):
             if was and not _is_called(use, release.after) and _became_method(was[0], now[0]):
                 message = f"`{use.holder}.{use.name}` is now a method, and is not called"
@@ -50,7 +51,7 @@ def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
 def _uses(release: Patched) -> Iterator[Use]:
     names = release.after.names
     for module in release.modules():
-        for node in ast.walk(module.node):
+        for node in release.our_nodes[module]:
             asked = (node.value, node.attr) if isinstance(node, ast.Attribute) else asked_name(node)
             if not asked or not release.is_ours(module.path, line := vars(node)["end_lineno"]):
                 continue
@@ -60,6 +61,14 @@ def _uses(release: Patched) -> Iterator[Use]:
             value = names.value(holder, scope)
             owner = value.definition if value and not value.definition.is_function else None
             yield Use(module.path, line, node, ast.unparse(holder), name, owner)
+
+
+def _upstream_bindings(use: Use, alike: list[Use], pin: Patched) -> list[Definition]:
+    """What the same use meant on the pin. Uses that read alike may be of different classes."""
+    name = use.owner and use.owner.name
+    same = [each for each in alike if each.owner and each.owner.name == name] or alike
+    found = [[d for d in _bindings(each, pin.after) if not pin.wrote(d)] for each in same]
+    return found[0] if found and all(found) else []
 
 
 def _bindings(use: Use, code: Code) -> list[Definition]:

@@ -3,33 +3,27 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.code import Code, Patched
+from patchkit.checks.meaning.code import Call, Code, Patched, calls_among
 from patchkit.checks.meaning.definitions import Definition, last_name
 from patchkit.checks.meaning.guards import is_guarded
 from patchkit.checks.meaning.history import changed
 from patchkit.checks.meaning.interface import changed_interfaces
-from patchkit.checks.meaning.signatures import Misfit, Signature, calls_in
+from patchkit.checks.meaning.signatures import Misfit, Signature
 from patchkit.checks.static.finding import Finding
 
 # What calling a class or an instance runs. `forward` is what torch's modules pass a call on to.
 CALLED_ON_CLASS, CALLED_ON_INSTANCE = ("__init__",), ("__call__", "forward")
 
 
-class Call(NamedTuple):
-    node: ast.Call
-    scope: Definition
-
-
 def check_our_calls(release: Patched, pin: Patched) -> Iterator[Finding]:
     """The patches' calls of a function whose parameters upstream has changed."""
     on_pin = defaultdict(list)
-    for call in _our_calls(pin):
+    for call in pin.our_calls:
         on_pin[ast.unparse(call.node.func)].append(call)
-    for call in _our_calls(release):
+    for call in release.our_calls:
         earlier = on_pin[ast.unparse(call.node.func)]
         if finding := next(_broken(call, earlier, release, pin), None):
             yield finding
@@ -38,7 +32,8 @@ def check_our_calls(release: Patched, pin: Patched) -> Iterator[Finding]:
 def check_their_calls(release: Patched) -> Iterator[Finding]:
     """Upstream's calls of a function whose parameters the patches change."""
     for old, new in changed_interfaces(release):
-        if not (new and old.is_function and new.is_function):
+        # ty finds the calls of a class.
+        if not (new and old.is_function and new.is_function) or old.name in CALLED_ON_CLASS:
             continue
         for call in calls_of(new, release.after):
             misfit = Signature.of(new).misfit(call.node)
@@ -62,17 +57,14 @@ def callees(call: Call, code: Code) -> list[Definition]:
 
 def calls_of(function: Definition, code: Code) -> Iterator[Call]:
     """The calls that may reach a function."""
-    owner = function.parent
-    is_implicit = function.name in CALLED_ON_CLASS + CALLED_ON_INSTANCE
-    modules = {*code.modules_with(function.name, r"{}\(")} if function.name != "__init__" else set()
-    modules |= {*code.modules_with(owner.name)} if owner and is_implicit else set()
-    for module in sorted(modules, key=lambda module: module.path):
-        for node in calls_in(module.node):
-            if is_implicit or last_name(node.func) == function.name:
-                call = Call(node, module.scope_at(node.lineno))
-                is_named = last_name(node.func) == function.name
-                if function in (callees(call, code) if is_named else [_known_callee(call, code)]):
-                    yield call
+    for module in code.modules_with(function.name, r"(?<!def )\b{}\("):
+        calls = code.calls(module, function.name)
+        yield from (call for call in calls if function in callees(call, code))
+    if function.parent and function.name in CALLED_ON_INSTANCE:
+        for module in code.modules_with(function.parent.name):
+            calls = calls_among(ast.walk(module.node), module)
+            calls = (call for call in calls if last_name(call.node) != function.name)
+            yield from (call for call in calls if _known_callee(call, code) is function)
 
 
 def _known_callee(call: Call, code: Code) -> Definition | None:
@@ -90,14 +82,6 @@ def _known_callee(call: Call, code: Code) -> Definition | None:
     hooks = CALLED_ON_INSTANCE if value.is_instance else CALLED_ON_CLASS
     methods = (each for name in hooks for each in code.names.members(value.definition, name))
     return next((each for each in methods if each.is_function), None)
-
-
-def _our_calls(release: Patched) -> Iterator[Call]:
-    for module in release.modules():
-        for node in calls_in(module.node):
-            lines = range(node.lineno, (node.end_lineno or 0) + 1)
-            if any(release.is_ours(module.path, line) for line in lines):
-                yield Call(node, module.scope_at(node.lineno))
 
 
 def _broken(call: Call, earlier: list[Call], release: Patched, pin: Patched) -> Iterator[Finding]:

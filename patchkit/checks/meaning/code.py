@@ -4,10 +4,11 @@ import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.definitions import Definition, module_name
+from patchkit.checks.meaning.definitions import Definition, last_name, module_name
 from patchkit.checks.meaning.resolve import Resolver
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
@@ -21,6 +22,11 @@ from patchkit.tree.interpreter import OWN
 Located = ast.stmt | ast.expr | ast.pattern | ast.excepthandler
 
 
+class Call(NamedTuple):
+    node: ast.Call
+    scope: Definition
+
+
 class Code:
     """Every Python file of one state of the target."""
 
@@ -31,7 +37,6 @@ class Code:
         self._parsed = parsed
         self._lines: dict[str, list[bytes]] = {}
         self._mentions: dict[str, list[str]] = {}
-        self._parents: dict[str, dict[ast.AST, ast.AST]] = {}
 
     @cached_property
     def texts(self) -> dict[str, bytes]:
@@ -72,7 +77,8 @@ class Code:
         if name not in self._mentions:
             word = name.encode()
             whole = re.compile(rb"%s(?!\w)(?<!\w%s)" % (re.escape(word), re.escape(word)))
-            self._mentions[name] = [p for p, data in self.texts.items() if whole.search(data)]
+            found = (p for p, data in self.texts.items() if word in data and whole.search(data))
+            self._mentions[name] = list(found)
         return self._mentions[name]
 
     def modules_with(self, name: str, pattern: str = "{}") -> Iterator[Definition]:
@@ -87,13 +93,21 @@ class Code:
         found = (each for module in modules for each in module.nested() if each.name == name)
         return [each for each in found if each.is_class or each.is_function]
 
+    def nodes_with(self, module: Definition, text: str) -> list[ast.AST]:
+        """The nodes that span a line which has this text."""
+        word, rows = text.encode(), enumerate(self.lines(module.path), 1)
+        return _nodes(module, (line for line, row in rows if word in row))
+
+    def calls(self, module: Definition, name: str) -> Iterator[Call]:
+        """The module's calls whose callee ends in `name`."""
+        calls = calls_among(self.nodes_with(module, f"{name}("), module)
+        return (call for call in calls if last_name(call.node.func) == name)
+
     def around(self, path: str, node: ast.AST) -> Iterator[ast.AST]:
         """The nodes that hold this one, innermost first."""
-        if path not in self._parents:
-            nodes = ast.walk(self.tree(path) or node)
-            self._parents[path] = {c: each for each in nodes for c in ast.iter_child_nodes(each)}
-        while node in self._parents[path]:
-            yield (node := self._parents[path][node])
+        module = self.module(path)
+        chains = module.nodes_on(vars(node)["lineno"]) if module else ()
+        return iter(next((chain[1:] for chain in chains if chain[0] is node), ()))
 
 
 class Patched:
@@ -141,8 +155,29 @@ class Patched:
     def wrote(self, definition: Definition) -> bool:
         return self.is_ours(definition.path, definition.line)
 
+    @cached_property
+    def our_nodes(self) -> dict[Definition, list[ast.AST]]:
+        """For each module, the nodes that span a line which the patches wrote."""
+        found = {}
+        for module in self.modules():
+            lines = range(1, len(self.after.lines(module.path)) + 1)
+            found[module] = _nodes(module, (n for n in lines if self.is_ours(module.path, n)))
+        return found
+
+    @cached_property
+    def our_calls(self) -> list[Call]:
+        return [c for module, nodes in self.our_nodes.items() for c in calls_among(nodes, module)]
+
     def modules(self) -> Iterator[Definition]:
         return filter(None, map(self.after.module, self.review.written))
+
+
+def calls_among(nodes: Iterable[ast.AST], module: Definition) -> Iterator[Call]:
+    return (Call(n, module.scope_at(n.lineno)) for n in nodes if isinstance(n, ast.Call))
+
+
+def _nodes(module: Definition, lines: Iterable[int]) -> list[ast.AST]:
+    return list({chain[0]: None for line in lines for chain in module.nodes_on(line)})
 
 
 def _module_of(path: str, data: bytes) -> Definition | None:

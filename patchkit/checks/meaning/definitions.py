@@ -38,7 +38,7 @@ class Definition:
     def line(self) -> int:
         return getattr(self.node, "lineno", 1)
 
-    @property
+    @cached_property
     def lines(self) -> range:
         return range(self.line, getattr(self.node, "end_lineno", 0) + 1)
 
@@ -62,6 +62,17 @@ class Definition:
         for member in self._bindings():
             members[member.name].append(member)
         return dict(members)
+
+    def nodes_on(self, line: int) -> Iterator[tuple[ast.AST, ...]]:
+        """Each node that spans the line, followed by those that hold it.
+
+        Walking whole files instead would take most of a check's time.
+        """
+        pending: list[tuple[ast.AST, ...]] = [(self.node,)]
+        while pending:
+            yield (chain := pending.pop())
+            inner = ast.iter_child_nodes(chain[0])
+            pending += ((child, *chain) for child in inner if _spans(child, line))
 
     def nested(self) -> Iterator["Definition"]:
         """The members of a module or class, and those of the classes in it."""
@@ -151,6 +162,14 @@ def statements(block: Sequence[ast.AST]) -> Iterator[ast.stmt]:
         if not isinstance(node, Function | ast.ClassDef):
             for field in ("body", "handlers", "cases", "orelse", "finalbody"):
                 yield from statements(getattr(node, field, ()))
+
+
+def _spans(node: ast.AST, line: int) -> bool:
+    spot = vars(node)
+    if "lineno" not in spot:
+        return bool(spot)  # such as a list of parameters, but no operator
+    first = spot["decorator_list"][0].lineno if spot.get("decorator_list") else spot["lineno"]
+    return bool(first <= line <= spot["end_lineno"])
 
 
 def _assigned(statement: ast.stmt) -> list[tuple[ast.AST, ast.expr | None, ast.expr | None]]:

@@ -75,20 +75,35 @@ def _added(release: Patched) -> list[Finding]:
         with tempfile.TemporaryDirectory(prefix="patchkit-") as folder:
             ty = Ty(Path(folder), _CHECK_OF)
             ty.write(release.after.texts)
-            if not (found := _findings(ty.check(paths), release.after)):
+            if not (found := ty.check(paths)):
                 return []
             ty.write({p: review.original.source.read(p) for p in review.written + review.deleted})
-            known = _findings(ty.check(found.keys() & review.original.paths), release.before)
+            known = ty.check({each.location.path for each in found} & review.original.paths)
     except OSError as error:
         raise from_os_error(error, "cannot write the files for ty") from error
-    return [each for path in found for each in surplus(found[path], known.get(path, ()))]
+    after, before = _by_text(found, release.after), _by_text(known, release.before)
+    ours, theirs = _findings(after, before, release.after), _findings(before, after, release.before)
+    return [each for path in ours for each in surplus(ours[path], theirs[path])]
 
 
-def _findings(diagnostics: list[Diagnostic], code: Code) -> dict[str, list[Finding]]:
+def _by_text(diagnostics: list[Diagnostic], code: Code) -> dict[object, list[Diagnostic]]:
+    grouped: dict[object, list[Diagnostic]] = defaultdict(list)
+    for each in diagnostics:
+        path, line = each.location.path, each.location.positions.end.line
+        row = b"".join(code.lines(path)[line - 1 : line]).strip()
+        grouped[path, row, each.description].append(each)
+    return grouped
+
+
+def _findings(
+    own: dict[object, list[Diagnostic]], other: dict[object, list[Diagnostic]], code: Code
+) -> dict[str, list[Finding]]:
+    """By file. Most diagnostics are the same on both sides, and need not be looked into."""
     findings = defaultdict(list)
-    for diagnostic in diagnostics:
-        if finding := _finding(diagnostic, code):
-            findings[finding.file].append(code.quoted(finding))
+    for text, same in own.items():
+        for diagnostic in same if len(same) != len(other.get(text, ())) else ():
+            if finding := _finding(diagnostic, code):
+                findings[finding.file].append(code.quoted(finding))
     return findings
 
 
@@ -150,18 +165,17 @@ def _node_of(diagnostic: Diagnostic, code: Code) -> ast.AST:
     # ty reads grammar that this Python does not. There, the span's last word stands in.
     row = b"".join(code.lines(path)[end[0] - 1 : end[0]])[: end[1]].decode(errors="replace")
     word = "".join(re.findall(r"\w+", row)[-1:])
-    smallest: ast.AST = ast.Name(word, ast.Load(), lineno=end[0])
-    pending: list[ast.AST] = list(filter(None, [code.tree(path)]))
-    while pending:
-        node = pending.pop()
-        spot = vars(node)
-        if "lineno" not in spot:
-            pending += ast.iter_child_nodes(node)
-        elif (spot["lineno"], spot["col_offset"]) > begin:
-            pending += spot.get("decorator_list", ())
-        elif end <= (spot["end_lineno"], spot["end_col_offset"]):
-            smallest, pending = node, list(ast.iter_child_nodes(node))
-    return smallest
+    stand_in = ast.Name(word, ast.Load(), lineno=end[0], end_lineno=end[0])
+    module = code.module(path)
+    chains = module.nodes_on(end[0]) if module else ()
+    covering = [chain for chain in chains if _covers(chain[0], begin, end)]
+    return max(covering, key=len)[0] if covering else stand_in
+
+
+def _covers(node: ast.AST, begin: tuple[int, int], end: tuple[int, int]) -> bool:
+    spot = vars(node)
+    starts = "lineno" in spot and (spot["lineno"], spot["col_offset"]) <= begin
+    return starts and end <= (spot["end_lineno"], spot["end_col_offset"])
 
 
 def _offset(position: Position, lines: list[bytes]) -> tuple[int, int]:

@@ -29,7 +29,7 @@ def doubt(finding: Finding, release: Patched, pin: Patched) -> str | None:
 def _set_from_outside(name: str, code: Code) -> Iterator[tuple[str, str]]:
     """The place and the code of each `other.name = ...` and `setattr(other, "name", ...)`."""
     for module in code.modules_with(name, r"""(?<!self)\.{}\s*[,:=]|["']{}["']\s*,"""):
-        for node in ast.walk(module.node):
+        for node in code.nodes_with(module, name):
             match node:
                 case ast.Attribute(holder, found, ast.Store()) if found == name:
                     is_set = not re.fullmatch("self|cls", ast.unparse(holder))

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from patchkit.checks.meaning.code import Patched
+from patchkit.checks.meaning.code import Code, Patched
 from patchkit.checks.meaning.definitions import Definition, Function, statements
 from patchkit.checks.meaning.signatures import Signature
 
@@ -20,31 +20,44 @@ def changed_interfaces(release: Patched) -> Iterator[tuple[Definition, Definitio
 
 def dependants(release: Patched) -> set[str]:
     """The files in which the patches may cause a fault. All of vLLM would take ty 20 s."""
-    names = {called_as(old) for old, _ in changed_interfaces(release)}
-    users = (path for name in names for path in release.after.files_with(name))
-    return {*release.review.written, *(path for path in users if path.endswith(".py"))}
+    paths = set(release.review.written)
+    for old, new in changed_interfaces(release):
+        paths.update(module.path for module in _affected(old, new, release.after))
+    return {path for path in paths if path.endswith(".py")}
 
 
-def called_as(definition: Definition) -> str:
-    """The word that users of a definition have to write. For `__init__`, that is the class."""
-    is_special = definition.name.startswith("__") and definition.name.endswith("__")
-    return definition.parent.name if is_special and definition.parent else definition.name
+def _affected(old: Definition, new: Definition | None, code: Code) -> Iterator[Definition]:
+    is_special = old.name.startswith("__") and old.name.endswith("__")
+    name = old.parent.name if is_special and old.parent else old.name
+    if new is None or _kind(old) != _kind(new) or (is_special and old.name != "__init__"):
+        yield from code.modules_with(name)
+    elif old.is_class:
+        yield from code.modules_with(name, r"\b{}\(|\({}\)")  # builds or extends it
+    else:
+        was, now = Signature.of(old), Signature.of(new)
+        for module in code.modules_with(name, r"\b{}\("):
+            calls = (call.node for call in code.calls(module, name))
+            if any(now.misfit(call) and not was.misfit(call) for call in calls):
+                yield module
 
 
 def _is_narrowed(old: Definition, new: Definition) -> bool:
-    if type(old.node) is not type(new.node):
-        return any(each.is_class or each.is_function for each in (old, new))
-    if old.decorators != new.decorators:
+    if _kind(old) != _kind(new):
         return True
-    if isinstance(old.node, Function) and isinstance(new.node, Function):
-        is_same_result = _shapes(old.node) == _shapes(new.node)
-        return not (is_same_result and Signature.of(new).covers(Signature.of(old)))
     if isinstance(old.node, ast.ClassDef) and isinstance(new.node, ast.ClassDef):
         fields, more = _fields(old.node), _fields(new.node)
-        is_extended = more[: len(fields)] == fields and all(d for _, d in more[len(fields) :])
-        bases = [set(map(ast.unparse, node.bases)) for node in (old.node, new.node)]
-        return not (is_extended and bases[0] <= bases[1])
-    return False
+        return more[: len(fields)] != fields or not all(d for _, d in more[len(fields) :])
+    return old.is_function and not Signature.of(new).covers(Signature.of(old))
+
+
+def _kind(definition: Definition) -> object:
+    """All that any use of it may rely on, which is more than its arguments."""
+    node = definition.node
+    if isinstance(node, ast.ClassDef):
+        return definition.decorators, list(map(ast.unparse, node.bases))
+    if isinstance(node, Function):
+        return definition.decorators, type(node), _shapes(node)
+    return None
 
 
 def _shapes(function: Function) -> set[str | int]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.calls import Call, calls_of
-from patchkit.checks.meaning.code import Code, Patched
+from patchkit.checks.meaning.calls import callees, calls_of
+from patchkit.checks.meaning.code import Call, Code, Patched, calls_among
 from patchkit.checks.meaning.definitions import Definition, last_name
 from patchkit.checks.meaning.history import Loss, counterpart, described
-from patchkit.checks.meaning.signatures import Misfit, Signature, calls_in, header
+from patchkit.checks.meaning.signatures import Misfit, Signature, header
 from patchkit.checks.static.finding import Finding
 
 
@@ -19,7 +19,7 @@ def check_overrides(release: Patched) -> Iterator[Finding]:
             said = f"`{method.qualname}` is {_kind(method)}, and `{base.qualname}` {_kind(base)}"
             yield at(method, said)
         elif not method.is_property and not Signature.of(method).covers(Signature.of(base)):
-            yield from _misfits(method, base, release.after)
+            yield from _misfits(method, base, release)
 
 
 def check_lost_bases(release: Patched, pin: Patched) -> Iterator[Finding]:
@@ -52,14 +52,16 @@ def at(definition: Definition, message: str, subject: str = "") -> Finding:
 
 
 def _our_methods(release: Patched) -> Iterator[Definition]:
-    """Those whose header the patches write, or that of their class."""
-    for module in release.modules():
-        for method in (each for each in module.nested() if each.is_method):
-            first_of_body = vars(method.node)["body"][0].lineno
-            lines = range(method.line, max(first_of_body, method.line + 1))
-            is_ours = any(release.is_ours(method.path, line) for line in lines)
-            if is_ours or (method.parent and release.wrote(method.parent)):
-                yield method
+    methods = (each for module in release.modules() for each in module.nested() if each.is_method)
+    return (method for method in methods if _is_ours(method, release))
+
+
+def _is_ours(method: Definition, release: Patched) -> bool:
+    """Whether the patches write its header, or that of its class."""
+    arguments = ast.walk(vars(method.node)["args"])
+    lines = [method.line, (method.parent or method).line]
+    lines += (node.lineno for node in arguments if isinstance(node, ast.arg))
+    return any(release.is_ours(method.path, line) for line in lines)
 
 
 def _pairs(release: Patched) -> Iterator[tuple[Definition, Definition]]:
@@ -81,11 +83,11 @@ def _kind(method: Definition) -> str:
     return "a coroutine" if is_async else "a plain method"
 
 
-def _misfits(method: Definition, base: Definition, code: Code) -> Iterator[Finding]:
-    own, inherited = Signature.of(method), Signature.of(base)
+def _misfits(method: Definition, base: Definition, release: Patched) -> Iterator[Finding]:
+    own, inherited, code = Signature.of(method), Signature.of(base), release.after
     is_constructor = method.name == "__init__"
     reasons: dict[str, Call] = {}
-    for call in _factory_calls(method, base, code) if is_constructor else calls_of(base, code):
+    for call in _calls(method, base, release):
         if _may_reach(call, method, code) and not inherited.misfit(call.node):
             misfit = own.misfit(call.node) or _swapped(call.node, own, inherited)
             reasons |= {misfit.reason: call} if misfit and misfit.reason not in reasons else {}
@@ -118,13 +120,20 @@ def _is_by_super(call: Call) -> bool:
     return last_name(getattr(call.node.func, "value", call.node)) == "super"
 
 
-def _factory_calls(method: Definition, base: Definition, code: Code) -> Iterator[Call]:
-    """Calls of a class that is held in a variable or a table, in the files that name either."""
-    classes = [each.parent.name for each in (method, base) if each.parent]
-    for module in dict.fromkeys(each for name in classes for each in code.modules_with(name)):
-        for node in calls_in(module.node):
-            scope = module.scope_at(node.lineno)
-            held = code.names.bindings(getattr(node.func, "id", ""), scope)
-            is_variable = any(isinstance(each.node, ast.Name | ast.arg) for each in held)
-            if is_variable or isinstance(node.func, ast.Subscript | ast.Call):
-                yield Call(node, scope)
+def _calls(method: Definition, base: Definition, release: Patched) -> Iterator[Call]:
+    """The calls of the base. That upstream's own calls fit its own override is not in question."""
+    code, is_ours = release.after, _is_ours(method, release)
+    if method.name != "__init__":
+        named = (call for call in release.our_calls if last_name(call.node) == base.name)
+        return calls_of(base, code) if is_ours else (c for c in named if base in callees(c, code))
+    classes = [each.parent.name for each in (method, base) if each.parent and is_ours]
+    modules = dict.fromkeys(each for name in classes for each in code.modules_with(name))
+    calls = (call for module in modules for call in calls_among(ast.walk(module.node), module))
+    return (call for call in (calls if is_ours else release.our_calls) if _is_indirect(call, code))
+
+
+def _is_indirect(call: Call, code: Code) -> bool:
+    """Whether the callee is held in a variable or a table, as the class is in a factory."""
+    held = code.names.bindings(getattr(call.node.func, "id", ""), call.scope)
+    is_variable = any(isinstance(each.node, ast.Name | ast.arg) for each in held)
+    return is_variable or isinstance(call.node.func, ast.Subscript | ast.Call)

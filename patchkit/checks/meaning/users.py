@@ -19,7 +19,7 @@ def users(definition: Definition, code: Code) -> Iterator[Definition]:
     # One user is often enough, and a short file is parsed soonest.
     paths = sorted(code.files_with(name), key=lambda p: (p != definition.path, len(code.texts[p])))
     for module in filter(None, map(code.module, paths)):
-        for node in ast.walk(module.node):
+        for node in code.nodes_with(module, name):
             if _spells(node, definition):
                 scope = module.scope_at(line := vars(node)["lineno"])
                 is_inside = module.path == definition.path and line in definition.lines
