@@ -76,9 +76,9 @@ def test_what_the_upgrade_breaks_fails_its_patch_in_every_format(project, tree):
     assert re.search(
         r"(?m)^::error file=patches/demo/cents/patch.toml,line=4,.*never imported", out
     )
-    assert "$ patchkit gate --target demo --to 2.0 --no-probes" in out
+    assert "$ patchkit lock --target demo" in out
     out = quick_gate(project, "2.0", "--no-checks").out
-    assert out.endswith("$ patchkit gate --target demo --to 2.0\n")
+    assert out.endswith("before you pin.\nNext:\n  $ patchkit pin demo==2.0\n")
 
 
 def test_what_the_pin_has_too_is_only_a_warning_of_verify(project):

@@ -50,9 +50,7 @@ def assessment_lines(
     warnings = warning_lines(*assessment.warnings)
     counted = [] if verbose else waived_lines(waived, "--verbose")
     sentence, level = conclusion(assessment)
-    advice = list(_retirement_lines(assessment))
-    if any(release.findings for release in assessment.releases):
-        advice[:0] = prose("Correct the spec where a check fails, or waive the finding.", "  ")
+    advice = list(_advice_lines(assessment))
     commands = next_lines(_next_commands(assessment, flags))
 
     whole = spaced(
@@ -200,27 +198,33 @@ def _retirement_lines(assessment: Assessment) -> Iterator[str]:
         yield from prose(f"Set `{line}` in {spec_to_edit(spec)}.", "  ")
 
 
-def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
-    """Suggest what the oldest release that fails needs, and then the newest that passes."""
+def _advice_lines(assessment: Assessment) -> Iterator[str]:
+    """What to do by hand, before the next commands."""
+    if any(release.findings for release in assessment.releases):
+        yield from prose("Correct the spec where a check fails, or waive the finding.", "  ")
+    yield from _retirement_lines(assessment)
+    if (ready := _ready_to_pin(assessment)) and not any(patch.proof for patch in ready.patches):
+        yield from prose("No probe has run. If you have any, run them before you pin.", "  ")
+
+
+def _ready_to_pin(assessment: Assessment) -> ReleaseResult | None:
+    """The newest release that passes, unless it is pinned already."""
     releases = assessment.releases
+    ready = [r for r in releases if r.is_upgrade and not r.exit_code and isinstance(r.origin, str)]
+    return ready[-1] if ready and ready[-1].label != ready[-1].base else None
 
-    def again(release: ReleaseResult, *more: str) -> str:
-        to = release.origin if isinstance(release.origin, Path) else release.label
-        words = ["--target", release.plan.target, *["--to", to] * release.is_upgrade, *flags]
-        return command_line(assessment.command, *words, *more)
 
-    for release in releases:
+def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
+    """Suggest a rebase to the oldest release that needs one, and a pin of the newest ready one."""
+    for release in assessment.releases:
         if any(patch.fit.is_conflict and not patch.absorbed for patch in release.patches):
             in_folder = isinstance(release.origin, Path)
             where = ("--tree", release.origin) if in_folder else ("--to", release.label)
             yield command_line("rebase", "--target", release.plan.target, *where, *flags)
             break
     else:
-        if failed := next((release for release in releases if release.findings), None):
-            yield again(failed, "--no-probes")  # once the spec is corrected, or has a waiver
-    ready = [r for r in releases if r.is_upgrade and not r.exit_code and isinstance(r.origin, str)]
-    if ready and (newest := ready[-1]).label != newest.base:
-        if any(patch.proof for patch in newest.patches):
-            yield command_line("pin", f"{newest.plan.target}=={newest.label}", *flags)
-        elif any(what.endswith("(--no-probes)") for what in newest.unchecked):
-            yield again(newest)
+        if failed := next((each for each in assessment.releases if each.findings), None):
+            # An edit that is corrected by hand needs its context written again.
+            yield command_line("lock", "--target", failed.plan.target, *flags)
+    if ready := _ready_to_pin(assessment):
+        yield command_line("pin", f"{ready.plan.target}=={ready.label}", *flags)
