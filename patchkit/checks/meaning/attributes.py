@@ -45,7 +45,7 @@ def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
             was = [] if now else _vanished(use.name, release, pin)
         if was and not any(each.is_function for each in now):
             upstream = described(Loss(was[0], use.owner), release, pin)
-            yield _missing(use, bool(now), upstream, release)
+            yield _missing(use, was[0], bool(now), upstream, release)
 
 
 def _uses(release: Patched) -> Iterator[Use]:
@@ -108,8 +108,9 @@ def _is_called(use: Use, code: Code) -> bool:
     return is_asked or getattr(next(code.around(use.path, use.node)), "func", None) is use.node
 
 
-def _missing(use: Use, is_ours: bool, upstream: str, release: Patched) -> Finding:
-    node, message = use.node, f"`{use.holder}` has no attribute `{use.name}`"
+def _missing(use: Use, was: Definition, is_ours: bool, upstream: str, release: Patched) -> Finding:
+    node, owner = use.node, use.owner or was.parent or was
+    message = f"`{owner.name}` has no attribute `{use.name}`"
     is_target = isinstance(getattr(node, "ctx", None), ast.Store)
     is_read = isinstance(next(release.after.around(use.path, node)), ast.AugAssign)
     is_asked = isinstance(node, ast.Call)

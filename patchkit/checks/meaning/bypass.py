@@ -62,6 +62,8 @@ def _patched(release: Patched) -> Iterator[tuple[Definition, int]]:
         for each in module.nested():
             old = before and before.find(each.qualname)
             is_scope = each.is_class or each.is_function
+            if module.find(each.qualname) is not each:
+                continue  # an overload, or a getter
             if is_scope and (not old or _body(old, release.before) != _body(each, release.after)):
                 ours = (line for line in each.lines if release.is_ours(each.path, line))
                 yield each, next(ours, each.line)

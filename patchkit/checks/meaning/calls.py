@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -44,7 +44,7 @@ def check_their_calls(release: Patched) -> Iterator[Finding]:
                     yield _finding(call, new, misfit, release.after)
 
 
-def callees(call: Call, code: Code) -> list[Definition]:
+def callees(call: Call, code: Code) -> Iterable[Definition]:
     """The function that is called, or where that is unknown, every method of the name."""
     callee = call.node.func
     if known := _known_callee(call, code):
@@ -52,7 +52,7 @@ def callees(call: Call, code: Code) -> list[Definition]:
     if not isinstance(callee, ast.Attribute) or code.names.is_foreign(callee, call.scope):
         return []
     is_unknown = code.names.value(callee.value, call.scope) is None
-    return [each for each in code.defined_as(callee.attr) if each.is_method] if is_unknown else []
+    return (each for each in code.defined_as(callee.attr) if each.is_method) if is_unknown else []
 
 
 def calls_of(function: Definition, code: Code) -> Iterator[Call]:
@@ -86,11 +86,11 @@ def _known_callee(call: Call, code: Code) -> Definition | None:
 
 def _broken(call: Call, earlier: list[Call], release: Patched, pin: Patched) -> Iterator[Finding]:
     """A call is broken if a function that took it on the pin refuses it, and none takes it."""
-    now = {each.qualname: each for each in callees(call, release.after)} if earlier else {}
-    misfits = {name: _misfit(call.node, function) for name, function in now.items()}
-    if not now or not all(misfits.values()):
+    if not earlier or not all(_misfit(call.node, each) for each in callees(call, release.after)):
         return
-    for old in earlier:
+    now = {each.qualname: each for each in callees(call, release.after)}
+    misfits = {name: _misfit(call.node, function) for name, function in now.items()}
+    for old in earlier if now else ():
         is_known = _known_callee(old, pin.after) and _known_callee(call, release.after)
         for was in callees(old, pin.after):
             name = next(iter(now)) if is_known else was.qualname

@@ -87,11 +87,11 @@ class Code:
         paths = (path for path in self.files_with(name) if shown.search(self.texts[path]))
         return filter(None, map(self.module, paths))
 
-    def defined_as(self, name: str) -> list[Definition]:
+    def defined_as(self, name: str) -> Iterator[Definition]:
         """Every class, function and method of this name."""
         modules = self.modules_with(name, r"(?:class|def) +{}\b")
         found = (each for module in modules for each in module.nested() if each.name == name)
-        return [each for each in found if each.is_class or each.is_function]
+        return (each for each in found if each.is_class or each.is_function)
 
     def nodes_with(self, module: Definition, text: str) -> list[ast.AST]:
         """The nodes that span a line which has this text."""

@@ -110,13 +110,15 @@ def _findings(
 def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
     """None for a diagnostic that does not say that the code will raise."""
     path, check = diagnostic.location.path, _CHECK_OF[diagnostic.rule]
-    message = diagnostic.description.removeprefix(f"{diagnostic.rule}: ")
     node = _node_of(diagnostic, code)
+    message = _message(diagnostic, node, code)
     if check == "calls" and not isinstance(node, ast.keyword):
         is_argument = diagnostic.rule != "missing-argument"
         calls = [node, *code.around(path, node)][is_argument:]
         node = next((each for each in calls if isinstance(each, ast.Call)), node)
     subject = _subject(node, message)
+    if isinstance(node, ast.Tuple):  # it is the result that does not unpack
+        subject = last_name(getattr(next(code.around(path, node)), "value", node)) or subject
     if not _raises(diagnostic.rule, node, message) or is_for_types(code, path, node):
         return None
     if diagnostic.rule == "import-not-found" and not code.lacks_module(subject):
@@ -128,9 +130,21 @@ def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
         file=path,
         line=getattr(node, "end_lineno" if is_attribute else "lineno"),
         subject=subject,
-        message=message[0].lower() + message[1:],
+        message=message,
         is_warning=is_set or is_guarded(code, path, node, subject),
     )
+
+
+def _message(diagnostic: Diagnostic, node: ast.AST, code: Code) -> str:
+    """ty's words, with the class that they are about."""
+    message = diagnostic.description.removeprefix(f"{diagnostic.rule}: ")
+    message = re.sub(r" in union `.*", "", message[:1].lower() + message[1:])
+    around = list(code.around(diagnostic.location.path, node))
+    if cls := next((each for each in around if isinstance(each, ast.ClassDef)), None):
+        message = re.sub(r"Self@\w+", cls.name, message)
+    if isinstance(node, ast.keyword) and message.endswith("parameter"):
+        message += f" of `{last_name(around[0])}`"
+    return message
 
 
 def _raises(rule: str, node: ast.AST, message: str) -> bool:
@@ -138,8 +152,8 @@ def _raises(rule: str, node: ast.AST, message: str) -> bool:
         return False  # in a quoted annotation
     if rule == "invalid-assignment":  # most are about declared types
         return "to unpack" in message or "read-only" in message
-    if rule == "missing-attribute":
-        return "type `None`" not in message
+    if "attribute" in rule:
+        return not re.search("type `None`|on `None`$", message)
     return _CHECK_OF[rule] != "types" or not _ABOUT_NONE.search(message)
 
 

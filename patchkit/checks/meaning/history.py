@@ -22,7 +22,7 @@ def what_upstream_did(finding: Finding, release: Patched, pin: Patched) -> str:
         return described(lost[0], release, pin)
     if finding.check == "imports" and (said := _lost_module(finding, release, pin)):
         return said
-    for was in named_in(finding, pin.before):
+    for was in named_in(f"{finding.message} `{finding.subject}`", pin.before):
         now = counterpart(was, release.before)
         if now and (said := changed(was, now, release, pin)):
             return said
@@ -35,7 +35,8 @@ def losses(finding: Finding, release: Patched, pin: Patched) -> list[Loss]:
     """Where the finding's subject was on the pin and is no more, of the places that it names."""
     here = pin.before.module(finding.file) if finding.check == "names" else None
     lost = []
-    for owner in [here] if here else named_in(finding, pin.before):
+    others = finding.message.replace(f"`{finding.subject}`", "")
+    for owner in [here] if here else named_in(others, pin.before):
         was = [] if owner.is_function else pin.before.names.members(owner, finding.subject)
         home = counterpart(owner, release.before) if was else None
         if was and not (home and release.before.names.members(home, finding.subject)):
@@ -57,6 +58,8 @@ def counterpart(definition: Definition, code: Code) -> Definition | None:
 
 def described(loss: Loss, release: Patched, pin: Patched) -> str:
     was, owner = loss.was, loss.was.parent
+    if was.imported:
+        return f"{was.path} imported `{was.imported}` in {pin.version}, and no longer does"
     name = was.qualname if owner and owner.parent else f"{module_name(was.path)}.{was.name}"
     said = f"`{name}` was in {pin.version} and is not in {release.version}"
     for new in release.before.defined_as(was.name):
@@ -69,20 +72,20 @@ def described(loss: Loss, release: Patched, pin: Patched) -> str:
 
 
 def changed(was: Definition, now: Definition, release: Patched, pin: Patched) -> str:
-    old, new = _outline(was), _outline(now)
+    old, new = _outline(was, now), _outline(now, was)
     said = f"It was `{old}` in {pin.version} and is `{new}` in {release.version}"
     return "" if old == new else said
 
 
-def _outline(definition: Definition) -> str:
-    """All that its users rely on, in one line."""
+def _outline(definition: Definition, other: Definition) -> str:
+    """All that its users rely on, in one line that shows how it differs from the other."""
     node = definition.node
     decorators = "".join(f"@{name} " for name in sorted(definition.decorators))
     if definition.is_function:
         returns = getattr(node, "returns", None)
         keyword = "async " if isinstance(node, ast.AsyncFunctionDef) else ""
         result = f" -> {ast.unparse(returns)}" if returns else ""
-        return f"{decorators}{keyword}{header(definition)}{result}"
+        return f"{decorators}{keyword}{header(definition, other)}{result}"
     if isinstance(node, ast.ClassDef):
         return f"{decorators}class {node.name}({', '.join(map(ast.unparse, node.bases))})"
     return definition.qualname
@@ -109,17 +112,17 @@ def _body(definition: Definition) -> list[str]:
     return [ast.dump(part) if part else definition.name for part in parts]
 
 
-def named_in(finding: Finding, code: Code) -> list[Definition]:
-    """The modules, classes and functions that the message quotes, and the one that it is about."""
-    quoted = " ".join(re.findall(r"`([^`]*)`", finding.message))
+def named_in(message: str, code: Code) -> list[Definition]:
+    """The modules, classes and functions that a message quotes."""
+    quoted = " ".join(re.findall(r"`([^`]*)`", message))
     named: list[Definition] = []
-    for dotted in dict.fromkeys(re.findall(r"[\w.]+", f"{quoted} {finding.subject}")):
+    for dotted in dict.fromkeys(re.findall(r"[\w.]+", quoted)):
         first, _, rest = dotted.partition(".")
         if module := code.names.module(dotted):
             named.append(module)
         elif first:
-            for each in code.defined_as(first):
-                named += filter(None, [each.find(rest) if rest else each])
+            found = (each.find(rest) if rest else each for each in code.defined_as(first))
+            named += filter(None, found)
     return named
 
 

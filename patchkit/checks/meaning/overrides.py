@@ -91,13 +91,14 @@ def _misfits(method: Definition, base: Definition, release: Patched) -> Iterator
         if _may_reach(call, method, code) and not inherited.misfit(call.node):
             misfit = own.misfit(call.node) or _swapped(call.node, own, inherited)
             reasons |= {misfit.reason: call} if misfit and misfit.reason not in reasons else {}
-    fits = f"`{header(base)}` is what it overrides"
+    fits = f"`{header(base, method)}` is what it overrides"
     for reason, call in reasons.items():
         place = f"{call.scope.path}:{call.node.lineno}"
         finding = at(method, f"`{method.qualname}` {reason}, so the call at {place} fails on it")
         yield replace(finding, hint=f"{fits}.")
-    if not (reasons or is_constructor or own.takes_other_keywords):
-        said = f"`{header(method)}` does not take all that `{header(base)}` does"
+    takes_less = len(own.keywords) < len(inherited.keywords) and not own.takes_other_keywords
+    if takes_less and not reasons and not is_constructor:
+        said = f"`{header(method, base)}` takes less than `{header(base, method)}`"
         yield replace(at(method, said), is_warning=True)
 
 

@@ -2,9 +2,12 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from patchkit.checks.meaning.definitions import Definition, Function
+
+_LONG = 6  # parameters that fit in a message
 
 
 class Misfit(NamedTuple):
@@ -68,13 +71,21 @@ class Signature(NamedTuple):
         )
 
 
-def header(function: Definition) -> str:
-    """Such as `free(request, reason=...)`."""
+def header(function: Definition, beside: Definition) -> str:
+    """Such as `free(request, reason=...)`. A long one leaves out what the other has too."""
+    words = _parameters(function)
+    if len(words) > _LONG and beside.is_function:
+        shared = _parameters(beside)
+        words = [word for word, _ in groupby("..." if each in shared else each for each in words)]
+    return f"{function.qualname}({', '.join(words)})"
+
+
+def _parameters(function: Definition) -> list[str]:
     signature = Signature.of(function)
     later = sorted(signature.keywords.difference(signature.positional))
-    words = [*signature.positional, *(["*"] if later or signature.takes_more else []), *later]
-    shown = [w if w == "*" or w in signature.required else f"{w}=..." for w in words]
-    return f"{function.qualname}({', '.join(shown + ['**'] * signature.takes_other_keywords)})"
+    names = [*signature.positional, *(["*"] if later or signature.takes_more else []), *later]
+    words = [name if name in {"*", *signature.required} else f"{name}=..." for name in names]
+    return words + ["**"] * signature.takes_other_keywords
 
 
 def calls_in(node: ast.AST) -> Iterator[ast.Call]:

@@ -52,5 +52,5 @@ def _may_mean(node: ast.AST, scope: Definition, definition: Definition, code: Co
     if value is None or not (value.definition.is_class or value.definition.is_function):
         return not code.names.is_foreign(node, scope)
     if value.is_instance or not (definition.is_method and definition.parent):
-        return value.is_instance or value.definition is definition
+        return value.is_instance or value.definition.parent is definition.parent
     return value.definition.parent in code.names.lineage(definition.parent)
