@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 
@@ -46,9 +46,9 @@ def faults(field: Path | None, only: str, seed: int, count: int, jobs: int, verb
     samples = [sample for sample in patches.samples(field) if re.search(only, sample.name)]
     scores = []
     with ProcessPoolExecutor(jobs) as pool:
-        for each in pool.map(partial(score, seed=seed, count=count), samples):
-            scores.append(each)
-            _list(each, (MISSED, WARNED, *[CAUGHT] * verbose))
+        for done in as_completed(pool.submit(score, each, seed, count) for each in samples):
+            scores.append(done.result())
+            _list(scores[-1], (MISSED, WARNED, *[CAUGHT] * verbose))
     verdicts = [(f.kind, each.name, verdict) for each in scores for f, verdict, _ in each.verdicts]
     _table("patch", ((name, verdict) for _, name, verdict in verdicts))
     counts = _table("kind", ((kind, verdict) for kind, _, verdict in verdicts))
@@ -61,7 +61,8 @@ def faults(field: Path | None, only: str, seed: int, count: int, jobs: int, verb
 
 
 def _list(score: Score, wanted: Sequence[str]) -> None:
-    click.echo(f"\n{score.name}")
+    counts = Counter(verdict for _, verdict, _ in score.verdicts)
+    click.echo(f"\n{score.name}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.items()))
     for fault, verdict, finding in score.verdicts:
         if verdict in wanted:
             use = fault.use

@@ -113,7 +113,7 @@ class _Trial:
             refused = {e["file"] for p in status["patches"] for e in p["edits"] if e["conflict"]}
             yield from (fault for fault, files in together.items() if files & refused)
 
-    def judge(self, faults: list[Fault]) -> Iterator[tuple[Fault, str, str]]:
+    def judge(self, faults: list[Fault], again: bool = False) -> Iterator[tuple[Fault, str, str]]:
         if not faults:
             return
         with self._with(faults):
@@ -129,24 +129,12 @@ class _Trial:
         strays = (each for each in failing if not any(_naming(f, [each]) for f in faults))
         self._result.strays += map(described, strays)
         left = [fault for fault in faults if not _naming(fault, failing)]
-
-        print(
-            "ROUND",
-            self._result.name,
-            len(faults),
-            "left:",
-            [
-                (f.kind, f.use.owner, f.use.name, f.change, f.use.place, _naming(f, warnings))
-                for f in left
-            ],
-            file=sys.stderr,
-            flush=True,
-        )  # DBG
         names = " ".join(fault.use.name for fault in left)
         print(f"{self._result.name}: of {len(faults)} faults, left: {names}", file=sys.stderr)
         yield from ((f, CAUGHT, _naming(f, failing)) for f in faults if f not in left)
-        if len(left) < len(faults):  # a renamed class hides that its method is renamed too
-            yield from self.judge(left)
+        # A renamed class hides that its method is renamed too. Other faults seldom hide one.
+        if any(not again or f.kind in ("module", "class") for f in faults if f not in left):
+            yield from self.judge(left, again=True)
             return
         for fault in left:
             warning = _naming(fault, warnings)

@@ -14,6 +14,7 @@ from patchkit.checks.meaning.definitions import module_name
 from patchkit.checks.meaning.import_steps import ANY_NAME, UNKNOWN, Step, flat, steps_of
 from patchkit.checks.meaning.running import names_bound
 from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.modules import MODULE_ATTRIBUTES
 
 
 def check_cycles(release: Patched) -> Iterator[Finding]:
@@ -109,7 +110,8 @@ class _Interpreter:
             self.load(package)
         if module in self._names:
             return
-        self._names[module], self._unfinished[module] = {}, 0
+        self._names[module] = dict.fromkeys(MODULE_ATTRIBUTES, "")
+        self._unfinished[module] = 0
         try:
             is_read = self._only is None or module in self._only
             self._run(module, self._modules.steps(module) if is_read else UNKNOWN)

@@ -2,7 +2,7 @@
 
 from patchkit.checks.static.review import TargetCode
 
-_MODULE_ATTRIBUTES = {"__doc__", "__file__", "__name__", "__package__", "__path__", "__spec__"}
+MODULE_ATTRIBUTES = {"__doc__", "__file__", "__name__", "__package__", "__path__", "__spec__"}
 _OPAQUE_SUFFIXES = (".so", ".pyd", ".pyi", ".pyx")  # built, or yet to be built in a checkout
 
 
@@ -33,7 +33,7 @@ class Modules:
 
     def offers(self, module: str, name: str, *, typing_only: bool = False) -> bool:
         """Whether `from module import name` works, given that the module exists."""
-        if name in _MODULE_ATTRIBUTES or self.file_of(f"{module}.{name}"):
+        if name in MODULE_ATTRIBUTES or self.file_of(f"{module}.{name}"):
             return True
         file = self.file_of(module)
         if file is None:
