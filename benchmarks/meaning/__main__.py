@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from functools import partial
 from pathlib import Path
 
 import click
@@ -95,29 +94,22 @@ def _table(title: str, verdicts: Iterable[tuple[str, str]]) -> Counter[str]:
 @ONLY
 def list_alarms(field: Path | None, only: str) -> None:
     oldest = dict(reversed(list(patches.pins())))
-    found = [
-        each
-        for target, first in oldest.items()
-        if re.search(only, f"shipped-{target}")
-        for each in alarms.of_shipped(target, first)
-    ]
+    targets = [target for target in oldest if re.search(only, f"shipped-{target}")]
     upgrades = [each for each in UPGRADES if field and re.search(only, f"field-{each.name}")]
+    upgrades.sort(key=lambda each: each.diff_in(field).stat().st_size)  # the quick ones first
+    found = []
     with ThreadPoolExecutor(JOBS) as pool:
-        found += pool.map(partial(alarms.of_field, folder=field), upgrades)
+        jobs = [pool.submit(list, alarms.of_shipped(each, oldest[each])) for each in targets]
+        jobs += [pool.submit(lambda u: [alarms.of_field(u, field)], each) for each in upgrades]
+        for each in (each for done in as_completed(jobs) for each in done.result()):
+            found.append(each)
+            click.echo(f"\n{each}")
+    found.sort(key=lambda each: each.name)
     click.echo(f"\n| patches | fit | failing | from conflicts | warnings |\n{'|---' * 5}|")
     for each in found:
         counts = map(len, (each.failing, each.of_conflicts, each.warnings))
         cells = (each.name, "yes" if each.fits else "no", *counts)
         click.echo(f"| {' | '.join(map(str, cells))} |")
-    for each in found:
-        lists = {
-            "fails": each.failing,
-            "from a conflict": each.of_conflicts,
-            "warns": each.warnings,
-        }
-        lines = [f"  {label}: {text}" for label, texts in lists.items() for text in texts]
-        if lines:
-            click.echo("\n".join(["", each.name, *lines]))
     shipped = sum(len(each.failing) for each in found if each.name.startswith("shipped"))
     finish([Goal("failing findings on the shipped patches", shipped, 0)])
 

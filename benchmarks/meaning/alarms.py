@@ -24,6 +24,11 @@ class Alarms:
             text = f"{described(finding)} {finding['upstream'] or ''}\n      {finding['code']}"
             (self.of_conflicts if is_dropped else self.failing).append(text)
 
+    def __str__(self) -> str:
+        lists = {"fails": self.failing, "conflict": self.of_conflicts, "warns": self.warnings}
+        lines = [f"  {label}: {text}" for label, texts in lists.items() for text in texts]
+        return "\n".join([self.name + ", where an edit does not fit" * (not self.fits), *lines])
+
 
 def of_shipped(target: str, first: str) -> Iterator[Alarms]:
     with tempfile.TemporaryDirectory() as scratch:
