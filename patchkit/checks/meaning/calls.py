@@ -94,7 +94,7 @@ def _broken(call: Call, earlier: list[Call], release: Patched, pin: Patched) -> 
         is_known = _known_callee(old, pin.after) and _known_callee(call, release.after)
         for was in callees(old, pin.after):
             name = next(iter(now)) if is_known else was.qualname
-            if (misfit := misfits.get(name)) and not _misfit(old.node, was):
+            if (misfit := misfits.get(name)) and not _misfit(call.node, was):
                 finding = _finding(call, now[name], misfit, release.after)
                 is_swallowed = not Signature.of(now[name]).misfit(call.node)
                 yield replace(

@@ -35,6 +35,7 @@ _RULES = {
         "inconsistent-mro",
         "invalid-dataclass-field-order",
         "invalid-frozen-dataclass-subclass",
+        "invalid-named-tuple",
     ),
     "imports": ("import-not-found", "missing-module-member"),
     "names": ("unresolved-reference",),
