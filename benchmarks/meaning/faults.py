@@ -148,7 +148,7 @@ def _beside_changes(old: str, new: str) -> set[int]:
 
 
 def _naming(fault: Fault, findings: list[Json]) -> str:
-    """The first finding that is about the fault's name, or nothing."""
+    """The first finding that is about the fault's old or new name, or nothing."""
     owner, name = fault.use.owner, fault.use.name
     for finding in findings:
         is_subject = re.split(r"\W", finding["name"] or "")[-1] == name
@@ -156,6 +156,7 @@ def _naming(fault: Fault, findings: list[Json]) -> str:
         said = re.findall(r"\w+", finding["message"])
         # The release has the name until the fault is planted, so only this can be an older finding.
         is_older = "twice" in finding["message"]
-        if is_subject and name in said and not is_older:
+        # A call with the old keyword also lacks the new one, which the real release never has.
+        if (is_subject and name in said and not is_older) or fault.new_name in said:
             return described(finding)
     return ""

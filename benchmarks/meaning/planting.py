@@ -27,6 +27,7 @@ class Edit(NamedTuple):
 class Fault:
     use: Use
     kind: str
+    new_name: str
     change: str  # in words
     edits: tuple[Edit, ...]
     moved: tuple[tuple[str, str], ...] = ()
@@ -97,7 +98,8 @@ class _Planter:
         self._release, self._use, self._name, self._new = release, use, use.name, new
 
     def _fault(self, kind: str, where: str, edits: Iterable[Edit]) -> Fault:
-        return Fault(self._use, kind, f"renamed to {self._new} in {where}", tuple(sorted({*edits})))
+        change = f"renamed to {self._new} in {where}"
+        return Fault(self._use, kind, self._new, change, tuple(sorted({*edits})))
 
     def _matches(self, path: str, pattern: str) -> Iterator[tuple[re.Match[str], Edit]]:
         """`pattern` has `@` in place of the name."""
