@@ -29,6 +29,11 @@ def cached_member(digest: str) -> bytes | None:
     return data if data is not None and sha256(data) == digest else None
 
 
+def has_member(digest: str) -> bool:
+    """Without reading it: one that turns out to be damaged is fetched when it is read."""
+    return _member_path(digest).exists()
+
+
 def keep_member(data: bytes) -> None:
     with writing(_member_path(sha256(data))) as file:
         file.write(data)
@@ -91,7 +96,7 @@ def disk_errors(path: Path) -> Iterator[None]:
 
 
 def _member_path(digest: str) -> Path:
-    return cache_root() / "members" / digest[:2] / digest
+    return cache_root().joinpath("members", digest[:2], digest)
 
 
 def _read(path: Path) -> bytes | None:

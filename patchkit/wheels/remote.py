@@ -78,7 +78,7 @@ class RemoteWheel(Wheel):
         missing = [
             name
             for digest, name in wanted.items()
-            if members[name].size <= MAX_TEXT_BYTES and cache.cached_member(digest) is None
+            if members[name].size <= MAX_TEXT_BYTES and not cache.has_member(digest)
         ]
         if missing:
             self._with_archive(lambda archive: self._fetch_members(archive, missing))

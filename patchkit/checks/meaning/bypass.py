@@ -139,9 +139,11 @@ def _namesakes(function: Definition, code: Code) -> Iterator[Definition]:
         is_like = name != function.name and re.fullmatch(rf"_*{stem}_\w+|\w+_{stem}", name)
         if is_like and same[-1].is_function and _parameters(same[-1]) == _parameters(function):
             yield same[-1]
-    for name in code.class_names if owner.is_class else ():
-        for cls in code.defined_as(name) if owner.name in name else ():
-            if cls.is_class and owner not in code.names.lineage(cls):
+    for name, path in code.classes if owner.is_class else ():
+        if owner.name in name and f"def {function.name}(".encode() in code.texts[path]:
+            module = code.module(path)
+            cls = module and module.find(name)
+            if cls and owner not in code.names.lineage(cls):
                 yield from (each for each in cls.members.get(function.name, ()) if each.is_function)
 
 

@@ -11,11 +11,10 @@ from patchkit.checks.meaning.definitions import Definition, last_name
 from patchkit.checks.meaning.guards import is_guarded
 from patchkit.checks.meaning.history import changed
 from patchkit.checks.meaning.interface import changed_interfaces
-from patchkit.checks.meaning.signatures import Misfit, Signature
+from patchkit.checks.meaning.signatures import Misfit, Signature, init_of_fields
 from patchkit.checks.static.finding import Finding
 
-# What calling a class or an instance runs. `forward` is what torch's modules pass a call on to.
-CALLED_ON_CLASS, CALLED_ON_INSTANCE = ("__init__",), ("__call__", "forward")
+CALLED_ON_INSTANCE = ("__call__", "forward")  # torch's modules pass a call on to the second
 
 
 def check_our_calls(release: Patched, pin: Patched) -> Iterator[Finding]:
@@ -33,7 +32,7 @@ def check_their_calls(release: Patched) -> Iterator[Finding]:
     """Upstream's calls of a function whose parameters the patches change."""
     for old, new in changed_interfaces(release):
         # ty finds the calls of a class.
-        if not (new and old.is_function and new.is_function) or old.name in CALLED_ON_CLASS:
+        if not (new and old.is_function and new.is_function) or old.name == "__init__":
             continue
         for call in calls_of(new, release.after):
             misfit = Signature.of(new).misfit(call.node)
@@ -76,12 +75,16 @@ def _known_callee(call: Call, code: Code) -> Definition | None:
         is_unbound = holder and holder.definition.is_class and not holder.is_instance
         passes_self = is_unbound and not value.definition.decorators
         return None if passes_self else value.definition
-    is_decorated = any(each.decorators for each in code.names.lineage(value.definition))
-    if is_decorated and not value.is_instance:
-        return None  # a decorator may write its `__init__`
-    hooks = CALLED_ON_INSTANCE if value.is_instance else CALLED_ON_CLASS
+    hooks = CALLED_ON_INSTANCE if value.is_instance else ("__init__",)
     methods = (each for name in hooks for each in code.names.members(value.definition, name))
-    return next((each for each in methods if each.is_function), None)
+    method = next((each for each in methods if each.is_function), None)
+    if value.is_instance:
+        return method
+    lineage = code.names.lineage(value.definition)
+    if any(each.decorators for each in lineage):
+        return None  # a decorator may write its `__init__`, and ty knows those that do
+    has_arguments = call.node.args or call.node.keywords
+    return method or (init_of_fields(lineage) if has_arguments else None)
 
 
 def _broken(call: Call, earlier: list[Call], release: Patched, pin: Patched) -> Iterator[Finding]:

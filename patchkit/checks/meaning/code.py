@@ -46,9 +46,10 @@ class Code:
         return {path: self.files.read(path) for path in paths}
 
     @cached_property
-    def class_names(self) -> list[str]:
-        found = (re.findall(rb"class (\w+)", text) for text in self.texts.values())
-        return sorted({name.decode() for names in found for name in names})
+    def classes(self) -> list[tuple[str, str]]:
+        """The name and the file of every class, by a search that may find too many."""
+        found = ((re.findall(rb"class (\w+)", text), path) for path, text in self.texts.items())
+        return [(name.decode(), path) for names, path in found for name in names]
 
     def module(self, path: str) -> Definition | None:
         """None if the file is missing, or does not parse."""

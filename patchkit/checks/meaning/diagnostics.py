@@ -52,8 +52,8 @@ _RULES = {
     _UNION: ("missing-union-attribute",),
 }
 _CHECK_OF = {rule: check for check, rules in _RULES.items() for rule in rules}
-# Upstream's annotations are full of None for values that are set later.
-_ABOUT_NONE = re.compile(r"(`|\| )None(`| [|&])")
+# Upstream's annotations are full of None for values that are set later, and `object` says nothing.
+_ABOUT_NONE = re.compile(r"(`|\| )(None|object)(`| [|&])")
 
 
 def check_types(release: Patched) -> list[Finding]:
@@ -154,7 +154,7 @@ def _raises(rule: str, node: ast.AST, message: str) -> bool:
     if rule == "invalid-assignment":  # most are about declared types
         return "to unpack" in message or "read-only" in message
     if "attribute" in rule:
-        return not re.search("type `None`|on `None`$", message)
+        return not re.search("(type|on) `(None|object)`", message)
     return _CHECK_OF[rule] != "types" or not _ABOUT_NONE.search(message)
 
 

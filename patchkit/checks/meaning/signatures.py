@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from patchkit.checks.meaning.definitions import Definition, Function
+from patchkit.checks.meaning.definitions import Definition, Function, last_name
 
 _LONG = 6  # parameters that fit in a message
 
@@ -69,6 +69,17 @@ class Signature(NamedTuple):
             and self.takes_more >= other.takes_more
             and self.takes_other_keywords >= other.takes_other_keywords
         )
+
+
+def init_of_fields(lineage: list[Definition]) -> Definition | None:
+    """The `__init__` that a base such as pydantic's or msgspec's makes of a class's fields."""
+    members = (same[0] for cls in reversed(lineage) for same in cls.members.values())
+    fields = {each.name: each for each in members if each.annotation and each.scope is each.parent}
+    taken = [f for f in fields.values() if f.annotation and last_name(f.annotation) != "ClassVar"]
+    names = [each.name for each in taken if each.value is None and not each.name.startswith("_")]
+    names += (f"{each.name}=0" for each in taken if each.value)
+    node = ast.parse(f"def __init__(_, {', '.join(names)}): ...").body[0]
+    return Definition(lineage[0].path, "__init__", node, lineage[0]) if names else None
 
 
 def header(function: Definition, beside: Definition) -> str:
