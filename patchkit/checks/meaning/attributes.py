@@ -77,9 +77,23 @@ def _bindings(use: Use, code: Code) -> list[Definition]:
     found = code.names.members(use.owner, use.name)
     if use.owner.is_class:
         return found
-    # `envs` declares its variables for type checkers, and serves them from a table.
-    offers = Modules(code.files).offers(use.owner.name, use.name)
-    return (found or [Definition(use.owner.path, use.name, use.owner.node, use.owner)]) * offers
+    served = Definition(use.owner.path, use.name, use.owner.node, use.owner)
+    return found or [served] if _is_offered(use.owner, use.name, code) else []
+
+
+def _is_offered(module: Definition, name: str, code: Code) -> bool:
+    """`envs` declares its variables only for type checkers, and serves those of a table."""
+    interface = code.files.interface(module.path)
+    if interface and name in interface["typing_names"] and "__getattr__" in module.members:
+        return _is_quoted(name, module, code)
+    if interface and interface["makes_names"] and not code.names.members(module, name):
+        return _is_quoted(name, module, code) or bool(code.names.module(f"{module.name}.{name}"))
+    return Modules(code.files).offers(module.name, name)
+
+
+def _is_quoted(name: str, module: Definition, code: Code) -> bool:
+    nodes = code.nodes_with(module, name)
+    return any(isinstance(node, ast.Constant) and node.value == name for node in nodes)
 
 
 def _serves_any_name(owner: Definition, code: Code) -> bool:

@@ -122,7 +122,7 @@ def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
         subject = last_name(getattr(next(code.around(path, node)), "value", node)) or subject
     if not _raises(diagnostic.rule, node, message) or is_for_types(code, path, node):
         return None
-    if diagnostic.rule == "import-not-found" and not code.lacks_module(subject):
+    if check == "imports" and not _is_optional_import(code, path, node, subject):
         return None
     is_attribute = isinstance(node, ast.Attribute)
     is_set = diagnostic.rule == "missing-attribute" and _is_only_set(code, path, node)
@@ -132,7 +132,7 @@ def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
         line=getattr(node, "end_lineno" if is_attribute else "lineno"),
         subject=subject,
         message=message,
-        is_warning=is_set or is_guarded(code, path, node, subject),
+        is_warning=is_set or check == "imports" or is_guarded(code, path, node, subject),
     )
 
 
@@ -156,6 +156,17 @@ def _raises(rule: str, node: ast.AST, message: str) -> bool:
     if "attribute" in rule:
         return not re.search("(type|on) `(None|object)`", message)
     return _CHECK_OF[rule] != "types" or not _ABOUT_NONE.search(message)
+
+
+def _is_optional_import(code: Code, path: str, node: ast.AST, subject: str) -> bool:
+    """The static check has the others."""
+    line = vars(node)["lineno"]
+    here = (i for i in code.files.imports(path) if i["lines"][0] <= line <= i["lines"][1])
+    return any(
+        item["optional"] and (item["name"] == subject or code.lacks_module(item["module"]))
+        for item in here
+        if code.files.is_ours(item["module"])
+    )
 
 
 def _is_only_set(code: Code, path: str, node: ast.AST) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import Definition
+from patchkit.checks.meaning.definitions import Definition, last_name
 from patchkit.checks.meaning.history import losses, named_in
+from patchkit.checks.meaning.signatures import calls_in
 from patchkit.checks.static.finding import Finding
 
 
@@ -15,6 +16,10 @@ def doubt(finding: Finding, release: Patched, pin: Patched) -> str | None:
     name, code = finding.subject, release.after
     owners = [each for each in named_in(finding.message, code) if each.is_class]
     is_lost = bool(losses(finding, release, pin))
+    for module in (each for each in named_in(finding.message, code) if not each.parent):
+        hook = module.find("__getattr__")
+        if hook and any(last_name(call) == "getattr" for call in calls_in(hook.node)):
+            return f"The `__getattr__` of `{module.name}` may pass it on."
     # Where a class has lost it, what set the name on the pin too must be about another class.
     known = {setter.code for setter in _set_from_outside(name, pin.after)} if is_lost else set()
     for setter in _set_from_outside(name, code):

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable
-from difflib import SequenceMatcher, get_close_matches
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from patchkit.checks.meaning.code import Code, Patched
@@ -92,19 +92,22 @@ def _outline(definition: Definition, other: Definition) -> str:
 
 
 def _nearest(was: Definition, home: Definition) -> Definition | None:
-    """Of the names that are new beside it, the most alike in value and then in spelling."""
+    """The one new name beside it that has its value, or else the most like it in spelling."""
     old = was.parent.members if was.parent else {}
-    new = [same[0] for name, same in home.members.items() if name not in old]
-    alike = [each for each in new if type(each.node) is type(was.node)]
+    alike = {n: same[0] for n, same in home.members.items() if type(same[0].node) is type(was.node)}
+    new = [name for name in alike if name not in old]
+    same_value = [name for name in new if _body(alike[name]) == _body(was)]
+    nearest = (
+        _sole(same_value)
+        or get_close_matches(was.name, new, n=1)
+        or _sole(new)
+        or get_close_matches(was.name, alike.keys() - {was.name}, n=1)
+    )
+    return alike[nearest[0]] if nearest else None
 
-    def likeness(other: Definition) -> float:
-        return SequenceMatcher(None, was.name, other.name).ratio() + (_body(was) == _body(other))
 
-    close = get_close_matches(was.name, home.members, n=1)
-    best = max(alike, key=likeness, default=None)
-    if best and (len(alike) == 1 or likeness(best) >= 1 or best.name in close):
-        return best
-    return home.members[close[0]][0] if close else None
+def _sole(names: list[str]) -> list[str]:
+    return names if len(names) == 1 else []
 
 
 def _body(definition: Definition) -> list[str]:
