@@ -1,5 +1,6 @@
 """Merging what we did to a scope, or to a whole file, into their version of it."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import moved, rendered, unit_change, unit_near, unit_of
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.outline import CLAUSES, Statement
+from patchkit.syntax.runs import common_ends
 from patchkit.syntax.splice_statements import (
     merged_gap,
     own_indent,
@@ -36,6 +38,10 @@ def merge(
     """What to do to their file, in order. With no clash among them, the result is well formed."""
     difference = difference or difference_of(base, ours, base.document, ours.document)
     pieces = _Merge(difference, base, ours, theirs, helpers).pieces()
+    if theirs.is_code and (opened := _unfolded_at_clashes(theirs.document, pieces)):
+        now, *others = (dataclasses.replace(each, document=opened) for each in (theirs, *helpers))
+        if is_clean(again := _Merge(difference, base, ours, now, others).pieces()):
+            pieces = [_splice_between(theirs.document.text, merged(opened, again).text)]
     if not theirs.is_code or not is_clean(pieces):
         return pieces
     if _is_well_formed(merged(theirs.document, pieces), theirs.document):
@@ -207,6 +213,24 @@ def apart(pieces: Iterable[Piece]) -> list[Piece]:
             )
         result.append(piece)
     return result
+
+
+def _unfolded_at_clashes(document: Document, pieces: Sequence[Piece]) -> Document | None:
+    """The file with a row for each statement of a clash, if two of them share one.
+
+    Changes to two statements of `if a: b(); c()` meet only because each rewrites the row.
+    """
+    result = document
+    for clash in (piece for piece in pieces if isinstance(piece, Clash)):
+        for index in range(max(document.index_at(clash.start), 0), document.index_at(clash.end) + 1):
+            if result.statements[index].inline:
+                result = result.spliced(unfolded(result, index, index, [], unit_near(result, index)))
+    return None if result is document else result
+
+
+def _splice_between(old: str, new: str) -> Splice:
+    head, tail = common_ends(old, new)
+    return Splice(head, len(old) - tail, new[head : len(new) - tail])
 
 
 def _is_well_formed(document: Document, theirs: Document) -> bool:

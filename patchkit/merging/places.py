@@ -89,10 +89,9 @@ class Finder:
         return all(now[ours[j].key] >= mine[ours[j].key] for j in change.new)
 
     def _is_made(self, change: Change, presence: Presence) -> bool:
-        with suppress(MisplacedError):
-            presence.require(change)
-            return not self._base.is_code or _is_same(self._ours, change.new, presence)
-        return False
+        return presence.holds(change) and (
+            not self._base.is_code or _is_same(self._ours, change.new, presence)
+        )
 
     @cached_property
     def _presences(self) -> list[Presence]:

@@ -1,6 +1,8 @@
 """Whether another release still has the place of a change, or has the change already."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 
 from patchkit.placement import doubts
 from patchkit.placement.comparison import (
@@ -71,7 +73,13 @@ class Placement(Comparison):
             self.theirs, place.start, change, 0, False
         ):
             raise MisplacedError("upstream has changed the same statement")
+        if change.new and not all(self.touches(change, place)) and self._way_back.holds(change):
+            raise MisplacedError("upstream seems to have made the change, and added code like it")
         return place
+
+    @cached_property
+    def _way_back(self) -> "Presence":
+        return Presence.aligned(self.difference.reversed(), self.theirs)
 
     def loosely(self, change: Change, explained: Mapping[str, int] = {}) -> range:
         """As `of`, but it needs no neighbour, and upstream may have changed a single statement.
@@ -108,6 +116,12 @@ class Placement(Comparison):
 
 class Presence(Placement):
     """A placement of the way back: its base is the code with our change."""
+
+    def holds(self, change: Change) -> bool:
+        with suppress(MisplacedError):
+            self.require(change)
+            return True
+        return False
 
     def require(self, change: Change) -> None:
         """Raise `MisplacedError` unless they have made the change. It is given forward."""
