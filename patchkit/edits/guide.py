@@ -42,6 +42,10 @@ class Guide:
         known = {text for record in records if record.base in bases for text in record.known}
         return bool(known and known & {text_hash(original, step.scope), text_hash(original, "")})
 
+    def is_new(self, step: Step, original: File) -> bool:
+        """Whether the step has bases, and none of them had this code."""
+        return step_digest(step) in self._indexes and not self.knows(step, original)
+
     def gives(self, file: File) -> bool:
         """Whether the patch turns a base into this very file."""
         return text_hash(file, "") in {

@@ -1,7 +1,8 @@
 """Judging a removed import by what the rest of its patch does with the name.
 
 `remove` alone is content when the import is not there. But upstream may take the name from another
-module by now, or may have dropped a name that the patch only meant to take from elsewhere.
+module by now, may still use it, or may have dropped a name that the patch only meant to take from
+elsewhere.
 """
 
 import builtins
@@ -11,17 +12,20 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from patchkit.edits.guide import Guide
 from patchkit.edits.named import removed_imports
-from patchkit.edits.result import Cause, Conflict
+from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.sites import place_of_statement
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.members import is_used, statements_importing
+from patchkit.syntax.members import is_undefined, is_used, statements_importing
 from patchkit.syntax.scopes import find_scopes
 
 
-def judged(attempts: Sequence[Attempt], start: Workspace, end: Workspace) -> list[Attempt]:
+def judged(
+    attempts: Sequence[Attempt], start: Workspace, end: Workspace, guide: Guide | None = None
+) -> list[Attempt]:
     """The attempts that led from `start` to `end`, with a conflict for each such removal."""
     steps = [step for attempt in attempts for step in attempt.steps]
 
@@ -29,9 +33,23 @@ def judged(attempts: Sequence[Attempt], start: Workspace, end: Workspace) -> lis
         for step in () if attempt.conflict else attempt.steps:
             for conflict in _doubts(step, steps, start, end) if isinstance(step, Remove) else ():
                 return replace(attempt, conflict=conflict, failed=step)
+            # On a base, the author has seen what uses the name.
+            if isinstance(step, Remove) and guide and guide.is_new(step, start.original(step.file)):
+                for conflict in still_used(step, start, end):
+                    return replace(attempt, conflict=conflict, failed=step)
         return attempt
 
     return list(map(judge, attempts))
+
+
+def still_used(step: Remove, start: Workspace, end: Workspace) -> Iterator[Conflict]:
+    """A conflict for each name that the step stops importing, and that is then undefined."""
+    for name in (imported.binds.partition(".")[0] for imported in removed_imports(step)):
+        with suppress(UnreadableError):
+            was, now = (is_undefined(side.file(step.file).document, name) for side in (start, end))
+            if now and not was:
+                message = f"`{name}` is still used, and would be undefined"
+                yield Conflict(Cause.MISPLACED, message, "", (Place(step.file, step.scope),))
 
 
 def _doubts(

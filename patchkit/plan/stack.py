@@ -110,7 +110,7 @@ class Stack:
                 for path in {step.file for step in steps_of(edit)}:
                     self._standing.setdefault(path, []).append(_Standing(patch.name, edit, marked))
             attempts.append(attempt)
-        return judged(attempts, start, self.workspace)
+        return judged(attempts, start, self.workspace, guide)
 
     def _is_built_on(self, step: Step, dependants: Sequence[Patch]) -> bool:
         """Whether the file is just as a later patch, which requires this one, leaves a base."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import files_of
 from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
-from patchkit.edits.rebinding import judged
+from patchkit.edits.rebinding import judged, still_used
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Address, Follower
@@ -18,7 +18,7 @@ from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
 from patchkit.rebasing.rows import merge_file
 from patchkit.source import is_python
-from patchkit.spec.model import Add, Either, Patch, Replace, Step
+from patchkit.spec.model import Add, Either, Patch, Remove, Replace, Step, steps_of
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import import_statements
 from patchkit.syntax.scopes import module_scope, same_code
@@ -44,7 +44,8 @@ class Carrier:
             entries += carried
         for path in dict.fromkeys(e.origin.file for e in entries if e.fate is Fate.CONFLICT):
             entries = self._by_rows(path, entries, base) or entries
-        return entries
+        end = self.result(entries)
+        return [self._unless_still_used(entry, end) for entry in entries]
 
     def result(self, entries: Sequence[Entry]) -> Workspace:
         """The new release with all that has been carried."""
@@ -160,6 +161,15 @@ class Carrier:
             return None
         fates = Fate.MERGED, Fate.UPSTREAM
         return rewritten(entries, stuck, self.base, self.new, {theirs.path: result}, {}, fates)
+
+    def _unless_still_used(self, entry: Entry, end: Workspace) -> Entry:
+        """A conflict if it removes an import that is still used, in code that is no base."""
+        for step in (step for edit in entry.new for step in steps_of(edit)):
+            original = self.new.original(step.file)
+            if isinstance(step, Remove) and not self.guide.knows(step, original):
+                for conflict in still_used(step, self.new, end):
+                    return entry.refused(MisplacedError(conflict.message))
+        return entry
 
     def _with_imports(self, entry: Entry) -> Entry:
         """Code that left its file needs the imports at its new place that it had at the old."""

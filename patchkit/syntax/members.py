@@ -1,6 +1,7 @@
 """The things in a scope that are known by name: definitions, fields and imported names."""
 
 import ast
+import builtins
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -155,6 +156,17 @@ def is_used(document: Document, name: str) -> bool:
         use.search(masked(statement.code)) and not imports_of(statement)
         for statement in document.statements
     )
+
+
+def is_undefined(document: Document, name: str) -> bool:
+    """Whether code uses the name, though nothing in the file, in any scope, could define it."""
+    for statement in (s for s in document.statements if name in s.code or "*" in s.code):
+        imported = [each.binds.partition(".")[0] for each in imports_of(statement)]
+        if "*" in imported or (
+            name in statement.code and name in (statement.name, *imported, *bound_names(statement))
+        ):
+            return False
+    return not hasattr(builtins, name) and is_used(document, name)
 
 
 def body_start(document: Document, scope: Scope) -> int:
