@@ -37,19 +37,21 @@ class _Graft(Struct, frozen=True):
 
 def merge_nodes(base: Statement, ours: Statement, theirs: Statement) -> str:
     """Their code with our changes, or `ClashError`."""
-    for graft in reversed(list(_grafts(tree_of(base), tree_of(ours), tree_of(theirs), ()))):
+    grafts = list(_grafts(tree_of(base), tree_of(ours), tree_of(theirs), (), base.code))
+    for graft in reversed(grafts):
         theirs = replace(theirs, code=_grafted(theirs, graft, ours))
     return theirs.code
 
 
-def _grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft]:
+def _grafts(base: Node, ours: Node, theirs: Node, path: Path, code: str) -> Iterator[_Graft]:
+    """`path` leads to their node, and `code` is the base's statement."""
     if ours.key in (base.key, theirs.key):
         return
     if base.key == theirs.key and theirs.role is ours.role is Role.EXPRESSION:
         yield _Graft(path[:-1], range(path[-1], path[-1] + 1), [ours])
     elif base.role is ours.role is theirs.role is Role.LIST:
-        yield from _item_grafts(base, ours, theirs, path)
-    elif _are_one_construct(base, ours, theirs):
+        yield from _item_grafts(base, ours, theirs, path, code)
+    elif _are_one_construct(base, ours, theirs, code):
         if base.kind is NodeKind.DEFINITION and _both_add_parameters(base, ours, theirs):
             raise ClashError(is_certain=True)
         for index, trio in enumerate(
@@ -57,17 +59,20 @@ def _grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft
         ):
             if base.kind is NodeKind.CALL or trio[0].kind is NodeKind.POSITIONS:
                 _refuse_shift(*trio)
-            yield from _grafts(*trio, (*path, index))
+            yield from _grafts(*trio, (*path, index), code)
     else:
         raise ClashError
 
 
-def _are_one_construct(base: Node, ours: Node, theirs: Node) -> bool:
+def _are_one_construct(base: Node, ours: Node, theirs: Node, code: str) -> bool:
     if not 0 < len(base.children) == len(ours.children) == len(theirs.children):
         return False
     if base.kind is NodeKind.CALL and base.key != theirs.key:
-        # Arguments that were meant for one function may mean nothing to another.
-        return len({(node.label, node.children[0].label) for node in (base, ours, theirs)}) == 1
+        # Arguments that were meant for one function may mean nothing to another. Those on rows
+        # of their own merge as rows do, whatever layout upstream has given them since.
+        callees = {node.children[0].label for node in (base, ours, theirs)}
+        is_apart = "\n" in code[base.children[0].end : max(base.children[1].start, 0)]
+        return base.label == ours.label == theirs.label and (len(callees) == 1 or is_apart)
     is_definition = base.kind is NodeKind.DEFINITION  # which they may have renamed
     is_same = base.label.removeprefix("el") == theirs.label.removeprefix("el")  # `if` and `elif`
     return base.label == ours.label and (is_same or is_definition)
@@ -97,7 +102,7 @@ def _positional_parameters(header: Node) -> list[str]:
     return [_name(item) or item.key for item in takewhile(lambda i: i.label not in _STARS, items)]
 
 
-def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_Graft]:
+def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path, code: str) -> Iterator[_Graft]:
     rules = Rules[Node](_pair_items, lambda a, b: a.key == b.key, _name, doubles_clash=True)
     for move in reconcile(base.children, ours.children, theirs.children, rules):
         nodes = ours.children[move.ours.start : move.ours.stop]
@@ -108,7 +113,7 @@ def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path) -> Iterator[_
         if move.decision is Decision.DESCEND:
             was, now = base.children[move.base.start], theirs.children[move.theirs.start]
             if was.key != now.key or was.key == nodes[0].key:
-                yield from _grafts(was, nodes[0], now, (*path, move.theirs.start))
+                yield from _grafts(was, nodes[0], now, (*path, move.theirs.start), code)
                 continue
         yield _Graft(path, move.theirs, nodes)
 

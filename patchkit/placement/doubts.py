@@ -135,6 +135,19 @@ def refuse_wrapper(seen: Comparison, change: Change) -> None:
             raise MisplacedError("upstream has moved its body to another function")
 
 
+def refuse_changed_repeat(seen: Comparison, change: Change) -> None:
+    """Raise if a deletion could as well be of its neighbour, and upstream has changed that.
+
+    From `a; b; a` to `a`, nothing says which `a` the author meant to keep.
+    """
+    base, new = seen.difference.base, seen.theirs.hashes
+    units = [] if change.new else whole_units(base, change.old)
+    for i, own in zip(seen.difference.neighbours(change), units[-1:] + units[:1], strict=False):
+        if i is not None and base[i].sort is not Sort.TRIVIAL and base.digest(i) == base.digest(own):
+            if i not in seen.pairs or new.digest(seen.pairs[i]) != base.digest(i):
+                raise MisplacedError("upstream has changed one of two copies, and it deletes one")
+
+
 def refuse_stranded_block(seen: Comparison, change: Change, place: range) -> None:
     """Raise if we move a header away from statements that upstream has added under it."""
     difference, new = seen.difference, seen.theirs.hashes
