@@ -12,6 +12,7 @@ from patchkit.edits.result import BadStepError, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.placement.context import StepRecord, step_digest
 from patchkit.placement.difference import Difference, difference_of
+from patchkit.placement.excerpt import Excerpt
 from patchkit.spec.model import Add, Replace, ReplaceText, WholeFile
 from patchkit.syntax.lexer import UnreadableError
 
@@ -42,8 +43,11 @@ def record_of(base: str, taken: Taken, start: Workspace, end: Workspace) -> Step
     return record
 
 
-def difference_for(taken: Taken, start: Workspace, end: Workspace) -> Difference:
-    base, path = excerpt_for(taken.step, taken.before.document).folded(), taken.step.file
+def difference_for(
+    taken: Taken, start: Workspace, end: Workspace, base: Excerpt | None = None
+) -> Difference:
+    """What the step does to `base`, or else to the excerpt that a context records."""
+    base, path = base or excerpt_for(taken.step, taken.before.document).folded(), taken.step.file
     first = start.file(path) if start.file(path).exists else taken.before
     return difference_of(
         base, base.after(taken.after.document), first.document, end.file(path).document

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -46,39 +47,31 @@ def merge(
         return pieces
     if _is_well_formed(merged(theirs.document, pieces), theirs.document):
         return pieces
-    return [
-        Clash(piece.start, piece.end, piece.text, "together, the two changes are not valid Python")
-        for piece in pieces
-    ]
+    error = MisplacedError("together, the two changes are not valid Python")
+    return [Clash(piece.start, piece.end, piece.text, error) for piece in pieces]
 
 
-class _Merge:
-    def __init__(
-        self,
-        difference: Difference,
-        base: Excerpt,
-        ours: Excerpt,
-        theirs: Excerpt,
-        helpers: Sequence[Excerpt],
-    ) -> None:
-        self._difference, self._base, self._ours, self._theirs = difference, base, ours, theirs
-        self._finder = Finder(difference, base, ours, theirs, helpers)
-        self._kept = dict(kept_pairs(base, ours))
+class _Merge(Finder):
+    """Makes each change where it has been found."""
+
+    @cached_property
+    def _kept(self) -> dict[int, int]:
+        return dict(kept_pairs(self.base, self.ours))
 
     def pieces(self) -> list[Piece]:
         pieces: list[tuple[Change, Piece]] = []
         clashes: dict[range, Clash] = {}
         moves: dict[int, tuple[Excerpt, int]] = {}
-        for change in self._difference.changes:
+        for change in self.difference.changes:
             try:
-                if where := self._finder.find(change):
+                if where := self.find(change):
                     pieces += ((change, piece) for piece in self._made(change, where))
                     theirs = where.placement.theirs
                     moves |= {i: (theirs, j) for i, j in where.placement.pairs.items()}
             except MisplacedError as error:
-                run, clash = self._clash(change, str(error))
+                run, clash = self._clash(change, error)
                 clashes.setdefault(run, clash)
-        pieces += self._comments(moves) if self._base.is_code else ()
+        pieces += self._comments(moves) if self.base.is_code else ()
         outside = (
             piece
             for change, piece in pieces
@@ -91,25 +84,25 @@ class _Merge:
     def _made(self, change: Change, found: Spot) -> Iterator[Piece]:
         theirs, place = found.placement.theirs, found.place
         if not theirs.is_code:
-            rows = "".join(map(self._ours.text, change.new))
+            rows = "".join(map(self.ours.text, change.new))
             splice = Splice(theirs.offset(place.start), theirs.offset(place.stop), rows)
             yield whole_rows(theirs.document, splice) if not place else splice
         elif change.parts is not None:
             base, ours = (
-                self._base.statement(change.old.start),
-                self._ours.statement(change.new.start),
+                self.base.statement(change.old.start),
+                self.ours.statement(change.new.start),
             )
             pieces = merge_statement(base, ours, theirs.document, theirs.indexes[place.start])
             if not pieces:
                 refuse_survivors(found.placement, change)
             yield from pieces
         else:
-            block = found.placement.pairs.get(self._difference.block(change), ROOT)
+            block = found.placement.pairs.get(self.difference.block(change), ROOT)
             yield self._replaced(
                 change,
                 theirs,
                 place,
-                self._indented(change.new, self._difference.depth(change), theirs, block),
+                self._indented(change.new, self.difference.depth(change), theirs, block),
             )
 
     def _indented(self, run: range, depth: int, theirs: Excerpt, block: int) -> list[Statement]:
@@ -121,9 +114,9 @@ class _Merge:
         indent = (
             own_indent(document.statements[first], unit) if first < len(document.statements) else ""
         )
-        statements = [self._ours.statement(j) for j in run]
+        statements = [self.ours.statement(j) for j in run]
         units = unit_change(unit_of(statements), unit)
-        levels = (self._ours.hashes[j].depth - depth for j in run)
+        levels = (self.ours.hashes[j].depth - depth for j in run)
         placed = [
             moved(s, indent + unit * level, units)
             for s, level in zip(statements, levels, strict=True)
@@ -138,7 +131,7 @@ class _Merge:
         if new and place:  # The comments above may have changed on both sides.
             was, now = (
                 moved(s, new[0].indent)
-                for s in (self._base.statement(change.old.start), statements[first])
+                for s in (self.base.statement(change.old.start), statements[first])
             )
             new[0] = replace(new[0], lead=merged_gap(now.lead, was.lead, new[0].lead))
         follows_inline = (
@@ -156,13 +149,13 @@ class _Merge:
     def _comments(self, moves: dict[int, tuple[Excerpt, int]]) -> Iterator[tuple[Change, Piece]]:
         """Our changes to comments and layout, where they merge. They are never worth a clash."""
         changed = {
-            change.old.start for change in self._difference.changes if change.parts is not None
+            change.old.start for change in self.difference.changes if change.parts is not None
         }
         for i, j in self._kept.items():
-            base, ours = self._base.statement(i), self._ours.statement(j)
+            base, ours = self.base.statement(i), self.ours.statement(j)
             if base.text == ours.text:
                 continue
-            theirs, k = moves.get(i) or (self._theirs, self._finder.lenient.pairs.get(i, -1))
+            theirs, k = moves.get(i) or (self.theirs, self.lenient.pairs.get(i, -1))
             if k < 0:
                 continue
             now, start, change = (
@@ -178,24 +171,24 @@ class _Merge:
                 yield from ((change, piece) for piece in pieces if isinstance(piece, Splice))
         ends = [
             side.document.gap_above(len(side.document.statements))
-            for side in (self._theirs, self._base, self._ours)
+            for side in (self.theirs, self.base, self.ours)
         ]
-        if not self._base.scope and (gap := merged_gap(*ends)) != ends[0]:
-            end, last = len(self._theirs.document.text), len(self._base.hashes)
+        if not self.base.scope and (gap := merged_gap(*ends)) != ends[0]:
+            end, last = len(self.theirs.document.text), len(self.base.hashes)
             yield Change(range(last, last), range(0)), Splice(end - len(ends[0]), end, gap)
 
-    def _clash(self, change: Change, reason: str) -> tuple[range, Clash]:
+    def _clash(self, change: Change, error: MisplacedError) -> tuple[range, Clash]:
         """Both sides' code between the nearest statements that all three versions have."""
-        pairs, theirs = self._finder.lenient.pairs, self._theirs
+        pairs, theirs = self.lenient.pairs, self.theirs
         anchors = [i for i in self._kept if i in pairs and i not in change.old]
         above = max((i for i in anchors if i < change.old.start), default=ROOT)
-        below = min((i for i in anchors if i >= change.old.stop), default=len(self._base.hashes))
+        below = min((i for i in anchors if i >= change.old.stop), default=len(self.base.hashes))
         start = pairs[above] + 1
         stop = min((pairs[i] for i in anchors if pairs[i] >= start), default=len(theirs.hashes))
-        run = range(self._kept.get(above, ROOT) + 1, self._kept.get(below, len(self._ours.hashes)))
-        text = self._ours.document.text[self._ours.offset(run.start) : self._ours.offset(run.stop)]
+        run = range(self._kept.get(above, ROOT) + 1, self._kept.get(below, len(self.ours.hashes)))
+        text = self.ours.document.text[self.ours.offset(run.start) : self.ours.offset(run.stop)]
         return range(above + 1, below), Clash(
-            theirs.offset(start), theirs.offset(stop), text, reason
+            theirs.offset(start), theirs.offset(stop), text, error
         )
 
 
@@ -209,7 +202,7 @@ def apart(pieces: Iterable[Piece]) -> list[Piece]:
                 last.start,
                 max(last.end, piece.end),
                 last.text + piece.text,
-                "two changes meet in one place",
+                MisplacedError("two changes meet in one place"),
             )
         result.append(piece)
     return result
@@ -222,9 +215,13 @@ def _unfolded_at_clashes(document: Document, pieces: Sequence[Piece]) -> Documen
     """
     result = document
     for clash in (piece for piece in pieces if isinstance(piece, Clash)):
-        for index in range(max(document.index_at(clash.start), 0), document.index_at(clash.end) + 1):
+        for index in range(
+            max(document.index_at(clash.start), 0), document.index_at(clash.end) + 1
+        ):
             if result.statements[index].inline:
-                result = result.spliced(unfolded(result, index, index, [], unit_near(result, index)))
+                result = result.spliced(
+                    unfolded(result, index, index, [], unit_near(result, index))
+                )
     return None if result is document else result
 
 

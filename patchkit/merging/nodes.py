@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.merging.sequences import Decision, Rules, reconcile
+from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.syntax.fragment import Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import DEFAULT_UNIT, shifted
@@ -18,13 +19,7 @@ from patchkit.syntax.runs import ALIKE, Pairs, likeness, similar_pairs, terms
 from patchkit.syntax.splice_nodes import splice_nodes
 
 _STARS = ("*", "**", "bare *")
-
-
-class ClashError(Exception):
-    """Both sides changed one part. With `is_certain`, rows that merge would be wrong too."""
-
-    def __init__(self, is_certain: bool = False) -> None:
-        self.is_certain = is_certain
+_SAME_STATEMENT = "upstream has changed the same statement"
 
 
 class _Graft(Struct, frozen=True):
@@ -36,7 +31,7 @@ class _Graft(Struct, frozen=True):
 
 
 def merge_nodes(base: Statement, ours: Statement, theirs: Statement) -> str:
-    """Their code with our changes, or `ClashError`."""
+    """Their code with our changes, or `MisplacedError`."""
     grafts = list(_grafts(tree_of(base), tree_of(ours), tree_of(theirs), (), base.code))
     for graft in reversed(grafts):
         theirs = replace(theirs, code=_grafted(theirs, graft, ours))
@@ -53,7 +48,7 @@ def _grafts(base: Node, ours: Node, theirs: Node, path: Path, code: str) -> Iter
         yield from _item_grafts(base, ours, theirs, path, code)
     elif _are_one_construct(base, ours, theirs, code):
         if base.kind is NodeKind.DEFINITION and _both_add_parameters(base, ours, theirs):
-            raise ClashError(is_certain=True)
+            raise MisplacedError("upstream has added another parameter at the same position")
         for index, trio in enumerate(
             zip(base.children, ours.children, theirs.children, strict=True)
         ):
@@ -61,7 +56,30 @@ def _grafts(base: Node, ours: Node, theirs: Node, path: Path, code: str) -> Iter
                 _refuse_shift(*trio)
             yield from _grafts(*trio, (*path, index), code)
     else:
-        raise ClashError
+        for was, mine, index in _within_theirs(base, ours, theirs):
+            yield from _grafts(was, mine, theirs.children[index], (*path, index), code)
+
+
+def _within_theirs(base: Node, ours: Node, theirs: Node) -> Iterator[tuple[Node, Node, int]]:
+    """Each part that we change, with its index in a node that they have only put more into."""
+    if base.label != ours.label:
+        raise ChangedError(_SAME_STATEMENT)
+    was, mine, now = ([child.key for child in node.children] for node in (base, ours, theirs))
+    kinds = base.label.split()[:2], theirs.label.split()[:2]
+    # Another function than theirs may not be one to await.
+    if theirs.label.startswith("Await ") and base.kind is NodeKind.CALL and was[0] == mine[0]:
+        yield base, ours, 0
+        return
+    if kinds == ([":Assign", "targets"], [":AnnAssign", "target"]) and len(now) == 3:
+        pairs = {1: 2} if was[:-1] == now[:1] else {}
+    elif kinds[0] == kinds[1] and base.label.startswith("BoolOp "):
+        pairs = dict(_pair_items(base.children, theirs.children))
+    else:
+        raise ChangedError(_SAME_STATEMENT)
+    for i in (i for i in range(len(was)) if was[i] != mine[i]):
+        if i not in pairs or (mine[i] in now and now[pairs[i]] != mine[i]):
+            raise ChangedError(_SAME_STATEMENT)
+        yield base.children[i], ours.children[i], pairs[i]
 
 
 def _are_one_construct(base: Node, ours: Node, theirs: Node, code: str) -> bool:
@@ -84,7 +102,7 @@ def _refuse_shift(base: Node, ours: Node, theirs: Node) -> None:
         [item.key for item in n.children if not name_of(item)] for n in (base, ours, theirs)
     )
     if base.role is Role.LIST and len(mine) != len(was) != len(now) and mine != now:
-        raise ClashError
+        raise ChangedError(_SAME_STATEMENT)
 
 
 def _both_add_parameters(base: Node, ours: Node, theirs: Node) -> bool:
@@ -106,10 +124,12 @@ def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path, code: str) ->
     rules = Rules[Node](_pair_items, lambda a, b: a.key == b.key, _name, doubles_clash=True)
     for move in reconcile(base.children, ours.children, theirs.children, rules):
         nodes = ours.children[move.ours.start : move.ours.stop]
-        if move.decision in (Decision.CLASH, Decision.DOUBLE):
-            raise ClashError(move.decision is Decision.DOUBLE)
+        if move.decision is Decision.CLASH:
+            raise ChangedError(_SAME_STATEMENT)
+        if move.decision is Decision.DOUBLE:
+            raise MisplacedError("upstream has added the same item, elsewhere or in another form")
         if not nodes and any(_has_moved(base.children, theirs.children, i) for i in move.base):
-            raise ClashError(is_certain=True)
+            raise MisplacedError("upstream has moved an item that it takes out")
         if move.decision is Decision.DESCEND:
             was, now = base.children[move.base.start], theirs.children[move.theirs.start]
             if was.key != now.key or was.key == nodes[0].key:
@@ -150,7 +170,7 @@ def _grafted(statement: Statement, graft: _Graft, source: Statement) -> str:
     )
     texts = [_quoted(source, node) for node in graft.nodes]
     if not parent.children:
-        raise ClashError
+        raise ChangedError(_SAME_STATEMENT)
     if first == stop and first:  # An insertion needs a neighbour to stand by.
         first -= 1
         texts.insert(0, _quoted(statement, parent.children[first]))
@@ -164,7 +184,7 @@ def _grafted(statement: Statement, graft: _Graft, source: Statement) -> str:
     is_readable = reading in before.nodes and reading in after.nodes
     splice = splice_nodes(statement, match, before, after, DEFAULT_UNIT) if is_readable else None
     if splice is None:
-        raise ClashError
+        raise ChangedError(_SAME_STATEMENT)
     return statement.code[: splice.start] + splice.text + statement.code[splice.end :]
 
 

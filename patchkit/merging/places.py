@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple, TypeVar
@@ -33,36 +34,33 @@ class Spot(NamedTuple):
     place: range
 
 
+@dataclass(frozen=True)
 class Finder:
-    """`helpers` are the functions that upstream has added, and calls from this scope."""
+    difference: Difference
+    base: Excerpt
+    ours: Excerpt
+    theirs: Excerpt
+    helpers: Sequence[Excerpt]  # the functions that upstream has added, and calls from this scope
 
-    def __init__(
-        self,
-        difference: Difference,
-        base: Excerpt,
-        ours: Excerpt,
-        theirs: Excerpt,
-        helpers: Sequence[Excerpt] = (),
-    ) -> None:
-        self._difference, self._base, self._ours = difference, base, ours
-        self._theirs, self._helpers = theirs, helpers
-        self._strict = _aligned(Placement, difference, theirs)
+    @cached_property
+    def _strict(self) -> Placement:
+        return _aligned(Placement, self.difference, self.theirs)
 
     @cached_property
     def lenient(self) -> Placement:
-        similarity = _similarity(self._base, self._theirs)
-        return _aligned(Placement, self._difference, self._theirs, similarity)
+        similarity = _similarity(self.base, self.theirs)
+        return _aligned(Placement, self.difference, self.theirs, similarity)
 
     def find(self, change: Change) -> Spot | None:
         """Where the change goes, or None if they have made it. Raises `MisplacedError`."""
-        if (spot := self._find(change)) and self._base.is_code:
-            placement, neighbour = spot.placement, self._difference.neighbours(change)[0]
-            if change.parts is None and not _is_same(self._base, change.old, placement):
+        if (spot := self._find(change)) and self.base.is_code:
+            placement, neighbour = spot.placement, self.difference.neighbours(change)[0]
+            if change.parts is None and not _is_same(self.base, change.old, placement):
                 raise MisplacedError("upstream has changed the same code")
-            is_clause = any(self._ours.hashes[j].sort is Sort.CLAUSE for j in change.new[:1])
+            is_clause = any(self.ours.hashes[j].sort is Sort.CLAUSE for j in change.new[:1])
             for i in [neighbour] if is_clause and neighbour is not None else ():
                 j = placement.pairs.get(i)
-                if j is not None and _family(self._base, i) != _family(placement.theirs, j):
+                if j is not None and _family(self.base, i) != _family(placement.theirs, j):
                     raise MisplacedError("upstream has made another kind of statement of it")
         return spot
 
@@ -84,27 +82,27 @@ class Finder:
 
     def _has_all(self, change: Change) -> bool:
         """Whether they have each of its new statements as often as we do."""
-        ours = self._ours.hashes
-        mine, now = (Counter(item.key for item in side) for side in (ours, self._theirs.hashes))
+        ours = self.ours.hashes
+        mine, now = (Counter(item.key for item in side) for side in (ours, self.theirs.hashes))
         return all(now[ours[j].key] >= mine[ours[j].key] for j in change.new)
 
     def _is_made(self, change: Change, presence: Presence) -> bool:
         return presence.holds(change) and (
-            not self._base.is_code or _is_same(self._ours, change.new, presence)
+            not self.base.is_code or _is_same(self.ours, change.new, presence)
         )
 
     @cached_property
     def _presences(self) -> list[Presence]:
-        back, similarity = self._difference.reversed(), _similarity(self._ours, self._theirs)
-        return [_aligned(Presence, back, self._theirs, score) for score in (None, similarity)]
+        back, similarity = self.difference.reversed(), _similarity(self.ours, self.theirs)
+        return [_aligned(Presence, back, self.theirs, score) for score in (None, similarity)]
 
     def _loosely(self, placement: Placement, change: Change) -> range:
         if not change.old:
             return self._gap(placement, change)
         # Within these scopes, the text tells the change's code from code that only starts like it.
-        scopes = {side.scope: side.hashes for side in (self._theirs, placement.theirs)}.values()
+        scopes = {side.scope: side.hashes for side in (self.theirs, placement.theirs)}.values()
         place = placement.loosely(change, Counter(m for each in scopes for m in each.all_marks()))
-        if placement.theirs is self._theirs and not any(placement.touches(change, place)):
+        if placement.theirs is self.theirs and not any(placement.touches(change, place)):
             placement.loosely(change)
         if not all(
             self._may_cross(placement, change, place, i) for i in placement.crossing(change)
@@ -125,7 +123,7 @@ class Finder:
         if position is None:
             raise GoneError
         if above is None or below is None:
-            if not any(index in placement.pairs for index in self._difference.neighbours(change)):
+            if not any(index in placement.pairs for index in self.difference.neighbours(change)):
                 raise GoneError
             refuse_moved_neighbour(placement, change)
             if position < len(new) and new[position].sort is Sort.CLAUSE:
@@ -136,9 +134,9 @@ class Finder:
         return range(position, position)
 
     def _goes_in_any_order(self, change: Change) -> bool:
-        ours = self._difference.ours
+        ours = self.difference.ours
         sorts = {ours[j].sort for j in whole_units(ours, change.new)}
-        is_among_decorators = self._base.hashes.start(change.old.start) < change.old.start
+        is_among_decorators = self.base.hashes.start(change.old.start) < change.old.start
         return bool(sorts) and not is_among_decorators and sorts <= {Sort.DEFINITION, Sort.IMPORT}
 
     def _may_cross(self, placement: Placement, change: Change, place: range, index: int) -> bool:
@@ -146,13 +144,13 @@ class Finder:
 
         One that does more than set a name may only pass if both neighbours stay.
         """
-        touches, text = placement.touches(change, place), self._base.text(index)
-        if index in self._difference.neighbours(change):
+        touches, text = placement.touches(change, place), self.base.text(index)
+        if index in self.difference.neighbours(change):
             return False
-        if self._base.hashes[index].sort is not Sort.ASSIGNMENT:
+        if self.base.hashes[index].sort is not Sort.ASSIGNMENT:
             return all(touches)
         names = set(words(re.split("[:=]", text)[0])) - {"self"}
-        used = (word for j in change.new for word in words(self._ours.text(j)))
+        used = (word for j in change.new for word in words(self.ours.text(j)))
         return any(touches) and names.isdisjoint(used)
 
     def _has_copied_row(self, placement: Placement, change: Change) -> bool:
@@ -160,7 +158,7 @@ class Finder:
         theirs = placement.theirs
         was, now = (
             {row.strip() for index in run for row in side.text(index).splitlines()}
-            for side, run in ((self._base, change.old), (self._ours, change.new))
+            for side, run in ((self.base, change.old), (self.ours, change.new))
         )
         added = placement.all_added()
         return bool(was - now) and any(
@@ -177,10 +175,10 @@ class Finder:
         if all(placement.touches(change, place)) and not is_adrift:
             return False
         theirs, (above, below) = placement.theirs, placement.edges(change)
-        score = _similarity(self._base, theirs)
+        score = _similarity(self.base, theirs)
         beside = {above, None if below is None else below - 1}
         for i, j in product(change.old, placement.all_added()):
-            was, taken = self._base.hashes[i], placement.pairs[i]
+            was, taken = self.base.hashes[i], placement.pairs[i]
             is_suspect = was.key == theirs.hashes[taken].key or was.head == theirs.hashes[j].head
             is_suspect = is_adrift or (is_suspect and j in beside)
             if score(i, j) and (is_suspect or score(i, j) >= score(i, taken)):
@@ -189,16 +187,16 @@ class Finder:
 
     def _moved(self, change: Change) -> Spot | None:
         """The one other block that has the code, if something shows that it is the same code."""
-        if self._base.scope and self.lenient.pairs.keys().isdisjoint(self._base.hashes.units(ROOT)):
-            return None  # The scope itself is in doubt, as when it is now defined twice.
+        if self.base.scope and self.lenient.pairs.keys().isdisjoint(self.base.hashes.units(ROOT)):
+            raise MisplacedError("upstream has other definitions of that name now")
         found, is_doubtful = [], False
-        for theirs in (self._theirs, *self._helpers):
+        for theirs in (self.theirs, *self.helpers):
             for block in self._blocks_with(change, theirs):
-                blocks = self._difference.block(change), block
+                blocks = self.difference.block(change), block
                 pairs = align(
-                    self._difference.base, theirs.hashes, blocks, _similarity(self._base, theirs)
+                    self.difference.base, theirs.hashes, blocks, _similarity(self.base, theirs)
                 )
-                placement = Placement(self._difference, theirs, pairs)
+                placement = Placement(self.difference, theirs, pairs)
                 try:
                     found.append(Spot(placement, self._loosely(placement, change)))
                 except GoneError:
@@ -206,7 +204,7 @@ class Finder:
                 except MisplacedError:
                     is_doubtful = True
         if intact := [f for f in found if all(f.placement.touches(change, f.place))]:
-            found, is_doubtful = intact, is_doubtful and None in self._difference.neighbours(change)
+            found, is_doubtful = intact, is_doubtful and None in self.difference.neighbours(change)
         if len(found) != 1 or is_doubtful or self._remains(change):
             return None
         is_shown = self._moved_along(change, *found[0]) or self._stands_in_its_place(
@@ -216,48 +214,46 @@ class Finder:
 
     def _blocks_with(self, change: Change, theirs: Excerpt) -> set[int]:
         """The blocks in which a new statement equals its own, a neighbour or its header."""
-        base, new = self._difference.base, theirs.hashes
+        base, new = self.difference.base, theirs.hashes
         near = (
             *whole_units(base, change.old),
             *change.old[:1],
-            *self._difference.neighbours(change),
+            *self.difference.neighbours(change),
         )
         keys = {base[i].key for i in near if i is not None and self._is_telling(i)}
-        claimed = set(self.lenient.pairs.values()) if theirs is self._theirs else set()
+        claimed = set(self.lenient.pairs.values()) if theirs is self.theirs else set()
         blocks = {
             new.parent(j) for j, item in enumerate(new) if item.key in keys and j not in claimed
         }
-        if (block := self._difference.block(change)) != ROOT and self._is_telling(block):
+        if (block := self.difference.block(change)) != ROOT and self._is_telling(block):
             blocks |= {j for j, item in enumerate(new) if item.key == base[block].key} - claimed
         home = (
-            self.lenient.pairs.get(self._difference.block(change))
-            if theirs is self._theirs
-            else ROOT
+            self.lenient.pairs.get(self.difference.block(change)) if theirs is self.theirs else ROOT
         )
         return blocks - {home, ROOT}
 
     def _is_telling(self, index: int) -> bool:
-        item = self._difference.base[index]
-        return item.sort not in (Sort.TRIVIAL, Sort.CLAUSE) and self._base.text(index) != "try:"
+        item = self.difference.base[index]
+        return item.sort not in (Sort.TRIVIAL, Sort.CLAUSE) and self.base.text(index) != "try:"
 
     def _remains(self, change: Change) -> bool:
         """Whether what is at its old place still has one of its names, other than a variable."""
         for i in (i for i in change.old if i in self.lenient.pairs):
-            was = self._base.statement(i)
+            was = self.base.statement(i)
             own = set(words(was.code)) - {node.label for node in variables(tree_of(was))}
-            if not own or own.intersection(words(self._theirs.text(self.lenient.pairs[i]))):
+            if not own or own.intersection(words(self.theirs.text(self.lenient.pairs[i]))):
                 return True
         return False
 
     def _moved_along(self, change: Change, placement: Placement, place: range) -> bool:
         """Whether its header, or a statement of its block, has gone to the new place with it."""
-        base, new = self._difference.base, placement.theirs.hashes
+        base, new = self.difference.base, placement.theirs.hashes
         sides = zip(
-            self._difference.neighbours(change), placement.touches(change, place), strict=True
+            self.difference.neighbours(change), placement.touches(change, place), strict=True
         )
         beside = [index for index, touches in sides if touches]
-        block = self._difference.block(change)
-        if beside and self.lenient.pairs.keys().isdisjoint(self._difference.neighbours(change)):
+        block = self.difference.block(change)
+        if beside and self.lenient.pairs.keys().isdisjoint(self.difference.neighbours(change)):
             beside += set(base.units(block)).difference(change.old)
         beside.append(block)
         return any(
@@ -271,17 +267,20 @@ class Finder:
     def _stands_in_its_place(self, change: Change, found: Spot) -> bool:
         """Whether its old place holds only a block around it, or a call to its helper."""
         above, below = self.lenient.edges(change)
-        new, there = self._theirs.hashes, found.placement.theirs
+        new, there = self.theirs.hashes, found.placement.theirs
         if change.parts is None or above is None or below is None or above >= below:
             return False
-        if new.end(above) != below or found.placement.is_changed(change, found.place):
+        end = stop = new.end(above)
+        while self.theirs.text(above) == "try:" and stop < below and new[stop].sort is Sort.CLAUSE:
+            stop = new.end(stop)  # Handlers are no second way to do the same.
+        if stop != below or found.placement.is_changed(change, found.place):
             return False
-        if there is self._theirs:
-            return above < found.place.start < below and not self._branches(range(above, below))
-        return there.scope.rpartition(".")[2] in words(self._theirs.text(above))
+        if there is self.theirs:
+            return above < found.place.start < end and not self._branches(range(above, end))
+        return there.scope.rpartition(".")[2] in words(self.theirs.text(above))
 
     def _branches(self, run: range) -> bool:
-        return any(self._theirs.hashes[j].sort is Sort.CLAUSE for j in run)
+        return any(self.theirs.hashes[j].sort is Sort.CLAUSE for j in run)
 
 
 def _is_same(side: Excerpt, run: range, placement: Placement) -> bool:

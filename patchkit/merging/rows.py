@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from patchkit.merging.sequences import Decision, Rules, reconcile
+from patchkit.placement.comparison import MisplacedError
 from patchkit.syntax.document import Document, Splice
-from patchkit.syntax.runs import common_ends, equal_pairs, gaps_between, rows_of
+from patchkit.syntax.runs import common_ends, equal_pairs, rows_of
 
 MARKER = re.compile(r"^(?:[<>]{7}(?: .*)?|={7})\r?$", re.MULTILINE)
 
@@ -19,8 +20,7 @@ class Clash(Struct, frozen=True):
     start: int
     end: int
     text: str
-    reason: str = "upstream has changed the same rows"
-    is_certain: bool = True  # if not, the syntax only fails to show how to merge
+    error: MisplacedError = MisplacedError("upstream has changed the same rows")
 
 
 Piece = Splice | Clash
@@ -36,26 +36,6 @@ def merge_rows(base: str, ours: str, theirs: str) -> list[Piece]:
         text = "".join(rows[1][index] for index in move.ours)
         pieces.append((Splice if move.decision is Decision.PUT else Clash)(start, end, text))
     return pieces
-
-
-def merge_untouched(base: str, ours: str, theirs: str) -> str | None:
-    """Their text with our changes, if each still has its rows and the nearest row on either side.
-
-    Those rows must occur as often as in the base, or they may be a copy.
-    """
-    old, mine, new = map(rows_of, (base, ours, theirs))
-    pairs, filled = dict(equal_pairs(old, new)), [i for i, row in enumerate(old) if row.strip()]
-    for was, now in reversed(
-        [*gaps_between(equal_pairs(old, mine), range(len(old)), range(len(mine)))]
-    ):
-        first = max((i for i in filled if i < was.start), default=0)
-        stop = min((i + 1 for i in filled if i >= was.stop), default=len(old))
-        window, shift = "".join(old[first:stop]), pairs.get(first, 0) - first
-        is_intact = all(pairs.get(i) == i + shift for i in range(first, stop))
-        if not is_intact or base.count(window) != theirs.count(window):
-            return None
-        new[was.start + shift : was.stop + shift] = mine[now.start : now.stop]
-    return "".join(new)
 
 
 def is_clean(pieces: Iterable[Piece]) -> bool:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from patchkit.merging.nodes import ClashError, merge_nodes
+from patchkit.merging.nodes import merge_nodes
 from patchkit.merging.rows import Clash, Piece, is_clean, merge_rows, merged
+from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.parts import variables_on_changed_rows
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.grammar import parse_statement, tree_of
@@ -27,11 +28,8 @@ def merge_statement(
     tail = theirs.tail if keeps_tail else ours.tail
     try:
         text = theirs.indent + _merged_code(base, ours, document, index) + tail
-    except ClashError as error:
-        text = theirs.indent + ours.code + tail
-        return [
-            Clash(start, end, text, "upstream has changed the same statement", error.is_certain)
-        ]
+    except MisplacedError as error:
+        return [Clash(start, end, theirs.indent + ours.code + tail, error)]
     return [Splice(start, end, text)] * (text != document.text[start:end])
 
 
@@ -43,18 +41,18 @@ def _merged_code(base: Statement, ours: Statement, document: Document, index: in
     if tree_of(base).key == tree_of(theirs).key:
         return text if by_rows == tree_of(ours).key else narrowed(theirs, base, ours) or ours.code
     if _doubles_an_import(base, ours, document, index):
-        raise ClashError(is_certain=True)
+        raise MisplacedError("upstream imports the same name in another statement")
     try:
         code = merge_nodes(base, ours, theirs)
-    except ClashError as error:
-        if by_rows is None or error.is_certain:
+    except ChangedError:
+        if by_rows is None:
             raise
         return text  # Different rows of one string or one condition are different code too.
     if by_rows == _key(code, theirs.keyword):
         return text  # the same code, and the comments within it too
     # Rows that merge into other code than the syntax does leave two answers.
     if by_rows or (not is_clean(rows) and _swaps_our_variable(base, ours, document, index)):
-        raise ClashError(is_certain=True)
+        raise MisplacedError("upstream has changed the same statement")
     return code
 
 

@@ -15,14 +15,22 @@ class MisplacedError(Exception):
 
 
 class ChangedError(MisplacedError):
-    """The syntax shows no way to make the change, and nothing that speaks against it."""
+    """The syntax shows no way to make the change, and nothing that speaks against it.
+
+    Only then may the file be merged by its rows.
+    """
+
+    def __init__(self, reason: str = "upstream has changed the same code") -> None:
+        super().__init__(reason)
 
 
-class GoneError(MisplacedError):
+class GoneError(ChangedError):
     """The code is not in its block any more, in any form."""
 
-    def __init__(self) -> None:
-        super().__init__("the code that it was written for is not where the base had it")
+    def __init__(
+        self, reason: str = "the code that it was written for is not where the base had it"
+    ) -> None:
+        super().__init__(reason)
 
 
 @dataclass(frozen=True)
@@ -114,7 +122,7 @@ class Comparison:
             )
             is_whole = not goes_on and not self.is_changed(change, place)
         if not is_whole:
-            raise MisplacedError("upstream has changed the same code")
+            raise ChangedError
         return place
 
     def all_added(self) -> list[int]:

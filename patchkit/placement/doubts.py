@@ -143,9 +143,10 @@ def refuse_changed_repeat(seen: Comparison, change: Change) -> None:
     base, new = seen.difference.base, seen.theirs.hashes
     units = [] if change.new else whole_units(base, change.old)
     for i, own in zip(seen.difference.neighbours(change), units[-1:] + units[:1], strict=False):
-        if i is not None and base[i].sort is not Sort.TRIVIAL and base.digest(i) == base.digest(own):
-            if i not in seen.pairs or new.digest(seen.pairs[i]) != base.digest(i):
-                raise MisplacedError("upstream has changed one of two copies, and it deletes one")
+        if i is None or base[i].sort is Sort.TRIVIAL or base.digest(i) != base.digest(own):
+            continue
+        if i not in seen.pairs or new.digest(seen.pairs[i]) != base.digest(i):
+            raise MisplacedError("upstream has changed one of two copies, and it deletes one")
 
 
 def refuse_stranded_block(seen: Comparison, change: Change, place: range) -> None:

@@ -120,7 +120,7 @@ def _confirmed(
     carrier: Carrier, entries: Sequence[Entry], settled: Sequence[Entry], wanted: Files
 ) -> list[Entry] | None:
     """The entries with their old edits, if a person has put the code just where those would."""
-    kept = [replace(e, fate=Fate.RESOLVED, reason="") if e in settled else e for e in entries]
+    kept = [replace(e, fate=Fate.RESOLVED, error=None) if e in settled else e for e in entries]
     result = carrier.new.copy()
     for entry in (entry for entry in kept if entry.fate is not Fate.CONFLICT):
         attempts = result.make(entry.new)

@@ -19,7 +19,7 @@ from patchkit.merging.excerpts import merge
 from patchkit.merging.follow import Address, Follower
 from patchkit.merging.rows import Clash, Piece, merged
 from patchkit.placement.comparison import ChangedError, MisplacedError
-from patchkit.placement.difference import Difference, difference_of
+from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, ReplaceText, Step, WholeFile
@@ -111,9 +111,7 @@ class Merger:
         if isinstance(step, Add | Remove | Insert | WholeFile):
             result = evaluate(step, theirs)
             if not isinstance(step, WholeFile):
-                difference = self._with_later_code(
-                    difference_for(taken, self._start, self._end), taken
-                )
+                difference = self._difference(taken)
                 result = checked(step, theirs, result, [difference], sees_renames=True)
             if not isinstance(result, Conflict):
                 return File(step.file, result.content) if isinstance(
@@ -149,18 +147,15 @@ class Merger:
     def _merged_as(self, is_code: bool, taken: Taken, step: Step, theirs: File) -> Document:
         base = Excerpt.of(taken.before.document, taken.step.scope, is_code)
         ours, path = base.after(taken.after.document), taken.step.file
-        first = self._start.file(path) if self._start.file(path).exists else taken.before
-        difference = difference_of(base, ours, first.document, self._end.file(path).document)
-        difference = self._with_later_code(difference, taken)
+        difference = self._difference(taken, base)
         helpers = self._follower.helpers(Address(path, taken.step.scope)) if is_code else []
         now, *others = (
             Excerpt.of(theirs.document, scope, is_code)
             for scope in (step.scope, *(h.scope for h in helpers))
         )
         pieces = merge(base, ours, now, difference, others)
-        if clashes := [piece for piece in pieces if isinstance(piece, Clash)]:
-            worst = max(clashes, key=lambda clash: clash.is_certain)
-            raise (MisplacedError if worst.is_certain else ChangedError)(worst.reason)
+        if errors := [piece.error for piece in pieces if isinstance(piece, Clash)]:
+            raise min(errors, key=lambda error: isinstance(error, ChangedError))
         result = merged(theirs.document, pieces)
         if is_code and base.scope:
             has_moved = (step.file, step.scope) != (path, base.scope)
@@ -178,8 +173,9 @@ class Merger:
             for taken in self._trail
         ]
 
-    def _with_later_code(self, difference: Difference, taken: Taken) -> Difference:
-        """What later edits write is ours, though upstream may have it already."""
+    def _difference(self, taken: Taken, base: Excerpt | None = None) -> Difference:
+        """What the step does. What later edits write is ours too, though upstream may have it."""
+        difference = difference_for(taken, self._start, self._end, base)
         place = next((i for i, other in enumerate(self._trail) if other.after is taken.after), 0)
         return replace(difference, written=frozenset().union(*self._written[place + 1 :]))
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Address
-from patchkit.placement.comparison import ChangedError, MisplacedError
+from patchkit.placement.comparison import MisplacedError
 from patchkit.source import MemorySource, Source
 from patchkit.spec.model import Edit, Step
 
@@ -32,14 +32,14 @@ class Entry(Struct, frozen=True):
     old: tuple[Edit, ...]
     origin: Address  # in the base
     steps: tuple[Step, ...] | None = None  # None while the old edits stand
-    reason: str = ""  # for a conflict
-    is_certain: bool = True  # if not, the conflict only says that the syntax shows no way to merge
+    error: MisplacedError | None = None  # for a conflict
 
     def refused(self, error: MisplacedError) -> "Entry":
-        is_certain = not isinstance(error, ChangedError)
-        return replace(
-            self, fate=Fate.CONFLICT, steps=None, reason=str(error), is_certain=is_certain
-        )
+        return replace(self, fate=Fate.CONFLICT, steps=None, error=error)
+
+    @property
+    def reason(self) -> str:
+        return str(self.error or "")
 
     @property
     def new(self) -> tuple[Edit, ...]:
@@ -107,7 +107,7 @@ def _orders(
     own = {e.indexes: tuple(s for s in steps if Address(s.file, s.scope) == e.origin) for e in gone}
     if all(own.values()) and sum(map(len, own.values())) == len(steps):
         yield [
-            replace(e, fate=fate, reason="", steps=own[e.indexes]) if e in gone else e
+            replace(e, fate=fate, error=None, steps=own[e.indexes]) if e in gone else e
             for e in entries
         ]
     indexes = tuple(index for entry in gone for index in entry.indexes)

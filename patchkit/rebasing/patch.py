@@ -16,7 +16,7 @@ from patchkit.merging.follow import Address, Follower
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
-from patchkit.rebasing.rows import merge_file
+from patchkit.rebasing.rows import merge_file, unmerged
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Either, Patch, Remove, Replace, Step, steps_of
 from patchkit.syntax.lexer import UnreadableError, words
@@ -153,14 +153,15 @@ class Carrier:
     def _by_rows(self, path: str, entries: Sequence[Entry], end: Workspace) -> list[Entry] | None:
         """The entries without their conflicts in this file, if it merges by its rows."""
         stuck = [e for e in entries if e.fate is Fate.CONFLICT and path in files_of(e.old)]
-        if any(e.is_certain or files_of(e.old) != {path} for e in stuck):
+        if not all(isinstance(e.error, ChangedError) and files_of(e.old) == {path} for e in stuck):
             return None
         theirs = self.new.file(self.follower.file(path) or path)
-        lost = {e.origin.name for e in stuck if not self.follower.follow(e.origin)}
-        if not (result := merge_file(self.base.file(path), end.file(path), theirs, lost)):
+        files = self.base.file(path), end.file(path), theirs
+        if not (result := merge_file(*files)):
             return None
-        fates = Fate.MERGED, Fate.UPSTREAM
-        return rewritten(entries, stuck, self.base, self.new, {theirs.path: result}, {}, fates)
+        wanted, fates = {theirs.path: result}, (Fate.MERGED, Fate.UPSTREAM)
+        unwanted = {theirs.path: unmerged(*files)} if result == theirs.data else {}
+        return rewritten(entries, stuck, self.base, self.new, wanted, unwanted, fates)
 
     def _unless_still_used(self, entry: Entry, end: Workspace) -> Entry:
         """A conflict if it removes an import that is still used, in code that is no base."""

@@ -2,54 +2,95 @@
 
 import ast
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import product
 
 from patchkit.checks.static.portable.names import name_faults
 from patchkit.edits.file import File
-from patchkit.merging.rows import merge_untouched
+from patchkit.merging.rows import merged
+from patchkit.merging.untouched import Placed, place_untouched
 from patchkit.placement.hashes import Hashed, Sort, hash_file
 from patchkit.source import is_python
-from patchkit.syntax.document import Document, Splice
+from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.runs import ALIKE, likeness, terms
+from patchkit.syntax.scopes import enclosing_scopes, find_scopes
 
 _COMMON = (Sort.TRIVIAL, Sort.CLAUSE)
 
 
-def merge_file(base: File, ours: File, theirs: File, lost: Collection[str]) -> bytes | None:
-    """Their file with our rows, or None. `lost` names the edited scopes that they do not have.
-
-    One that is still called lives on in some other way, and the rows here are only a copy.
-    """
+def merge_file(base: File, ours: File, theirs: File) -> bytes | None:
+    """Their file with our rows, or None."""
     if not (is_python(base.path) and base.exists and ours.exists and theirs.exists):
         return None
     with suppress(UnreadableError, SyntaxError, ValueError, RecursionError):
         old, mine, new = base.document, ours.document, theirs.document
-        text = merge_untouched(old.text, mine.text, new.text)
-        if text is None or set(words(text)).intersection(lost):
+        if not (changes := place_untouched(old.text, mine.text, new.text)):
             return None
-        result = new.spliced(Splice(0, len(new.text), text))
-        is_sound = _faults(text) <= _faults(mine.text) | _faults(new.text)
-        return result.encode() if is_sound and not _has_copy(old, mine, new, result) else None
+        result = merged(new, (change.splice for change in changes))
+        scopes = {_scope_at(new, new.index_at(change.splice.start)) for change in changes}
+        if _has_strayed(old, new, result, changes) or _has_copy(old, mine, new, result, scopes):
+            return None
+        is_sound = _faults(result.text) <= _faults(mine.text) | _faults(new.text)
+        return result.encode() if is_sound else None
     return None
 
 
-def _has_copy(base: Document, ours: Document, theirs: Document, result: Document) -> bool:
-    """Whether they add a statement that we add, or one like one that we change, which stays."""
-    (was, old), (mine, _), (now, new), (left, _) = map(_statements, (base, ours, theirs, result))
-    return bool((mine - was) & (now - was)) or any(
-        item.head == other.head and likeness(terms(old[item]), terms(new[other])) > ALIKE
-        for item, other in product(was - mine, (now - was) & left)
+def unmerged(base: File, ours: File, theirs: File) -> bytes:
+    """Their file without those of our rows that it has."""
+    changes = place_untouched(ours.document.text, base.document.text, theirs.document.text)
+    return merged(theirs.document, (change.splice for change in changes or ())).encode()
+
+
+def _has_strayed(
+    base: Document, theirs: Document, result: Document, changes: Sequence[Placed]
+) -> bool:
+    """Whether a change is in another scope now, though its own is still defined or still used.
+
+    That one lives on in some way, and the rows here may be only a copy.
+    """
+    names = set(words(result.text))
+    for origin, splice in changes:
+        scope = _scope_at(base, base.index_at(origin))
+        if scope != _scope_at(theirs, theirs.index_at(splice.start)) and (
+            find_scopes(theirs, scope) or scope.rpartition(".")[2] in names
+        ):
+            return True
+    return False
+
+
+def _has_copy(
+    base: Document, ours: Document, theirs: Document, result: Document, scopes: Collection[str]
+) -> bool:
+    """Whether both sides add a statement to one scope, or one like one that we change stays.
+
+    Outside the scopes that we change, it must start like ours too.
+    """
+    was, mine, now, left = (Counter(_statements(d).values()) for d in (base, ours, theirs, result))
+    doubled, changed, foreign = (mine - was) & (now - was) & (left - now), was - mine, left - mine
+    found = _statements(result).items()
+    places = Counter((item, _scope_at(result, j)) for j, item in found if item in doubled)
+    old = [
+        (item, terms(base.statements[i].code))
+        for i, item in _statements(base).items()
+        if item in changed and item.sort not in (Sort.DEFINITION, Sort.DECORATOR)
+    ]
+    new = [(j, item, terms(result.statements[j].code)) for j, item in found if item in foreign]
+    return max(places.values(), default=0) > 1 or any(
+        likeness(a, b) > ALIKE and (item.head == other.head or _scope_at(result, j) in scopes)
+        for (item, a), (j, other, b) in product(old, new)
     )
 
 
-def _statements(document: Document) -> tuple[Counter[Hashed], dict[Hashed, str]]:
-    """How often the file has each statement, at any depth; and its code."""
-    pairs = zip(hash_file(document, True), document.statements, strict=True)
-    found = [(item._replace(depth=0), s.code) for item, s in pairs if item.sort not in _COMMON]
-    return Counter(item for item, _ in found), dict(found)
+def _statements(document: Document) -> dict[int, Hashed]:
+    """By their indexes, and without their depth."""
+    hashes = enumerate(hash_file(document, True))
+    return {index: item._replace(depth=0) for index, item in hashes if item.sort not in _COMMON}
+
+
+def _scope_at(document: Document, index: int) -> str:
+    return enclosing_scopes(document, index)[0][0] if index >= 0 else ""
 
 
 def _faults(code: str) -> set[tuple[str, str]]:
