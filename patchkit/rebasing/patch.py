@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -22,6 +23,41 @@ from patchkit.spec.model import Add, Either, Patch, Remove, Replace, Step, steps
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import import_statements
 from patchkit.syntax.scopes import module_scope, same_code
+
+_MERGED = Fate.MERGED, Fate.UPSTREAM
+
+
+@dataclass
+class _Trial:
+    """The edits of one scope, merged into the new release."""
+
+    result: Workspace
+    entries: list[Entry] = field(default_factory=list)
+    kept: list[Attempt] = field(default_factory=list)
+    unfit: list[Entry] = field(default_factory=list)  # merged, but their edits give other code
+    paths: set[str] = field(default_factory=set)  # of those
+    unwanted: dict[str, bytes | None] = field(default_factory=dict)  # as `rewritten` takes it
+
+    def keep(self, entry: Entry, attempt: Attempt) -> None:
+        self.entries.append(entry if attempt.is_pending else replace(entry, fate=Fate.UPSTREAM))
+        self.kept.append(attempt)
+        self.result.keep(attempt)
+
+    def set_aside(self, entries: Sequence[Entry], merged: MergedEdit) -> None:
+        self.entries += entries
+        self.unfit += entries
+        self.paths |= {step.file for step in merged.steps}
+        self.result.files.update(merged.files)
+
+    def captured(self, base: Workspace, new: Workspace) -> list[Entry]:
+        """The entries, with new steps for those that were set aside."""
+        if not self.unfit:
+            return self.entries
+        wanted = {path: self.result.file(path).data for path in self.paths}
+        failed = ChangedError("it merges, but no edits were found that give the result")
+        return rewritten(self.entries, self.unfit, base, new, wanted, self.unwanted, _MERGED) or [
+            entry.refused(failed) if entry in self.unfit else entry for entry in self.entries
+        ]
 
 
 class Carrier:
@@ -73,46 +109,43 @@ class Carrier:
         self, indexes: Sequence[int], origin: Address, base: Workspace, new: Workspace
     ) -> list[Entry]:
         """Locate and merge each edit, keep those that give the result, and capture the rest."""
-        trial, entries, unfit = new.copy(), list[Entry](), list[Entry]()
-        kept: list[Attempt] = []
-        unwanted: dict[str, bytes | None] = {}
-        wanted: set[str] = set()
-        for index in indexes:
-            entry = Entry(Fate.CONFLICT, (index,), (self.patch.edits[index],), origin)
+        entries = [Entry(Fate.CONFLICT, (i,), (self.patch.edits[i],), origin) for i in indexes]
+        trial = _Trial(new.copy())
+        for entry in entries:
             try:
-                merged = self._merged(index, trial)
+                self._keep_or_set_aside(entry, self._merged(entry.indexes[0], trial.result), trial)
             except MisplacedError as error:
-                entries.append(entry.refused(error))
-                continue
-            if found := self._kept(entry, merged, trial):
-                entry, merged = found[0], replace(merged, files=found[1].files)
-                kept.append(found[1])
-            else:
-                wanted |= {step.file for step in merged.steps}
-                unwanted |= {} if merged.files else self._merger.without(index, merged.steps, trial)
-                unfit.append(entry)
-            trial.files.update(merged.files)
-            entries.append(entry)
-        if any(attempt.conflict for attempt in judged(kept, new, trial)):
-            # An import that is removed and one that is added may be one change to one statement.
-            entries, trial = (
-                [replace(e, fate=Fate.CONFLICT, steps=None) for e in entries],
-                new.copy(),
+                trial.entries.append(entry.refused(error))
+        if any(attempt.conflict for attempt in judged(trial.kept, new, trial.result)):
+            trial = self._merged_as_one(entries, new)
+        return [self._with_imports(with_old_removals(e, new)) for e in trial.captured(base, new)]
+
+    def _keep_or_set_aside(self, entry: Entry, merged: MergedEdit, trial: _Trial) -> None:
+        """Keep the edit as it is, or else at the new address of its code, if it gives the merge."""
+        index, start = entry.indexes[0], trial.result
+        has_moved = merged.steps != self.on_base[index].steps
+        for option in (
+            replace(entry, fate=Fate.FITS),
+            replace(entry, fate=Fate.MOVED if has_moved else Fate.FITS, steps=merged.steps),
+        ):
+            attempt = start.attempt(Either((option.steps,)) if option.steps else entry.old[0])
+            if not attempt.conflict and _gives(attempt, merged, start):
+                trial.keep(option, attempt)
+                return
+        if not merged.files:
+            trial.unwanted |= self._merger.without(index, merged.steps, start)
+        trial.set_aside([entry], merged)
+
+    def _merged_as_one(self, entries: Sequence[Entry], new: Workspace) -> _Trial:
+        """An import that is removed and one that is added may be one change to one statement."""
+        trial = _Trial(new.copy())
+        try:
+            trial.set_aside(
+                entries, self._merger.merge_as_one([e.indexes[0] for e in entries], new)
             )
-            try:
-                merged = self._merger.merge_as_one(indexes, new)
-            except MisplacedError as error:
-                return [entry.refused(error) for entry in entries]
-            trial.files.update(merged.files)
-            unfit, wanted = entries, set(merged.files)
-        if unfit:
-            files = {path: trial.file(path).data for path in wanted}
-            fates = Fate.MERGED, Fate.UPSTREAM
-            failed = ChangedError("it merges, but no edits were found that give the result")
-            entries = rewritten(entries, unfit, base, new, files, unwanted, fates) or [
-                entry.refused(failed) if entry in unfit else entry for entry in entries
-            ]
-        return [self._with_imports(with_old_removals(entry, new)) for entry in entries]
+        except MisplacedError as error:
+            trial.entries += (entry.refused(error) for entry in entries)
+        return trial
 
     def _merged(self, index: int, new: Workspace) -> MergedEdit:
         """Merge an edit, unless it fits in a form that the base lacks, or a rebase settled it."""
@@ -133,23 +166,6 @@ class Carrier:
             )
         return self._merger.merge(index, new)
 
-    def _kept(
-        self, entry: Entry, merged: MergedEdit, trial: Workspace
-    ) -> tuple[Entry, Attempt] | None:
-        """The edit as it is, or else at the new address of its code, if that gives the merge."""
-        has_moved = merged.steps != self.on_base[entry.indexes[0]].steps
-        options = (
-            replace(entry, fate=Fate.FITS),
-            replace(entry, fate=Fate.MOVED if has_moved else Fate.FITS, steps=merged.steps),
-        )
-        for option in options:
-            attempt = trial.attempt(Either((option.steps,)) if option.steps else entry.old[0])
-            if not attempt.conflict and _gives(attempt, merged, trial):
-                return option if attempt.is_pending else replace(
-                    option, fate=Fate.UPSTREAM
-                ), attempt
-        return None
-
     def _by_rows(self, path: str, entries: Sequence[Entry], end: Workspace) -> list[Entry] | None:
         """The entries without their conflicts in this file, if it merges by its rows."""
         stuck = [e for e in entries if e.fate is Fate.CONFLICT and path in files_of(e.old)]
@@ -159,9 +175,9 @@ class Carrier:
         files = self.base.file(path), end.file(path), theirs
         if not (result := merge_file(*files)):
             return None
-        wanted, fates = {theirs.path: result}, (Fate.MERGED, Fate.UPSTREAM)
+        wanted = {theirs.path: result}
         unwanted = {theirs.path: unmerged(*files)} if result == theirs.data else {}
-        return rewritten(entries, stuck, self.base, self.new, wanted, unwanted, fates)
+        return rewritten(entries, stuck, self.base, self.new, wanted, unwanted, _MERGED)
 
     def _unless_still_used(self, entry: Entry, end: Workspace) -> Entry:
         """A conflict if it removes an import that is still used, in code that is no base."""
