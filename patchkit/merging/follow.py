@@ -189,8 +189,11 @@ class Follower:
 
     def _uses(self, is_new: bool, address: Address, name: str) -> int:
         """How often the scope mentions something of its own by this name, defining it included."""
-        use = re.compile(rf"(?:(?<![\w.])|\bself\.|\bcls\.){name}\b")
-        return len(use.findall(masked(self._text(is_new, address))))
+        text = masked(self._text(is_new, address))
+        # Within a class, the bare name is that of something outside it.
+        is_class = address.scope and re.findall(r"\b(?:def|class)\b", text)[:1] == ["class"]
+        lead = r"\bdef |\bclass " if is_class else r"(?<![\w.])"
+        return len(re.findall(rf"(?:{lead}|\bself\.|\bcls\.){name}\b", text))
 
     def _text(self, is_new: bool, address: Address) -> str:
         document = self._document(is_new, address.file)

@@ -9,7 +9,7 @@ from patchkit.placement.parts import variables_on_changed_rows
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.grammar import parse_statement, tree_of
 from patchkit.syntax.layout import moved
-from patchkit.syntax.lexer import words
+from patchkit.syntax.lexer import without_comments, words
 from patchkit.syntax.members import import_statements, imports_of
 from patchkit.syntax.nodes import variables
 from patchkit.syntax.outline import Statement
@@ -45,9 +45,11 @@ def _merged_code(base: Statement, ours: Statement, document: Document, index: in
     try:
         code = merge_nodes(base, ours, theirs)
     except ChangedError:
-        if by_rows is None:
+        if by_rows is not None:
+            return text  # Different rows of one string or one condition are different code too.
+        if without_comments(theirs.code) != theirs.code:
             raise
-        return text  # Different rows of one string or one condition are different code too.
+        code = merge_nodes(base, theirs, ours)  # Ours may be the side that changed the form.
     if by_rows == _key(code, theirs.keyword):
         return text  # the same code, and the comments within it too
     # Rows that merge into other code than the syntax does leave two answers.

@@ -79,7 +79,7 @@ def rewritten(
         if not steps:
             steps = _revised(kept, MemorySource(unwanted, source_of(new)), wanted)[1]
         gone = [entry for entry in concerned if entry not in kept]
-        for order in _orders(entries, gone, fate, steps) if steps and gone else ():
+        for order in _orders(entries, gone, fate, steps, new) if steps and gone else ():
             if _gives(order, new, wanted) and _keeps_meaning(order, entries, base):
                 for entry in stuck:
                     order.insert(sum(e.indexes[0] < entry.indexes[0] for e in order), entry)
@@ -101,11 +101,17 @@ def _revised(
 
 
 def _orders(
-    entries: Sequence[Entry], gone: Sequence[Entry], fate: Fate, steps: tuple[Step, ...]
+    entries: Sequence[Entry],
+    gone: Sequence[Entry],
+    fate: Fate,
+    steps: tuple[Step, ...],
+    new: Workspace,
 ) -> Iterator[list[Entry]]:
     """Each entry with the steps in its own scope. Else one for all, in place or at the end."""
     own = {e.indexes: tuple(s for s in steps if Address(s.file, s.scope) == e.origin) for e in gone}
-    if all(own.values()) and sum(map(len, own.values())) == len(steps):
+    # An old edit that would still be made could not be told from its new form, if it stood alone.
+    is_made = any(a.is_pending for e in gone for a in new.copy().make(e.old)[:1])
+    if all(own.values()) and sum(map(len, own.values())) == len(steps) and not is_made:
         yield [
             replace(e, fate=fate, error=None, steps=own[e.indexes]) if e in gone else e
             for e in entries

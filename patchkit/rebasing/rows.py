@@ -4,7 +4,6 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import product
 
 from patchkit.checks.static.portable.names import name_faults
 from patchkit.edits.file import File
@@ -30,7 +29,11 @@ def merge_file(base: File, ours: File, theirs: File) -> bytes | None:
             return None
         result = merged(new, (change.splice for change in changes))
         scopes = {_scope_at(new, new.index_at(change.splice.start)) for change in changes}
-        if _has_strayed(old, new, result, changes) or _has_copy(old, mine, new, result, scopes):
+        if (
+            _has_strayed(old, new, result, changes)
+            or _has_double(old, mine, new, result)
+            or _has_copy(old, mine, result, scopes)
+        ):
             return None
         is_sound = _faults(result.text) <= _faults(mine.text) | _faults(new.text)
         return result.encode() if is_sound else None
@@ -52,35 +55,53 @@ def _has_strayed(
     """
     names = set(words(result.text))
     for origin, splice in changes:
-        scope = _scope_at(base, base.index_at(origin))
-        if scope != _scope_at(theirs, theirs.index_at(splice.start)) and (
-            find_scopes(theirs, scope) or scope.rpartition(".")[2] in names
-        ):
+        was = _scope_at(base, base.index_at(origin))
+        now = _scope_at(theirs, theirs.index_at(splice.start))
+        lost = {was.rpartition(".")[2]} - {now.rpartition(".")[2]}
+        if was != now and (find_scopes(theirs, was) or lost & names):
             return True
     return False
 
 
-def _has_copy(
-    base: Document, ours: Document, theirs: Document, result: Document, scopes: Collection[str]
-) -> bool:
-    """Whether both sides add a statement to one scope, or one like one that we change stays.
+def _has_double(base: Document, ours: Document, theirs: Document, result: Document) -> bool:
+    """Whether both sides add a statement to one scope. Of two that leave it, only one runs."""
+    was, mine, now, left = map(_counted, (base, ours, theirs, result))
+    doubled = (mine - was) & (now - was) & (left - now)
+    places = Counter(
+        (item, _scope_at(result, index))
+        for index, item in _statements(result).items()
+        if item in doubled and words(result.statements[index].code)[:1] != ["return"]
+    )
+    return max(places.values(), default=0) > 1
+
+
+def _has_copy(base: Document, ours: Document, result: Document, scopes: Collection[str]) -> bool:
+    """Whether they have a new statement that is more like one that we change than like any other.
 
     Outside the scopes that we change, it must start like ours too.
     """
-    was, mine, now, left = (Counter(_statements(d).values()) for d in (base, ours, theirs, result))
-    doubled, changed, foreign = (mine - was) & (now - was) & (left - now), was - mine, left - mine
-    found = _statements(result).items()
-    places = Counter((item, _scope_at(result, j)) for j, item in found if item in doubled)
-    old = [
-        (item, terms(base.statements[i].code))
-        for i, item in _statements(base).items()
-        if item in changed and item.sort not in (Sort.DEFINITION, Sort.DECORATOR)
-    ]
-    new = [(j, item, terms(result.statements[j].code)) for j, item in found if item in foreign]
-    return max(places.values(), default=0) > 1 or any(
-        likeness(a, b) > ALIKE and (item.head == other.head or _scope_at(result, j) in scopes)
-        for (item, a), (j, other, b) in product(old, new)
-    )
+    changed = _only_in(base, ours)
+    replaced = _only_in(ours, result).values()
+    for index, (other, new) in _only_in(result, ours).items():
+        for item, old in changed.values():
+            alike = likeness(old, new) * (item.sort not in (Sort.DEFINITION, Sort.DECORATOR))
+            is_near = alike > ALIKE and (
+                item.head == other.head or _scope_at(result, index) in scopes
+            )
+            if is_near and all(likeness(origin, new) <= alike for _, origin in replaced):
+                return True
+    return False
+
+
+def _only_in(document: Document, other: Document) -> dict[int, tuple[Hashed, Counter[str]]]:
+    """The statements that it has more often than the other, with their terms."""
+    surplus = _counted(document) - _counted(other)
+    found = ((index, item) for index, item in _statements(document).items() if item in surplus)
+    return {index: (item, terms(document.statements[index].code)) for index, item in found}
+
+
+def _counted(document: Document) -> Counter[Hashed]:
+    return Counter(_statements(document).values())
 
 
 def _statements(document: Document) -> dict[int, Hashed]:
