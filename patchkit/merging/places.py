@@ -171,7 +171,9 @@ class Finder:
         Beside an old neighbour it need only be alike, unless the other has itself been reworked.
         Anywhere at all it need only be alike, if the other is under a new header and all alone.
         """
-        is_adrift = not placement.is_anchored(change, place)
+        is_adrift = not (
+            placement.is_anchored(change, place) or self._keeps_header(placement, change)
+        )
         if all(placement.touches(change, place)) and not is_adrift:
             return False
         theirs, (above, below) = placement.theirs, placement.edges(change)
@@ -184,6 +186,13 @@ class Finder:
             if score(i, j) and (is_suspect or score(i, j) >= score(i, taken)):
                 return True
         return False
+
+    def _keeps_header(self, placement: Placement, change: Change) -> bool:
+        """Whether the header of its block is still alike, leaving aside what is under it."""
+        i = self.difference.block(change)
+        if (j := placement.pairs.get(i)) is None:
+            return False
+        return likeness(terms(self.base.text(i)), terms(placement.theirs.text(j))) > ALIKE
 
     def _moved(self, change: Change) -> Spot | None:
         """The one other block that has the code, if something shows that it is the same code."""
@@ -207,10 +216,17 @@ class Finder:
             found, is_doubtful = intact, is_doubtful and None in self.difference.neighbours(change)
         if len(found) != 1 or is_doubtful or self._remains(change):
             return None
-        is_shown = self._moved_along(change, *found[0]) or self._stands_in_its_place(
-            change, found[0]
+        is_shown = (
+            self._moved_along(change, *found[0])
+            or self._stands_in_its_place(change, found[0])
+            or self._has_the_body(found[0].placement.theirs)
         )
         return found[0] if is_shown else None
+
+    def _has_the_body(self, helper: Excerpt) -> bool:
+        """Whether it is a version of the function, and more so than what has kept its name."""
+        was, kept, other = (_terms_in(side) for side in (self.base, self.theirs, helper))
+        return likeness(was, other) > max(ALIKE, likeness(was, kept))
 
     def _blocks_with(self, change: Change, theirs: Excerpt) -> set[int]:
         """The blocks in which a new statement equals its own, a neighbour or its header."""
@@ -331,7 +347,11 @@ def _terms(excerpt: Excerpt, index: int) -> Counter[str]:
     """Of a statement with its block. An import is known by its names, wherever they are from."""
     if excerpt.hashes[index].sort is Sort.IMPORT:
         return Counter(name.binds for name in imports_of(excerpt.statement(index)))
-    texts = map(excerpt.text, range(index, excerpt.hashes.end(index)))
+    return _terms_in(excerpt, range(index, excerpt.hashes.end(index)))
+
+
+def _terms_in(excerpt: Excerpt, run: range | None = None) -> Counter[str]:
+    texts = map(excerpt.text, run or range(len(excerpt.hashes)))
     return _terms_of("\n".join(texts), excerpt.is_code)
 
 
