@@ -12,8 +12,9 @@ _EDGE = "\0"  # a row at either end, so that a change there has a neighbour too
 
 
 class Placed(NamedTuple):
-    origin: int  # the offset in the base
-    splice: Splice  # into their text; it changes nothing if they have made the change
+    splice: Splice  # into their text
+    is_made: bool  # they have the change, and the splice changes nothing
+    origin: int  # its offset in ours if so, and else in the base
 
 
 def place_untouched(base: str, ours: str, theirs: str) -> list[Placed] | None:
@@ -23,18 +24,20 @@ def place_untouched(base: str, ours: str, theirs: str) -> list[Placed] | None:
     they are from, or they may be a copy.
     """
     old, mine, new = ([_EDGE, *rows_of(text), _EDGE] for text in (base, ours, theirs))
-    origins, offsets = (list(accumulate(map(len, rows), initial=-1)) for rows in (old, new))
+    in_old, in_mine, in_new = (list(accumulate(map(len, x), initial=-1)) for x in (old, mine, new))
     found = []
     for was, now in gaps_between(equal_pairs(old, mine), range(len(old)), range(len(mine))):
-        text = "".join(mine[now.start : now.stop])
-        place = _place(old, was, new)
-        if not place and text.strip() and not _starts(old, was, new):
-            has_moved = any(_count(new, old[i]) > _count(mine, old[i]) for i in was)
-            place = None if has_moved else _place(mine, now, new)
-        if not place:
+        text, is_made = "".join(mine[now.start : now.stop]), not _starts(old, was, new)
+        # Rows alone cannot show that code is gone, and has not just moved.
+        if is_made and (
+            not text.strip() or any(_count(new, old[i]) > _count(mine, old[i]) for i in was)
+        ):
             return None
-        found.append(Placed(origins[was.start], Splice(offsets[place[0]], offsets[place[1]], text)))
-    found.sort(key=lambda placed: placed.splice)
+        if not (place := _place(mine, now, new) if is_made else _place(old, was, new)):
+            return None
+        splice = Splice(in_new[place[0]], in_new[place[1]], text)
+        found.append(Placed(splice, is_made, in_mine[now.start] if is_made else in_old[was.start]))
+    found.sort()
     return None if any(a.splice.end >= b.splice.start for a, b in pairwise(found)) else found
 
 

@@ -30,7 +30,7 @@ def merge_file(base: File, ours: File, theirs: File) -> bytes | None:
         result = merged(new, (change.splice for change in changes))
         scopes = {_scope_at(new, new.index_at(change.splice.start)) for change in changes}
         if (
-            _has_strayed(old, new, result, changes)
+            _has_strayed(old, mine, new, result, changes)
             or _has_double(old, mine, new, result)
             or _has_copy(old, mine, result, scopes)
         ):
@@ -47,18 +47,21 @@ def unmerged(base: File, ours: File, theirs: File) -> bytes:
 
 
 def _has_strayed(
-    base: Document, theirs: Document, result: Document, changes: Sequence[Placed]
+    base: Document, ours: Document, theirs: Document, result: Document, changes: Sequence[Placed]
 ) -> bool:
-    """Whether a change is in another scope now, though its own is still defined or still used.
+    """Whether a change is in another scope now, and that may be only a copy of its own.
 
-    That one lives on in some way, and the rows here may be only a copy.
+    So it is if its own is still defined or used, or if the other has the change or is named by it.
     """
     names = set(words(result.text))
-    for origin, splice in changes:
-        was = _scope_at(base, base.index_at(origin))
+    for splice, is_made, origin in changes:
+        side = ours if is_made else base
+        was = _scope_at(side, side.index_at(origin))
         now = _scope_at(theirs, theirs.index_at(splice.start))
-        lost = {was.rpartition(".")[2]} - {now.rpartition(".")[2]}
-        if was != now and (find_scopes(theirs, was) or lost & names):
+        (outer, _, old), new = was.rpartition("."), now.rpartition(".")[2]
+        went_with_class = old == new and not find_scopes(theirs, outer)
+        lives_on = find_scopes(theirs, was) or (old in names and not went_with_class)
+        if was != now and (lives_on or is_made or new in words(splice.text)):
             return True
     return False
 
