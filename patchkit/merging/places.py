@@ -154,16 +154,15 @@ class Finder:
         return any(touches) and names.isdisjoint(used)
 
     def _has_copied_row(self, placement: Placement, change: Change) -> bool:
-        """Whether a new one like it has the rows that we change, and so may need the change too."""
+        """Whether a new statement has the rows that we change, and so may need the change too."""
         theirs = placement.theirs
         was, now = (
             {row.strip() for index in run for row in side.text(index).splitlines()}
             for side, run in ((self.base, change.old), (self.ours, change.new))
         )
-        score = _similarity(self.base, theirs)
-        alike = (j for j in placement.all_added() if score(change.old.start, j))
+        added = placement.all_added()
         return bool(was - now) and any(
-            was - now <= set(map(str.strip, theirs.text(j).splitlines())) for j in alike
+            was - now <= set(map(str.strip, theirs.text(j).splitlines())) for j in added
         )
 
     def _has_second_candidate(self, placement: Placement, change: Change, place: range) -> bool:
