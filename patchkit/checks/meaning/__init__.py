@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.attributes import check_attributes
+from patchkit.checks.meaning.attributes import check_attributes, check_their_attributes
 from patchkit.checks.meaning.bypass import check_bypassed
 from patchkit.checks.meaning.calls import check_our_calls, check_their_calls
 from patchkit.checks.meaning.code import Patched
@@ -25,11 +25,13 @@ from patchkit.checks.meaning.typing_only import check_typing_only
 from patchkit.checks.meaning.unreachable import check_unreachable
 from patchkit.checks.static.blame import with_cause
 from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.portable.names import deep_stack
 
 __all__ = ["Patched", "check_meaning", "explained"]
 
 CHECKS: tuple[Check, ...] = (
     check_types,
+    check_their_attributes,
     check_their_calls,
     check_overrides,
     check_subclasses,
@@ -51,6 +53,7 @@ COMPARISONS: tuple[Callable[[Patched, Patched], Iterable[Finding]], ...] = (
 """These have something to say only of a release beside a pin."""
 
 
+@deep_stack()
 def check_meaning(release: Patched, pin: Patched | None = None) -> tuple[Finding, ...]:
     """What the upgrade from `pin` breaks; without one, warnings of what the patches add."""
     found = [each for check in CHECKS for each in beyond_pin(check, release, pin)]
@@ -75,9 +78,12 @@ def _weighed(finding: Finding, release: Patched, pin: Patched) -> Finding:
     """Make it a warning unless the upgrade is to blame."""
     if finding.is_warning:
         return finding
-    if finding.patch and finding.patch not in {patch.name for patch in pin.plan.specs}:
+    on_pin = {patch.name for patch in pin.plan.specs}
+    # Blame is a guess where the line is upstream's, and a guess must not excuse a fault.
+    is_certain = not on_pin or release.is_ours(finding.file, finding.line)
+    if finding.patch and finding.patch not in on_pin and is_certain:
         hint = f"The patch does not apply to {pin.version}, so this may be no new fault."
         return replace(finding, is_warning=True, hint=hint)
-    if finding.check == "attributes" and (reason := doubt(finding, release, pin)):
+    if finding.check in ("attributes", "calls") and (reason := doubt(finding, release, pin)):
         return replace(finding, is_warning=True, hint=reason)
     return finding

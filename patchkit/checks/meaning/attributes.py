@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from patchkit.checks.meaning.code import Code, Patched
 from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.guards import asked_name, is_for_types, is_guarded
+from patchkit.checks.meaning.guards import asked_name, is_for_types, is_guarded, is_only_set
 from patchkit.checks.meaning.history import Loss, changed, described
+from patchkit.checks.meaning.interface import changed_interfaces
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
 
@@ -35,32 +36,60 @@ def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
         was = _upstream_bindings(use, on_pin[use.holder, use.name], pin)
         now = _bindings(use, release.after)
         if any(not release.wrote(each) for each in now):
-            if was and not _is_called(use, release.after) and _became_method(was[0], now[0]):
-                message = f"`{use.holder}.{use.name}` is now a method, and is not called"
-                yield _finding(use, message, changed(was[0], now[0], release, pin), False)
+            if was and _became_method(was[0], now[0]):
+                yield from _uncalled(use, changed(was[0], now[0], release, pin), release.after)
             continue
         if use.owner and _serves_any_name(use.owner, release.after):
+            continue
+        if was and _overrides_another_package(was[0], pin.after):
             continue
         if not (was and use.owner):
             was = [] if now else _vanished(use.name, release, pin)
         if was and not any(each.is_function for each in now):
             upstream = described(Loss(was[0], use.owner), release, pin)
-            yield _missing(use, was[0], bool(now), upstream, release)
+            yield _missing(use, was[0], bool(now), upstream, release.after)
+
+
+def check_their_attributes(release: Patched) -> Iterator[Finding]:
+    """Upstream's uses of a member that the patches take out of its class."""
+    code = release.after
+    for old, new in changed_interfaces(release):
+        if new or not (old.parent and old.parent.is_class):
+            continue
+        for module in code.modules_with(old.name, r"\.{}"):
+            for node in code.nodes_with(module, f".{old.name}"):
+                if isinstance(node, ast.Attribute) and node.attr == old.name:
+                    value = code.names.value(node.value, module.scope_at(node.lineno))
+                    if value and _has_lost(value.definition, old, code):
+                        holder = ast.unparse(node.value)
+                        use = Use(
+                            module.path, node.lineno, node, holder, old.name, value.definition
+                        )
+                        yield _missing(use, old, False, "", code)
+
+
+def _has_lost(owner: Definition, old: Definition, code: Code) -> bool:
+    lineage = {(cls.path, cls.qualname) for cls in code.names.lineage(owner)}
+    had_it = old.parent is not None and (old.path, old.parent.qualname) in lineage
+    is_served = _serves_any_name(owner, code) or _overrides_another_package(old, code)
+    return had_it and not is_served and not code.names.members(owner, old.name)
 
 
 def _uses(release: Patched) -> Iterator[Use]:
     names = release.after.names
-    for module in release.modules():
-        for node in release.our_nodes[module]:
-            asked = (node.value, node.attr) if isinstance(node, ast.Attribute) else asked_name(node)
-            if not asked or not release.is_ours(module.path, line := vars(node)["end_lineno"]):
+    for module, nodes in release.our_nodes.items():
+        for node in nodes:
+            if not (asked := asked_name(node)):
                 continue
-            (holder, name), scope = asked, module.scope_at(line)
-            if names.is_foreign(holder, scope) or is_for_types(release.after, module.path, node):
+            holder, name = asked
+            line = node.args[1].lineno if isinstance(node, ast.Call) else vars(node)["end_lineno"]
+            scope = module.scope_at(line)
+            if not release.is_ours(module.path, line) or names.is_foreign(holder, scope):
                 continue
-            value = names.value(holder, scope)
-            owner = value.definition if value and not value.definition.is_function else None
-            yield Use(module.path, line, node, ast.unparse(holder), name, owner)
+            if not is_for_types(release.after, module.path, node):
+                value = names.value(holder, scope)
+                owner = value.definition if value and not value.definition.is_function else None
+                yield Use(module.path, line, node, ast.unparse(holder), name, owner)
 
 
 def _upstream_bindings(use: Use, alike: list[Use], pin: Patched) -> list[Definition]:
@@ -76,15 +105,19 @@ def _bindings(use: Use, code: Code) -> list[Definition]:
         return []
     found = code.names.members(use.owner, use.name)
     if use.owner.is_class:
-        return found
-    served = Definition(use.owner.path, use.name, use.owner.node, use.owner)
-    return found or [served] if _is_offered(use.owner, use.name, code) else []
+        # A mixin's `self` is one of the classes that it is mixed into.
+        hosts = code.names.descendants(use.owner) if use.holder == "self" and not found else ()
+        return found or [each for cls in hosts for each in code.names.members(cls, use.name)]
+    if not _is_offered(use.owner, use.name, code):
+        return []
+    return found or [Definition(use.owner.path, use.name, use.owner.node, use.owner)]
 
 
 def _is_offered(module: Definition, name: str, code: Code) -> bool:
     """`envs` declares its variables only for type checkers, and serves those of a table."""
     interface = code.files.interface(module.path)
-    if interface and name in interface["typing_names"] and "__getattr__" in module.members:
+    declared = module.members.get(name, ())
+    if interface and name in interface["typing_names"] and any(d.annotation for d in declared):
         return _is_quoted(name, module, code)
     if interface and interface["makes_names"] and not code.names.members(module, name):
         return _is_quoted(name, module, code) or bool(code.names.module(f"{module.name}.{name}"))
@@ -96,13 +129,25 @@ def _is_quoted(name: str, module: Definition, code: Code) -> bool:
     return any(isinstance(node, ast.Constant) and node.value == name for node in nodes)
 
 
+def _overrides_another_package(method: Definition, code: Code) -> bool:
+    """Whether it shows that a base outside the target has the name too."""
+    if not (method.is_method and method.parent):
+        return False
+    bases = (base for cls in code.names.lineage(method.parent) for base in code.names.bases(cls))
+    passes_on = f"super().{method.name}" in ast.unparse(method.node)
+    is_alone = len(code.names.members(method.parent, method.name)) == 1
+    return (passes_on or "override" in method.decorators) and is_alone and None in bases
+
+
 def _serves_any_name(owner: Definition, code: Code) -> bool:
     return owner.is_class and bool(code.names.members(owner, "__getattr__"))
 
 
 def _vanished(name: str, release: Patched, pin: Patched) -> list[Definition]:
     """The pin's attributes of this name, if nothing in the release has or uses one."""
-    used = re.compile(rb"\.%s\b" % re.escape(name.encode()))
+    if any(hasattr(builtin, name) for builtin in (bytes, dict, float, int, list, set, str)):
+        return []
+    used = re.compile(rb"\.%s(?!\w)" % re.escape(name.encode()))
     if any(map(used.search, release.before.texts.values())) or _attributes(name, release.after):
         return []
     return _attributes(name, pin.before)
@@ -114,28 +159,28 @@ def _attributes(name: str, code: Code) -> list[Definition]:
 
 
 def _became_method(was: Definition, now: Definition) -> bool:
-    return [each.is_method and not each.is_property for each in (was, now)] == [False, True]
+    return now.is_method and not now.is_property and (was.is_property or not was.is_method)
 
 
-def _is_called(use: Use, code: Code) -> bool:
-    is_asked = isinstance(use.node, ast.Call)
-    return is_asked or getattr(next(code.around(use.path, use.node)), "func", None) is use.node
+def _uncalled(use: Use, upstream: str, code: Code) -> Iterator[Finding]:
+    user = next(code.around(use.path, use.node))
+    if isinstance(use.node, ast.Attribute) and getattr(user, "func", None) is not use.node:
+        may_be_called_later = isinstance(user, ast.Call | ast.keyword | ast.Assign)
+        message = f"`{use.holder}.{use.name}` is now a method, and is not called"
+        yield _finding(use, message, upstream, may_be_called_later)
 
 
-def _missing(use: Use, was: Definition, is_ours: bool, upstream: str, release: Patched) -> Finding:
-    node, owner = use.node, use.owner or was.parent or was
-    message = f"`{owner.name}` has no attribute `{use.name}`"
-    is_target = isinstance(getattr(node, "ctx", None), ast.Store)
-    is_read = isinstance(next(release.after.around(use.path, node)), ast.AugAssign)
-    is_asked = isinstance(node, ast.Call)
-    if is_ours or (is_target and not is_read) or (is_asked and last_name(node) == "setattr"):
+def _missing(use: Use, was: Definition, is_set_by_us: bool, upstream: str, code: Code) -> Finding:
+    if is_set_by_us or is_only_set(code, use.path, use.node):
         message = f"only the patches set `{use.holder}.{use.name}`, and upstream does not read it"
         return _finding(use, message, upstream, True)
-    if isinstance(node, ast.Call):
-        has_answer = last_name(node) == "hasattr" or len(node.args) > 2
-        ending = f", so `{last_name(node)}` never finds it"
-        return _finding(use, message + ending, upstream, has_answer)
-    return _finding(use, message, upstream, is_guarded(release.after, use.path, node, use.name))
+    message = f"`{(use.owner or was.parent or was).name}` has no attribute `{use.name}`"
+    if use.owner is None:
+        message = f"`{use.holder}` is taken for a {message.replace(' has', ', which has', 1)}"
+    if isinstance(use.node, ast.Call):
+        message += f", so `{last_name(use.node)}` never finds it"
+    is_expected = is_guarded(code, use.path, use.node, "AttributeError")
+    return _finding(use, message, upstream, is_expected)
 
 
 def _finding(use: Use, message: str, upstream: str, is_warning: bool) -> Finding:

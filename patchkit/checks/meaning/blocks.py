@@ -20,7 +20,8 @@ def touched_blocks(release: Patched) -> Iterator[Block]:
     while pending:
         block = pending.pop()
         touched = [each for each in block.statements if release.touches(block.path, each)]
-        yield from [block] * bool(touched)
+        if touched:
+            yield block
         for statement in touched:
             scope, owner = block.scope, block.owner
             if isinstance(statement, DEFINITIONS):

@@ -26,7 +26,7 @@ def check_bypassed(release: Patched, pin: Patched) -> Iterator[Finding]:
                 subject=definition.name,
                 message=message,
                 upstream=upstream,
-                hint="Patch the code that runs now too, or waive this if the patch is not for it.",
+                hint="Patch the code that runs now too, unless the patch is not for it.",
                 is_warning=True,
             )
 
@@ -35,20 +35,22 @@ def _bypasses(
     definition: Definition, copies: list[Definition], release: Patched, pin: Patched
 ) -> Iterator[tuple[str, str]]:
     name, code = f"the patched `{definition.qualname}`", release.after
-    if unused := _newly_unused(definition, release, pin):
-        successors = _in_place_of(unused, release, pin) or _new(copies, release, pin)
+    if definition.is_method and _lost_users(definition.parent, release, pin):
+        return  # its class has the finding
+    if unused := _lost_users(definition, release, pin):
+        successors = _in_place_of(unused, release, pin) or _new_and_used(copies, release, pin)
         said = f"`{unused.qualname}` had users in {pin.version} and has none in {release.version}"
         instead = f"; {_listed(successors)} is used instead" if successors else ""
         yield f"{name} no longer runs", said + instead
         return
-    if not definition.is_function or _newly_unused(definition.parent, release, pin):
+    if not definition.is_function:
         return
-    overrides = _new(list(_overrides(definition, code)), release, pin)
+    overrides = _new_and_used(list(_overrides(definition, code)), release, pin)
     if overrides:
         said = f"{_listed(overrides)} is new in {release.version}, and does not call it"
         yield f"{name} does not run for every subclass", said
     twins = [*copies, *_namesakes(definition, code)]
-    if twins := _new([each for each in twins if each not in overrides], release, pin):
+    if twins := _new_and_used([each for each in twins if each not in overrides], release, pin):
         yield (
             f"{name} has a twin without the patch",
             f"{_listed(twins)} is new in {release.version}",
@@ -69,29 +71,35 @@ def _patched(release: Patched) -> Iterator[tuple[Definition, int]]:
                 yield each, next(ours, each.line)
 
 
-def _newly_unused(
-    definition: Definition | None, release: Patched, pin: Patched, seen: tuple[Definition, ...] = ()
-) -> Definition | None:
-    """The definition, if it has lost its users; or the one that has, if only such ones use it."""
-    if definition is None or definition.parent is None or definition in seen:
-        return None
-    if not is_used(definition, release.after):
-        old = counterpart(definition, pin.after)
-        return definition if old and is_used(old, pin.after) else None
-    cause = None
-    for user in users(definition, release.after) if not definition.name.endswith("__") else ():
-        # Within one file only: following every chain of callers would parse the whole target.
-        if user.path != definition.path:
+def _lost_users(start: Definition | None, release: Patched, pin: Patched) -> Definition | None:
+    """A definition that has lost its users, if `start` is that or is used only through such ones.
+
+    Users are followed within one file: every chain of callers would mean parsing the whole target.
+    """
+    cause, chain = None, [start] if start and start.parent else []
+    for each in chain:
+        if lost := next((d for d in (each, each.parent) if d and _is_left(d, release, pin)), None):
+            cause = cause or lost
+            continue
+        if each.name.endswith("__") or not is_used(each, release.after):
             return None
-        chain = (*seen, definition)
-        cause = _newly_unused(user, release, pin, chain)
-        if not (cause := cause or _newly_unused(user.parent, release, pin, chain)):
-            return None
+        for user in users(each, release.after):
+            if user.path != each.path or user.parent is None:
+                return None
+            chain += [] if user in chain else [user]
     return cause
 
 
+def _is_left(definition: Definition, release: Patched, pin: Patched) -> bool:
+    """Whether it had users on the pin, and has none now."""
+    if definition.parent is None or is_used(definition, release.after):
+        return False
+    old = counterpart(definition, pin.after)
+    return old is not None and is_used(old, pin.after)
+
+
 def _in_place_of(unused: Definition, release: Patched, pin: Patched) -> list[Definition]:
-    """The like of it that its former users name now, and did not before."""
+    """What its former users name now and did not before: the one that is most like it."""
     old, found = counterpart(unused, pin.after), list[Definition]()
     for user in dict.fromkeys(users(old, pin.after)) if old else ():
         if now := counterpart(user, release.after):
@@ -172,15 +180,22 @@ def _copies(functions: list[Definition], release: Patched) -> dict[Definition, l
     return copies
 
 
-def _new(found: list[Definition], release: Patched, pin: Patched) -> list[Definition]:
+def _new_and_used(found: list[Definition], release: Patched, pin: Patched) -> list[Definition]:
     """Those that the pin does not have, that are used, and that the patches leave as they are."""
     return [
         each
         for each in dict.fromkeys(found)
         if not any(release.is_ours(each.path, line) for line in each.lines)
         if not _was_on_pin(each, release, pin)
-        if is_used(each.parent if each.is_method and each.parent else each, release.after)
+        if _is_in_use(each, release, pin)
     ]
+
+
+def _is_in_use(function: Definition, release: Patched, pin: Patched) -> bool:
+    """A method of a new class is in use if that class is."""
+    owner = function.parent
+    is_class_new = owner and owner.is_class and not _was_on_pin(owner, release, pin)
+    return is_used(owner if owner and is_class_new else function, release.after)
 
 
 def _was_on_pin(definition: Definition, release: Patched, pin: Patched) -> bool:

@@ -15,6 +15,7 @@ from patchkit.checks.meaning.signatures import Misfit, Signature, init_of_fields
 from patchkit.checks.static.finding import Finding
 
 CALLED_ON_INSTANCE = ("__call__", "forward")  # torch's modules pass a call on to the second
+_BOUND_TO_NO_INSTANCE = ("classmethod", "staticmethod")
 
 
 def check_our_calls(release: Patched, pin: Patched) -> Iterator[Finding]:
@@ -31,7 +32,7 @@ def check_our_calls(release: Patched, pin: Patched) -> Iterator[Finding]:
 def check_their_calls(release: Patched) -> Iterator[Finding]:
     """Upstream's calls of a function whose parameters the patches change."""
     for old, new in changed_interfaces(release):
-        # ty finds the calls of a class.
+        # ty finds the calls of a constructor.
         if not (new and old.is_function and new.is_function) or old.name == "__init__":
             continue
         for call in calls_of(new, release.after):
@@ -56,7 +57,7 @@ def callees(call: Call, code: Code) -> Iterable[Definition]:
 
 def calls_of(function: Definition, code: Code) -> Iterator[Call]:
     """The calls that may reach a function."""
-    for module in code.modules_with(function.name, r"(?<!def )\b{}\("):
+    for module in code.modules_with(function.name, r"(?<!def ){}\("):
         calls = code.calls(module, function.name)
         yield from (call for call in calls if function in callees(call, code))
     if function.parent and function.name in CALLED_ON_INSTANCE:
@@ -73,7 +74,7 @@ def _known_callee(call: Call, code: Code) -> Definition | None:
     if value.definition.is_function:
         holder = isinstance(callee, ast.Attribute) and code.names.value(callee.value, call.scope)
         is_unbound = holder and holder.definition.is_class and not holder.is_instance
-        passes_self = is_unbound and not value.definition.decorators
+        passes_self = is_unbound and value.definition.decorators.isdisjoint(_BOUND_TO_NO_INSTANCE)
         return None if passes_self else value.definition
     hooks = CALLED_ON_INSTANCE if value.is_instance else ("__init__",)
     methods = (each for name in hooks for each in code.names.members(value.definition, name))
@@ -83,8 +84,7 @@ def _known_callee(call: Call, code: Code) -> Definition | None:
     lineage = code.names.lineage(value.definition)
     if any(each.decorators for each in lineage):
         return None  # a decorator may write its `__init__`, and ty knows those that do
-    has_arguments = call.node.args or call.node.keywords
-    return method or (init_of_fields(lineage) if has_arguments else None)
+    return method or init_of_fields(lineage)
 
 
 def _broken(call: Call, earlier: list[Call], release: Patched, pin: Patched) -> Iterator[Finding]:
@@ -92,19 +92,19 @@ def _broken(call: Call, earlier: list[Call], release: Patched, pin: Patched) -> 
     if not earlier or not all(_misfit(call.node, each) for each in callees(call, release.after)):
         return
     now = {each.qualname: each for each in callees(call, release.after)}
-    misfits = {name: _misfit(call.node, function) for name, function in now.items()}
     for old in earlier if now else ():
         is_known = _known_callee(old, pin.after) and _known_callee(call, release.after)
         for was in callees(old, pin.after):
             name = next(iter(now)) if is_known else was.qualname
-            if (misfit := misfits.get(name)) and not _misfit(call.node, was):
+            if name not in now or Signature.of(was).misfit(call.node):
+                continue
+            refusal = Signature.of(now[name]).misfit(call.node)
+            swallowed = None if _misfit(call.node, was) else _misfit(call.node, now[name])
+            if misfit := refusal or swallowed:
                 finding = _finding(call, now[name], misfit, release.after)
-                is_swallowed = not Signature.of(now[name]).misfit(call.node)
-                yield replace(
-                    finding,
-                    upstream=changed(was, now[name], release, pin),
-                    is_warning=finding.is_warning or is_swallowed,
-                )
+                upstream = changed(was, now[name], release, pin)
+                is_warning = finding.is_warning or not refusal
+                yield replace(finding, upstream=upstream, is_warning=is_warning)
 
 
 def _misfit(call: ast.Call, function: Definition) -> Misfit | None:
@@ -120,5 +120,5 @@ def _finding(call: Call, function: Definition, misfit: Misfit, code: Code) -> Fi
         line=next((k.lineno for k in keywords if k.arg == misfit.keyword), call.node.lineno),
         subject=misfit.keyword or last_name(call.node),
         message=f"`{function.qualname}` {misfit.reason}",
-        is_warning=is_guarded(code, path, call.node, last_name(call.node)),
+        is_warning=is_guarded(code, path, call.node, "TypeError"),
     )

@@ -90,7 +90,7 @@ class Code:
 
     def defined_as(self, name: str) -> Iterator[Definition]:
         """Every class, function and method of this name."""
-        modules = self.modules_with(name, r"(?:class|def) +{}\b")
+        modules = self.modules_with(name, r"(?:class|def) +{}(?!\w)")
         found = (each for module in modules for each in module.nested() if each.name == name)
         return (each for each in found if each.is_class or each.is_function)
 

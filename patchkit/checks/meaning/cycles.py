@@ -24,13 +24,15 @@ def check_cycles(release: Patched) -> Iterator[Finding]:
     before, after = _Modules(release.before), _Modules(release.after)
     in_cycles = after.in_cycles_with(changed)
     only = {package for module in in_cycles for package in _with_packages(module)}
-    reported = set()
+    reported: set[str] = set()
     for first in [*changed, *sorted(in_cycles.difference(changed))]:
         # What lies outside the cycles cannot come back into them, and `changed` has run it all.
         error = _error_of(first, after, None if first in changed else only)
         if error and error.subject not in reported and not _error_of(first, before, None):
-            reported.add(error.subject)
-            yield _finding(first, error, after, release)
+            finding = _finding(first, error, after, release)
+            if (place := f"{finding.file}:{finding.line}") not in reported:
+                yield finding
+            reported |= {error.subject, place}
 
 
 def _with_packages(module: str) -> list[str]:

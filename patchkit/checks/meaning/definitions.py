@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from patchkit.checks.meaning.running import dotted, imported_from, names_bound
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -74,6 +76,25 @@ class Definition:
             inner = ast.iter_child_nodes(chain[0])
             pending += ((child, *chain) for child in inner if _spans(child, line))
 
+    @cached_property
+    def unsteady(self) -> set[str]:
+        """What may be another thing in one part of a function than its bindings say.
+
+        That is what `isinstance` tests, and the variables of comprehensions, lambdas and the like.
+        """
+        found: set[str] = set()
+        for node in ast.walk(self.node) if self.is_function else ():
+            match node:
+                case ast.Call(ast.Name("isinstance"), [tested, _]):
+                    found.add(dotted(tested))
+                case ast.comprehension(target) | ast.NamedExpr(target):
+                    found.update(name for part in ast.walk(target) for name in names_bound(part))
+                case ast.Lambda(arguments):
+                    found.update(arg.arg for arg in arguments.args)
+                case ast.ExceptHandler() | ast.MatchAs():
+                    found.update(names_bound(node))
+        return found - {""}
+
     def nested(self) -> Iterator["Definition"]:
         """The members of a module or class, and those of the classes in it."""
         for member in (each for same in self.members.values() for each in same):
@@ -117,6 +138,8 @@ class Definition:
         assert isinstance(self.node, Function)
         own = [arg.arg for arg in parameters(self.node)[:1]]
         for statement in statements(self.node.body):
+            if name := _registered(statement, own):
+                yield Definition(self.path, name, statement, self.parent, self)
             for target, annotation, value in _assigned(statement):
                 match target:
                     case ast.Attribute(ast.Name(holder), name) if holder in own:
@@ -126,11 +149,10 @@ class Definition:
 
     def _imports(self, node: ast.Import | ast.ImportFrom) -> Iterator["Definition"]:
         for alias in node.names:
-            name = alias.asname or alias.name.partition(".")[0]
+            [name] = names_bound(alias)
             imported = alias.name if alias.asname else name
             if isinstance(node, ast.ImportFrom):
-                package = self.path.split("/")[: -node.level] if node.level else []
-                imported = ".".join(filter(None, [*package, node.module, alias.name]))
+                imported = f"{imported_from(node, self.path)}.{alias.name}"
             yield Definition(self.path, name, alias, self, self, imported=imported)
 
 
@@ -170,6 +192,20 @@ def _spans(node: ast.AST, line: int) -> bool:
         return bool(spot)  # such as a list of parameters, but no operator
     first = spot["decorator_list"][0].lineno if spot.get("decorator_list") else spot["lineno"]
     return bool(first <= line <= spot["end_lineno"])
+
+
+def _registered(statement: ast.stmt, own: list[str]) -> str:
+    """The attribute that `setattr(self, "name", ...)` or torch's `register_buffer` sets."""
+    match statement:
+        case ast.Expr(
+            ast.Call(ast.Name("setattr"), [ast.Name(holder), ast.Constant(str() as name), *_])
+            | ast.Call(
+                ast.Attribute(ast.Name(holder), "register_buffer" | "register_parameter"),
+                [ast.Constant(str() as name), *_],
+            )
+        ) if holder in own:
+            return name
+    return ""
 
 
 def _assigned(statement: ast.stmt) -> list[tuple[ast.AST, ast.expr | None, ast.expr | None]]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from patchkit.checks.meaning.code import Code, Patched
 from patchkit.checks.meaning.definitions import last_name
-from patchkit.checks.meaning.guards import is_for_types, is_guarded
+from patchkit.checks.meaning.guards import is_for_types, is_guarded, is_only_set
 from patchkit.checks.meaning.history import losses
 from patchkit.checks.meaning.interface import dependants
 from patchkit.checks.meaning.surplus import surplus
@@ -114,8 +114,8 @@ def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
     node = _node_of(diagnostic, code)
     message = _message(diagnostic, node, code)
     if check == "calls" and not isinstance(node, ast.keyword):
-        is_argument = diagnostic.rule != "missing-argument"
-        calls = [node, *code.around(path, node)][is_argument:]
+        is_call = diagnostic.rule == "missing-argument"  # the others point at an argument
+        calls = [node] if is_call else code.around(path, node)
         node = next((each for each in calls if isinstance(each, ast.Call)), node)
     subject = _subject(node, message)
     if isinstance(node, ast.Tuple):  # it is the result that does not unpack
@@ -124,15 +124,16 @@ def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
         return None
     if check == "imports" and not _is_optional_import(code, path, node, subject):
         return None
+    error = {"attributes": "AttributeError", "names": "NameError"}.get(check, "TypeError")
     is_attribute = isinstance(node, ast.Attribute)
-    is_set = diagnostic.rule == "missing-attribute" and _is_only_set(code, path, node)
+    is_set = diagnostic.rule == "missing-attribute" and is_only_set(code, path, node)
     return Finding(
         check=check,
         file=path,
         line=getattr(node, "end_lineno" if is_attribute else "lineno"),
         subject=subject,
         message=message,
-        is_warning=is_set or check == "imports" or is_guarded(code, path, node, subject),
+        is_warning=is_set or check == "imports" or is_guarded(code, path, node, error),
     )
 
 
@@ -153,6 +154,8 @@ def _raises(rule: str, node: ast.AST, message: str) -> bool:
         return False  # in a quoted annotation
     if rule == "invalid-assignment":  # most are about declared types
         return "to unpack" in message or "read-only" in message
+    if isinstance(node, ast.Call) and "type `None`" in message:
+        return rule in ("invalid-context-manager", "not-iterable", "invalid-await")
     if "attribute" in rule:
         return not re.search("(type|on) `(None|object)`", message)
     return _CHECK_OF[rule] != "types" or not _ABOUT_NONE.search(message)
@@ -167,11 +170,6 @@ def _is_optional_import(code: Code, path: str, node: ast.AST, subject: str) -> b
         for item in here
         if code.files.is_ours(item["module"])
     )
-
-
-def _is_only_set(code: Code, path: str, node: ast.AST) -> bool:
-    is_target = isinstance(getattr(node, "ctx", None), ast.Store)
-    return is_target and not isinstance(next(code.around(path, node)), ast.AugAssign)
 
 
 def _subject(node: ast.AST, message: str) -> str:

@@ -1,4 +1,4 @@
-"""Reasons to think that an attribute which seems to be missing is there when the code runs."""
+"""Reasons to think that an attribute or keyword only seems to be missing."""
 
 import ast
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from patchkit.checks.meaning.code import Code, Patched
 from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.history import losses, named_in
+from patchkit.checks.meaning.guards import asked_name, is_only_set
+from patchkit.checks.meaning.history import counterpart, losses, named_in
 from patchkit.checks.meaning.signatures import calls_in
 from patchkit.checks.static.finding import Finding
 
@@ -14,6 +15,10 @@ from patchkit.checks.static.finding import Finding
 def doubt(finding: Finding, release: Patched, pin: Patched) -> str | None:
     """Upstream may only have annotated a value, so that its type is known for the first time."""
     name, code = finding.subject, release.after
+    if quoting := _newly_quoted_by(finding, release, pin):
+        return f"`{quoting.qualname}` now has the name as a string, and may still accept it."
+    if finding.check != "attributes":
+        return None
     owners = [each for each in named_in(finding.message, code) if each.is_class]
     is_lost = bool(losses(finding, release, pin))
     for module in (each for each in named_in(finding.message, code) if not each.parent):
@@ -35,6 +40,19 @@ def doubt(finding: Finding, release: Patched, pin: Patched) -> str | None:
     return None
 
 
+def _newly_quoted_by(finding: Finding, release: Patched, pin: Patched) -> Definition | None:
+    """An alias, a decorator that maps old keywords and a loop of `setattr` all look like this."""
+
+    def quotes(definition: Definition | None) -> bool:
+        nodes = ast.walk(definition.node) if definition else ()
+        return any(isinstance(n, ast.Constant) and n.value == finding.subject for n in nodes)
+
+    for named in named_in(finding.message.replace(".__init__`", "`"), release.before):
+        if named.parent and quotes(named) and not quotes(counterpart(named, pin.before)):
+            return named
+    return None
+
+
 class _Setter(NamedTuple):
     path: str
     line: int
@@ -46,14 +64,10 @@ def _set_from_outside(name: str, code: Code) -> Iterator[_Setter]:
     """Each `other.name = ...` and `setattr(other, "name", ...)`."""
     for module in code.modules_with(name, r"""(?<!self)\.{}\s*[,:=]|["']{}["']\s*,"""):
         for node in code.nodes_with(module, name):
-            match node:
-                case ast.Attribute(holder, found, ast.Store()) if ast.unparse(holder) != "self":
-                    pass
-                case ast.Call(ast.Name("setattr"), [holder, ast.Constant(str() as found), *_]):
-                    pass
-                case _:
-                    continue
-            if found == name:
-                value = code.names.value(holder, module.scope_at(node.lineno))
-                owner = value.definition if value else None
-                yield _Setter(module.path, node.lineno, ast.unparse(node), owner)
+            asked = asked_name(node)
+            if asked and asked[1] == name and is_only_set(code, module.path, node):
+                holder, line = asked[0], vars(node)["lineno"]
+                if isinstance(node, ast.Call) or ast.unparse(holder) != "self":
+                    value = code.names.value(holder, module.scope_at(line))
+                    owner = value.definition if value else None
+                    yield _Setter(module.path, line, ast.unparse(node), owner)

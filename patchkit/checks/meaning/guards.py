@@ -4,56 +4,66 @@ import ast
 
 from patchkit.checks.meaning.code import Code
 from patchkit.checks.meaning.definitions import Function, last_name
+from patchkit.checks.meaning.running import catches, evaluates_annotations, truth
 from patchkit.checks.meaning.signatures import calls_in
-
-# `except Exception` is not among them: it hides the fault, and does not expect it.
-_EXPECTED = {"AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError"}
 
 
 def asked_name(node: ast.AST) -> tuple[ast.expr, str] | None:
-    """The object and the name in a call such as `getattr(config, "name")`."""
+    """The object and the name in `config.name`, or in a call such as `getattr(config, "name")`."""
     match node:
+        case ast.Attribute(holder, name):
+            return holder, name
         case ast.Call(
             ast.Name("getattr" | "hasattr" | "setattr" | "delattr"),
             [holder, ast.Constant(str() as name), *_],
-        ):
+        ) if name.isidentifier():
             return holder, name
     return None
 
 
-def is_guarded(code: Code, path: str, node: ast.AST, name: str) -> bool:
-    """Whether a handler catches the error, or the function asks for the name before it uses it."""
+def has_answer(node: ast.AST) -> bool:
+    """Whether it is `hasattr`, or `getattr` with a default."""
+    if not isinstance(node, ast.Call):
+        return False
+    return last_name(node) == "hasattr" or (last_name(node) == "getattr" and len(node.args) > 2)
+
+
+def is_only_set(code: Code, path: str, node: ast.AST) -> bool:
+    """Whether the attribute is set there, and not read."""
+    if isinstance(node, ast.Call):
+        return last_name(node) == "setattr"
+    is_target = isinstance(getattr(node, "ctx", None), ast.Store)
+    return is_target and not isinstance(next(code.around(path, node)), ast.AugAssign)
+
+
+def is_guarded(code: Code, path: str, node: ast.AST, error: str) -> bool:
+    """Whether a handler names the error, or the function asks whether the attribute is there.
+
+    `except Exception` does not count: it hides the fault, and does not expect it.
+    """
+    inner, used = node, _as_text(node)
     for outer in code.around(path, node):
-        if isinstance(outer, ast.Try | ast.With) and node in outer.body and _catches(outer):
+        if catches(outer, error) and inner in vars(outer)["body"]:
             return True
         if isinstance(outer, Function | ast.Module):
-            asked = filter(None, map(asked_name, calls_in(outer)))
-            return any(each == name for _, each in asked)
-        node = outer
+            return bool(used) and used in map(_as_text, filter(has_answer, calls_in(outer)))
+        inner = outer
     return False
 
 
 def is_for_types(code: Code, path: str, node: ast.AST) -> bool:
-    """Whether it is part of an annotation, or stands under `if TYPE_CHECKING`."""
-    for outer in code.around(path, node):
-        if node in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
-            return not _evaluates_annotations(code.tree(path), outer)
-        is_typing = isinstance(outer, ast.If) and last_name(outer.test) == "TYPE_CHECKING"
-        if is_typing and node in getattr(outer, "body", ()):
+    """Whether it is in an annotation that is never evaluated, or under `if TYPE_CHECKING`."""
+    tree, around = code.tree(path), list(code.around(path, node))
+    for inner, outer in zip([node, *around], around, strict=False):
+        if inner in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
+            scope = next((n for n in around if isinstance(n, Function | ast.ClassDef)), None)
+            is_local = isinstance(outer, ast.AnnAssign) and isinstance(scope, Function)
+            return is_local or not (tree and evaluates_annotations(tree))
+        if isinstance(outer, ast.If) and truth(outer.test) is False and inner in outer.body:
             return True
-        node = outer
     return False
 
 
-def _evaluates_annotations(tree: ast.Module | None, holder: ast.AST) -> bool:
-    imports = (each for each in (tree.body if tree else ()) if isinstance(each, ast.ImportFrom))
-    names = (alias.name for each in imports if each.module == "__future__" for alias in each.names)
-    return "annotations" not in names and not isinstance(holder, ast.AnnAssign)
-
-
-def _catches(node: ast.Try | ast.With) -> bool:
-    if isinstance(node, ast.Try):
-        caught = [h.type for h in node.handlers if h.type and not isinstance(h.body[-1], ast.Raise)]
-    else:
-        caught = [i.context_expr for i in node.items if last_name(i.context_expr) == "suppress"]
-    return any(last_name(part) in _EXPECTED for each in caught for part in ast.walk(each))
+def _as_text(node: ast.AST) -> str:
+    asked = asked_name(node)
+    return f"{ast.unparse(asked[0])}.{asked[1]}" if asked else ""

@@ -10,22 +10,25 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from patchkit.checks.meaning.running import (
+    catches,
     dotted,
     evaluates_annotations,
     imported_from,
     names_bound,
     parts_run,
 )
+from patchkit.checks.static.portable.interface import makes_names
 from patchkit.checks.static.portable.syntax import parse
 
 ANY_NAME = "*"  # bound by a module that has names which reading cannot find
 
+# A header, which may take several rows, and then the rows that are deeper, blank or comments.
 _FUNCTION = re.compile(
     rb"\n(?P<indent>[ \t]*+)(?P<header>(?:async )?def (?:.*+\n(?=\1[ \t)\]]))*?[^#\n]*:)"
     rb"(?P<body>[ \t]*+(?:#.*+)?\r?(?:\n\1[ \t].*+|\n[ \t]*+(?:#.*+)?\r?(?=\n))++)"
 )
-_MAKES_NAMES = (b"globals()", b"sys.modules[", b"exec(")
-_GLOBAL = re.compile(rb"global ([\w, ]+)")
+_GLOBAL = re.compile(rb"\n[ \t]+global ([\w, ]+)")
+_IMPORT_ERRORS = ("ImportError", "Exception", "BaseException")
 
 
 class Step(NamedTuple):
@@ -49,7 +52,8 @@ def steps_of(path: str, data: bytes) -> tuple[Step, ...]:
         return UNKNOWN
     # A function may set these at any time.
     early = re.findall(r"\w+", b" ".join(_GLOBAL.findall(data)).decode())
-    early += [ANY_NAME] * any(words in data for words in _MAKES_NAMES)
+    if makes_names(data):
+        early.append(ANY_NAME)
     reader = _Reader(path, evaluates_annotations(tree))
     return (*(Step("bind", bound=name) for name in early), *reader.steps(tree.body, None))
 
@@ -78,7 +82,8 @@ class _Reader:
                     yield step
                 elif step.kind != "use" or step.name.partition(".")[0] not in in_class:
                     in_class.add(step.bound)
-                    yield from [step._replace(bound="")] * (step.kind != "bind")
+                    if step.kind != "bind":
+                        yield step._replace(bound="")
 
     def _own_steps(
         self, node: ast.AST, pending: list[ast.AST], in_class: set[str] | None
@@ -91,8 +96,8 @@ class _Reader:
                 return self._imports(node)
             case ast.Attribute(_, _, ast.Load()) if name := dotted(node):
                 is_imported = name.partition(".")[0] in self._imported
-                return [Step("use", node.lineno, name=name)] * is_imported
-            case ast.Try() | ast.With() if _forgives_imports(node):
+                return [Step("use", node.lineno, name=name)] if is_imported else []
+            case ast.Try() | ast.With() if catches(node, *_IMPORT_ERRORS):
                 handlers = getattr(node, "handlers", [])
                 pending += reversed(getattr(node, "finalbody", []))
                 body = tuple(self.steps([*node.body, *getattr(node, "orelse", [])], in_class))
@@ -118,13 +123,3 @@ class _Reader:
                 yield Step("bind", module=module if alias.asname else bound, bound=bound)
             else:
                 yield Step("from", alias.lineno, module, alias.name, bound)
-
-
-def _forgives_imports(node: ast.Try | ast.With) -> bool:
-    if isinstance(node, ast.With):
-        managers = (ast.unparse(item.context_expr) for item in node.items)
-        caught = [text for text in managers if "suppress(" in text]
-    else:
-        handlers = (each for each in node.handlers if not isinstance(each.body[-1], ast.Raise))
-        caught = [ast.unparse(each.type) if each.type else "Exception" for each in handlers]
-    return any(re.search(r"\b(ImportError|(Base)?Exception)\b", text) for text in caught)

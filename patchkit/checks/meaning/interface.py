@@ -31,14 +31,16 @@ def _affected(old: Definition, new: Definition | None, code: Code) -> Iterator[D
     name = old.parent.name if is_special and old.parent else old.name
     if new is None or _kind(old) != _kind(new) or (is_special and old.name != "__init__"):
         yield from code.modules_with(name)
-    elif old.is_class:
-        yield from code.modules_with(name, r"\b{}\(|\({}\)")  # builds or extends it
-    else:
+        return
+    yield from code.modules_with(name, "{} as ")
+    cls = new if new.is_class else new.parent if new.name == "__init__" else None
+    for each in [cls, *code.names.descendants(cls)] if cls else ():
+        yield from code.modules_with(each.name, r"(?<!\w){}\(")  # defines a subclass, or builds one
+    for module in code.modules_with(name, r"{}\(") if cls is None else ():
         was, now = Signature.of(old), Signature.of(new)
-        for module in code.modules_with(name, r"\b{}\("):
-            calls = (call.node for call in code.calls(module, name))
-            if any(now.misfit(call) and not was.misfit(call) for call in calls):
-                yield module
+        calls = (call.node for call in code.calls(module, name))
+        if any(now.misfit(call) and not was.misfit(call) for call in calls):
+            yield module
 
 
 def _is_narrowed(old: Definition, new: Definition) -> bool:

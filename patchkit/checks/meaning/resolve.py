@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from patchkit.checks.meaning.definitions import Definition, last_name
+from patchkit.checks.meaning.running import dotted
+from patchkit.checks.static.modules import files_for
 from patchkit.checks.static.portable.syntax import parse
 
 if TYPE_CHECKING:
@@ -31,6 +33,8 @@ class Resolver:
         self._lineages: dict[Definition, list[Definition]] = {}
 
     def value(self, node: ast.expr, scope: Definition) -> Value | None:
+        if dotted(node) in scope.unsteady:
+            return None
         match node:
             case ast.Name(name):
                 return self._agreed(self.bindings(name, scope))
@@ -55,11 +59,9 @@ class Resolver:
 
     def members(self, owner: Definition, name: str) -> list[Definition]:
         """What binds `owner.name`, nearest class first."""
-        if owner.is_class:
-            return [each for cls in self.lineage(owner) for each in cls.members.get(name, ())]
-        stars = (self.module(star.imported[:-2]) for star in owner.members.get("*", ()))
-        holders = (module for module in (owner, *stars) if module and name in module.members)
-        return next((holder.members[name] for holder in holders), [])
+        holders = self.lineage(owner) if owner.is_class else self._with_starred(owner)
+        found = (each for holder in holders for each in holder.members.get(name, ()))
+        return [each for each in found if "overload" not in each.decorators]
 
     def lineage(self, cls: Definition) -> list[Definition]:
         """The class and those of its ancestors that the target defines, each before its bases."""
@@ -78,17 +80,28 @@ class Resolver:
     def descendants(self, cls: Definition) -> list[Definition]:
         family = [cls]
         for base in family:
-            for module in self._code.modules_with(base.name, r"class \w+[^:]*\b{}\b|{} as "):
+            for module in self._code.modules_with(base.name, r"class [^()\s]+\([^)]*{}|{} as "):
                 classes = (each for each in module.nested() if each.is_class)
                 family += (c for c in classes if c not in family and base in self.bases(c))
         return family[1:]
 
     def is_foreign(self, node: ast.expr, scope: Definition) -> bool:
-        """Whether the expression starts from something that another package provides."""
+        """Whether the expression starts from another package, or a value of one of its types."""
         while isinstance(node, ast.Attribute | ast.Call):
             node = node.value if isinstance(node, ast.Attribute) else node.func
-        bindings = self.bindings(node.id, scope) if isinstance(node, ast.Name) else ()
-        return any(b.imported and not self._code.files.is_ours(b.imported) for b in bindings)
+        bindings = self.bindings(node.id, scope) if isinstance(node, ast.Name) else []
+        declared = (dotted(b.annotation).partition(".")[0] for b in bindings if b.annotation)
+        types = (b for name in declared if name != "Any" for b in self.bindings(name, scope))
+        imported = (each.imported for each in (*bindings, *types) if each.imported)
+        return not all(map(self._code.files.is_ours, imported))
+
+    def _with_starred(self, module: Definition) -> list[Definition]:
+        """The module, and those whose names it takes with `import *`."""
+        modules = [module]
+        for each in modules:
+            stars = (star.imported.removesuffix(".*") for star in each.members.get("*", ()))
+            modules += (m for m in map(self.module, stars) if m and m not in modules)
+        return modules
 
     def _member_value(self, owner: Definition, name: str) -> Value | None:
         found = self._agreed(self.members(owner, name)) if not owner.is_function else None
@@ -149,6 +162,5 @@ class Resolver:
         return Value(found.definition, True) if found and found.definition.is_class else None
 
     def module(self, name: str) -> Definition | None:
-        stem = name.replace(".", "/")
-        paths = (f"{stem}/__init__.py", f"{stem}.py") if self._code.files.is_ours(name) else ()
+        paths = files_for(name) if self._code.files.is_ours(name) else ()
         return next(filter(None, map(self._code.module, paths)), None)

@@ -47,7 +47,8 @@ def parts_run(node: ast.AST, annotations: bool) -> list[ast.AST]:
         case ast.Assign(targets, value):
             return [value, *targets]
         case ast.AnnAssign(target, annotation, value):
-            return [*([value, target] if value else []), *[annotation] * annotations]
+            assigned: list[ast.AST] = [value, target] if value else []
+            return [*assigned, annotation] if annotations else assigned
     if type(node).__name__ == "TypeAlias":  # new in Python 3.12
         return [next(ast.iter_child_nodes(node))]
     skipped = ["body", "type_params"] if isinstance(node, SCOPES) else []
@@ -80,3 +81,15 @@ def imported_from(node: ast.ImportFrom, path: str) -> str:
     """The module's full name, for an import in the file `path`."""
     package = path.split("/")[: -node.level] if node.level else []
     return ".".join([*package, node.module] if node.module else package)
+
+
+def catches(node: ast.AST, *errors: str) -> bool:
+    """Whether a `try` or `with suppress(...)` names one of these errors, and goes on after it."""
+    caught: list[ast.expr] = []
+    if isinstance(node, ast.Try):
+        handlers = (each for each in node.handlers if not isinstance(each.body[-1], ast.Raise))
+        caught += (each.type or ast.Name("BaseException") for each in handlers)
+    elif isinstance(node, ast.With):
+        managers = (item.context_expr for item in node.items)
+        caught += (each for each in managers if "suppress(" in ast.unparse(each))
+    return any(dotted(part) in errors for each in caught for part in ast.walk(each))

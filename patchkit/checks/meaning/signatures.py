@@ -30,11 +30,11 @@ class Signature(NamedTuple):
         args = function.node.args
         positional = [arg.arg for arg in (*args.posonlyargs, *args.args)]
         is_bound = function.is_method and "staticmethod" not in function.decorators
-        own = set(positional[:is_bound])
+        own = set(positional[:1] if is_bound else ())
         required = positional[: len(positional) - len(args.defaults)]
         required += (a.arg for a, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not d)
         return cls(
-            tuple(positional[is_bound:]),
+            tuple(name for name in positional if name not in own),
             frozenset(arg.arg for arg in (*args.args, *args.kwonlyargs)) - own,
             frozenset(required) - own,
             args.vararg is not None,
@@ -72,7 +72,10 @@ class Signature(NamedTuple):
 
 
 def init_of_fields(lineage: list[Definition]) -> Definition | None:
-    """The `__init__` that a base such as pydantic's or msgspec's makes of a class's fields."""
+    """The `__init__` that pydantic or msgspec makes of a class's fields."""
+    bases = {last_name(base) for cls in lineage for base in getattr(cls.node, "bases", ())}
+    if bases.isdisjoint(["BaseModel", "Struct"]):
+        return None
     members = (same[0] for cls in reversed(lineage) for same in cls.members.values())
     fields = {each.name: each for each in members if each.annotation and each.scope is each.parent}
     taken = [f for f in fields.values() if f.annotation and last_name(f.annotation) != "ClassVar"]
@@ -96,7 +99,7 @@ def _parameters(function: Definition) -> list[str]:
     later = sorted(signature.keywords.difference(signature.positional))
     names = [*signature.positional, *(["*"] if later or signature.takes_more else []), *later]
     words = [name if name in {"*", *signature.required} else f"{name}=..." for name in names]
-    return words + ["**"] * signature.takes_other_keywords
+    return [*words, "**"] if signature.takes_other_keywords else words
 
 
 def calls_in(node: ast.AST) -> Iterator[ast.Call]:

@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 
+from msgspec.structs import replace
+
 from patchkit.checks.meaning.code import Patched
 from patchkit.checks.static.finding import Finding
 
 Check = Callable[[Patched], Iterable[Finding]]
 
-# Code and messages change between releases, so they only choose among findings of one subject.
+# A fault is still the same if its line was reworded or moved to another file, but not both.
 _KEYS: tuple[Callable[[Finding], Hashable], ...] = (
     lambda finding: (finding.file, finding.code, finding.message),
-    lambda finding: finding.message,
+    lambda finding: (finding.file, finding.message),
     lambda finding: finding.code,
-    lambda finding: None,
+    lambda finding: finding.file,
 )
 
 
@@ -26,9 +28,14 @@ def surplus(found: Iterable[Finding], known: Iterable[Finding]) -> list[Finding]
 
 
 def beyond_pin(check: Check, release: Patched, pin: Patched | None) -> list[Finding]:
-    """What the check finds on the release and not on the pin, which is read only if need be."""
+    """What the check finds on the release. A fault that the pin has too is only a warning."""
     found = release.found_by(check)
-    return surplus(found, pin.found_by(check)) if found and pin else found
+    if not found or pin is None:
+        return found
+    new = surplus(found, pin.found_by(check))
+    said = f"Nothing new: the patched {pin.version} has this too"
+    old = (each for each in found if each not in new and not each.is_warning)
+    return [*new, *(replace(each, upstream=said, is_warning=True) for each in old)]
 
 
 def _unmatched(

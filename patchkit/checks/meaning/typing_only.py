@@ -8,6 +8,7 @@ from patchkit.checks.meaning.code import Code, Patched
 from patchkit.checks.meaning.definitions import module_name
 from patchkit.checks.meaning.running import (
     SCOPES,
+    catches,
     dotted,
     evaluates_annotations,
     imported_from,
@@ -94,8 +95,8 @@ def _uses(
         for node in nodes:
             if isinstance(node, SCOPES) and is_wanted(node):
                 pending.append((node, outer if isinstance(scope, ast.ClassDef) else names))
-            elif isinstance(node, ast.Name | ast.Attribute) and node not in harmless:
-                yield from [(node, names)] * isinstance(node.ctx, ast.Load)
+            elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                yield from [] if node in harmless else [(node, names)]
 
 
 def _names_of(path: str, nodes: list[ast.AST]) -> Names:
@@ -133,7 +134,6 @@ def _harmless(nodes: list[ast.AST], in_function: bool) -> set[ast.AST]:
     for node in nodes:
         if isinstance(node, ast.AnnAssign) and in_function:
             roots.append(node.annotation)
-        elif isinstance(node, ast.Try):
-            caught = " ".join(ast.dump(each.type) for each in node.handlers if each.type)
-            roots += node.body if "NameError" in caught else []
+        elif isinstance(node, ast.Try | ast.With) and catches(node, "NameError"):
+            roots += node.body
     return {part for root in roots for part in ast.walk(root)}

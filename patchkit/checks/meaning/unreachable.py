@@ -170,13 +170,21 @@ def _cases(test: ast.expr) -> list[list[str]]:
         case ast.BoolOp(ast.Or(), values):
             return [case for value in values for case in _cases(value)]
         case ast.BoolOp(ast.And(), values):
-            parts = (cases[0] for cases in map(_cases, values) if len(cases) == 1)
+            # A call may change what the operands after it give.
+            calls = (n for n, value in enumerate(values, 1) if _may_have_effect(value))
+            operands = values[: next(calls, None)]
+            parts = (cases[0] for cases in map(_cases, operands) if len(cases) == 1)
             return [[ast.unparse(test), *chain(*parts)]]
         case ast.Compare(left, [ast.In()], [ast.Tuple(items) | ast.List(items) | ast.Set(items)]):
             return [[f"{ast.unparse(left)} == {ast.unparse(i)}"] for i in items] or [["False"]]
         case ast.Call(ast.Name("isinstance"), [value, types]):
             return [[f"{ast.unparse(value)} is a {ast.unparse(each)}"] for each in _members(types)]
     return [[ast.unparse(test)]]
+
+
+def _may_have_effect(test: ast.expr) -> bool:
+    calls = (node for node in ast.walk(test) if isinstance(node, ast.Call))
+    return any(dotted(call.func) not in ("isinstance", "len") for call in calls)
 
 
 def _members(types: ast.expr) -> list[ast.expr]:
@@ -190,7 +198,7 @@ def _takes_all(pattern: ast.pattern) -> bool:
 
 
 def _with_bases(exception: str) -> list[str]:
-    bases = getattr(vars(builtins).get(exception), "__mro__", [BaseException])
+    bases = getattr(vars(builtins).get(exception), "__mro__", Exception.__mro__)
     return [f"except {name}" for name in (exception, *(base.__name__ for base in bases))]
 
 

@@ -45,9 +45,14 @@ def interface_of(path: str, source: bytes, tree: ast.Module) -> Interface:
         "names": reader.names | (lazy or set()),
         "typing_names": reader.typing_names - reader.names,
         "public": _public_names(tree, source),
-        "makes_names": lazy is None or _mentions(_MAKES_NAMES, source),
+        "makes_names": lazy is None or makes_names(source),
         "makes_modules": _mentions(_MAKES_MODULES, source),
     }
+
+
+def makes_names(source: bytes) -> bool:
+    """Whether the module sets names in a way that reading cannot follow."""
+    return _mentions(_MAKES_NAMES, source)
 
 
 def _mentions(pattern: re.Pattern[bytes], source: bytes) -> bool:

@@ -24,7 +24,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 def name_faults(path: str, tree: ast.Module) -> list[NameFault]:
     from pyflakes.checker import Checker  # type: ignore[import-untyped]
 
-    with _deep_stack():
+    with deep_stack():
         messages = Checker(tree, path, builtins=_SITE_BUILTINS, withDoctest=False).messages
     found = [
         ((message.lineno, _KINDS[kind], str(message.message_args[0])), message.col)
@@ -90,8 +90,8 @@ def _repeated_definitions(scope: ast.Module | ast.ClassDef) -> Iterator[NameFaul
 
 
 @contextmanager
-def _deep_stack() -> Iterator[None]:
-    """Raise the recursion limit: pyflakes takes several frames for each `elif` of a long chain."""
+def deep_stack() -> Iterator[None]:
+    """Raise the recursion limit: a reader takes several frames for each `elif` of a long chain."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, 20_000))
     try:
