@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.attributes import check_attributes, check_their_attributes
-from patchkit.checks.meaning.bypass import check_bypassed
-from patchkit.checks.meaning.calls import check_our_calls, check_their_calls
-from patchkit.checks.meaning.code import Patched
-from patchkit.checks.meaning.cycles import check_cycles
-from patchkit.checks.meaning.diagnostics import check_type_unions, check_types
-from patchkit.checks.meaning.doubts import doubt
-from patchkit.checks.meaning.duplicates import check_duplicates
-from patchkit.checks.meaning.hidden import check_hidden
-from patchkit.checks.meaning.history import what_upstream_did
-from patchkit.checks.meaning.overrides import check_lost_bases, check_overrides
-from patchkit.checks.meaning.subclasses import check_subclasses
-from patchkit.checks.meaning.surplus import Check, beyond_pin
-from patchkit.checks.meaning.typing_only import check_typing_only
-from patchkit.checks.meaning.unreachable import check_unreachable
+from patchkit.checks.meaning.comparing.doubts import doubt
+from patchkit.checks.meaning.comparing.history import what_upstream_did
+from patchkit.checks.meaning.comparing.surplus import Check, beyond_pin
+from patchkit.checks.meaning.reading.code import Patched
+from patchkit.checks.meaning.rules.attributes import check_attributes, check_their_attributes
+from patchkit.checks.meaning.rules.bypass import check_bypassed
+from patchkit.checks.meaning.rules.calls import check_our_calls, check_their_calls
+from patchkit.checks.meaning.rules.cycles import check_cycles
+from patchkit.checks.meaning.rules.diagnostics import check_type_unions, check_types
+from patchkit.checks.meaning.rules.duplicates import check_duplicates
+from patchkit.checks.meaning.rules.hidden import check_hidden
+from patchkit.checks.meaning.rules.overrides import check_lost_bases, check_overrides
+from patchkit.checks.meaning.rules.subclasses import check_subclasses
+from patchkit.checks.meaning.rules.typing_only import check_typing_only
+from patchkit.checks.meaning.rules.unreachable import check_unreachable
 from patchkit.checks.static.blame import with_cause
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.portable.names import deep_stack
@@ -41,7 +41,7 @@ CHECKS: tuple[Check, ...] = (
     check_unreachable,
     check_duplicates,
 )
-"""These look at one release. A new check is a module beside this one, and its function here."""
+"""These look at one release. A new check is a module of `rules`, and its function here."""
 
 COMPARISONS: tuple[Callable[[Patched, Patched], Iterable[Finding]], ...] = (
     check_attributes,

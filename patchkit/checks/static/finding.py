@@ -1,4 +1,4 @@
-"""What a static check reports."""
+"""What a check reports."""
 
 from msgspec import Struct
 

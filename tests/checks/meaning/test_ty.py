@@ -6,7 +6,7 @@ import sys
 import pytest
 import ty
 
-from patchkit.checks.meaning import ty as runner
+from patchkit.checks.meaning.reading import ty as runner
 from tests.support.index import index  # noqa: F401
 from tests.support.probing import BUGGY, project  # noqa: F401
 

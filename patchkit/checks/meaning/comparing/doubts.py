@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.guards import asked_name, is_only_set
-from patchkit.checks.meaning.history import counterpart, losses, named_in
-from patchkit.checks.meaning.signatures import calls_in
+from patchkit.checks.meaning.comparing.history import counterpart, losses, named_in
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.guards import asked_name, is_only_set
+from patchkit.checks.meaning.reading.signatures import calls_in
 from patchkit.checks.static.finding import Finding
 
 

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import module_name
-from patchkit.checks.meaning.import_steps import ANY_NAME, UNKNOWN, Step, flat, steps_of
-from patchkit.checks.meaning.running import names_bound
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import module_name
+from patchkit.checks.meaning.reading.import_steps import ANY_NAME, UNKNOWN, Step, flat, steps_of
+from patchkit.checks.meaning.reading.running import names_bound
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import MODULE_ATTRIBUTES
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.code import Call, Code, Patched, calls_among
-from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.guards import is_guarded
-from patchkit.checks.meaning.history import changed
-from patchkit.checks.meaning.interface import changed_interfaces
-from patchkit.checks.meaning.signatures import Misfit, Signature, init_of_fields
+from patchkit.checks.meaning.comparing.history import changed
+from patchkit.checks.meaning.reading.code import Call, Code, Patched, calls_among
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.dependants import changed_interfaces
+from patchkit.checks.meaning.reading.guards import is_guarded
+from patchkit.checks.meaning.reading.signatures import Misfit, Signature, init_of_fields
 from patchkit.checks.static.finding import Finding
 
 CALLED_ON_INSTANCE = ("__call__", "forward")  # torch's modules pass a call on to the second

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from patchkit.checks.meaning.running import dotted, imported_from, names_bound
+from patchkit.checks.meaning.reading.running import dotted, imported_from, names_bound
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.history import counterpart
-from patchkit.checks.meaning.users import is_used, users
+from patchkit.checks.meaning.comparing.history import counterpart
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.users import is_used, users
 from patchkit.checks.static.finding import Finding
 from patchkit.syntax.runs import ALIKE
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from patchkit.checks.meaning.code import Patched
+from patchkit.checks.meaning.reading.code import Patched
 from patchkit.checks.static.finding import Finding
 
 _COMPILED = r"(\.[\w-]+)?\.(so|pyd)"  # with any ABI tag

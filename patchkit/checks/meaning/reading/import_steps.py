@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from patchkit.checks.meaning.running import (
+from patchkit.checks.meaning.reading.running import (
     catches,
     dotted,
     evaluates_annotations,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.definitions import Definition, last_name, module_name
-from patchkit.checks.meaning.resolve import Resolver
+from patchkit.checks.meaning.reading.definitions import Definition, last_name, module_name
+from patchkit.checks.meaning.reading.resolve import Resolver
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
 from patchkit.checks.static.portable.syntax import parse

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from patchkit.checks.meaning.definitions import Definition, Function, last_name
+from patchkit.checks.meaning.reading.definitions import Definition, Function, last_name
 
 _LONG = 6  # parameters that fit in a message
 

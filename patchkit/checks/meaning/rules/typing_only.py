@@ -4,9 +4,9 @@ import ast
 import builtins
 from collections.abc import Callable, Iterator
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import module_name
-from patchkit.checks.meaning.running import (
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import module_name
+from patchkit.checks.meaning.reading.running import (
     SCOPES,
     catches,
     dotted,

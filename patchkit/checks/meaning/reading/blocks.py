@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patchkit.checks.meaning.code import Patched
-from patchkit.checks.meaning.running import DEFINITIONS
+from patchkit.checks.meaning.reading.code import Patched
+from patchkit.checks.meaning.reading.running import DEFINITIONS
 
 
 class Block(NamedTuple):

@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import Definition, Function, statements
-from patchkit.checks.meaning.signatures import Signature
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import Definition, Function, statements
+from patchkit.checks.meaning.reading.signatures import Signature
 
 
 def changed_interfaces(release: Patched) -> Iterator[tuple[Definition, Definition | None]]:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from patchkit.checks.meaning.blocks import Block, touched_blocks
-from patchkit.checks.meaning.code import Located, Patched
-from patchkit.checks.meaning.definitions import last_name
-from patchkit.checks.meaning.running import (
+from patchkit.checks.meaning.reading.blocks import Block, touched_blocks
+from patchkit.checks.meaning.reading.code import Located, Patched
+from patchkit.checks.meaning.reading.definitions import last_name
+from patchkit.checks.meaning.reading.running import (
     DEFINITIONS,
     FUNCTIONS,
     dotted,

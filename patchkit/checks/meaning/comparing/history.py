@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import Definition, module_name
-from patchkit.checks.meaning.signatures import header
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import Definition, module_name
+from patchkit.checks.meaning.reading.signatures import header
 from patchkit.checks.static.finding import Finding
 
 

@@ -10,11 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.guards import asked_name, is_for_types, is_guarded, is_only_set
-from patchkit.checks.meaning.history import Loss, changed, described
-from patchkit.checks.meaning.interface import changed_interfaces
+from patchkit.checks.meaning.comparing.history import Loss, changed, described
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.dependants import changed_interfaces
+from patchkit.checks.meaning.reading.guards import asked_name, is_for_types, is_guarded, is_only_set
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
 

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from patchkit.checks.meaning.code import Code
-from patchkit.checks.meaning.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.code import Code
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
 
 
 def is_used(definition: Definition, code: Code) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.calls import callees, calls_of
-from patchkit.checks.meaning.code import Call, Code, Patched, calls_among
-from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.history import Loss, counterpart, described
-from patchkit.checks.meaning.signatures import Misfit, Signature, header
+from patchkit.checks.meaning.comparing.history import Loss, counterpart, described
+from patchkit.checks.meaning.reading.code import Call, Code, Patched, calls_among
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.signatures import Misfit, Signature, header
+from patchkit.checks.meaning.rules.calls import callees, calls_of
 from patchkit.checks.static.finding import Finding
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import last_name
-from patchkit.checks.meaning.guards import is_for_types, is_guarded, is_only_set
-from patchkit.checks.meaning.history import losses
-from patchkit.checks.meaning.interface import dependants
-from patchkit.checks.meaning.surplus import surplus
-from patchkit.checks.meaning.ty import Diagnostic, Position, Ty
+from patchkit.checks.meaning.comparing.history import losses
+from patchkit.checks.meaning.comparing.surplus import surplus
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import last_name
+from patchkit.checks.meaning.reading.dependants import dependants
+from patchkit.checks.meaning.reading.guards import is_for_types, is_guarded, is_only_set
+from patchkit.checks.meaning.reading.ty import Diagnostic, Position, Ty
 from patchkit.checks.static.finding import Finding
 from patchkit.errors import from_os_error
 

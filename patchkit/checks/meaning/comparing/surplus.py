@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.code import Patched
+from patchkit.checks.meaning.reading.code import Patched
 from patchkit.checks.static.finding import Finding
 
 Check = Callable[[Patched], Iterable[Finding]]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.calls import calls_of
-from patchkit.checks.meaning.code import Code, Patched
-from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.overrides import at
-from patchkit.checks.meaning.signatures import calls_in
+from patchkit.checks.meaning.reading.code import Code, Patched
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.signatures import calls_in
+from patchkit.checks.meaning.rules.calls import calls_of
+from patchkit.checks.meaning.rules.overrides import at
 from patchkit.checks.static.finding import Finding
 
 

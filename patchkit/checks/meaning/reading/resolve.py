@@ -8,13 +8,13 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from patchkit.checks.meaning.definitions import Definition, last_name
-from patchkit.checks.meaning.running import dotted
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.running import dotted
 from patchkit.checks.static.modules import files_for
 from patchkit.checks.static.portable.syntax import parse
 
 if TYPE_CHECKING:
-    from patchkit.checks.meaning.code import Code
+    from patchkit.checks.meaning.reading.code import Code
 
 _WRAPPERS = ("Optional", "Final", "ClassVar", "Annotated", "Union", "type", "Type")
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from patchkit.checks.meaning.blocks import Block, touched_blocks
-from patchkit.checks.meaning.code import Located, Patched
-from patchkit.checks.meaning.definitions import last_name
-from patchkit.checks.meaning.running import FUNCTIONS, dotted
+from patchkit.checks.meaning.reading.blocks import Block, touched_blocks
+from patchkit.checks.meaning.reading.code import Located, Patched
+from patchkit.checks.meaning.reading.definitions import last_name
+from patchkit.checks.meaning.reading.running import FUNCTIONS, dotted
 from patchkit.checks.static.finding import Finding
 
 Dead = tuple[list[ast.stmt], Located, str]

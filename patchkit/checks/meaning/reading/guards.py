@@ -2,10 +2,10 @@
 
 import ast
 
-from patchkit.checks.meaning.code import Code
-from patchkit.checks.meaning.definitions import Function, last_name
-from patchkit.checks.meaning.running import catches, evaluates_annotations, truth
-from patchkit.checks.meaning.signatures import calls_in
+from patchkit.checks.meaning.reading.code import Code
+from patchkit.checks.meaning.reading.definitions import Function, last_name
+from patchkit.checks.meaning.reading.running import catches, evaluates_annotations, truth
+from patchkit.checks.meaning.reading.signatures import calls_in
 
 
 def asked_name(node: ast.AST) -> tuple[ast.expr, str] | None:

@@ -1,0 +1,1 @@
+"""What the rules know of a release: its definitions, what names mean, and what runs."""

@@ -1,0 +1,1 @@
+"""The checks of meaning, one kind of fault to a module."""
