@@ -149,6 +149,17 @@ def refuse_changed_repeat(seen: Comparison, change: Change) -> None:
             raise MisplacedError("upstream has changed one of two copies, and it deletes one")
 
 
+def refuse_other_opener(seen: Comparison, change: Change) -> None:
+    """Raise if we add a clause to a statement whose header has changed, perhaps to a loop."""
+    base, ours = seen.difference.base, seen.difference.ours
+    above = seen.difference.neighbours(change)[0]
+    is_clause = any(ours[j].sort is Sort.CLAUSE for j in change.new[:1]) and change.parts is None
+    if not is_clause or above is None or above not in seen.pairs:
+        return
+    if base[above].key != seen.theirs.hashes[seen.pairs[above]].key:
+        raise MisplacedError("upstream has changed the header that it adds a clause to")
+
+
 def refuse_stranded_block(seen: Comparison, change: Change, place: range) -> None:
     """Raise if we move a header away from statements that upstream has added under it."""
     difference, new = seen.difference, seen.theirs.hashes

@@ -62,6 +62,7 @@ class Placement(Comparison):
         """The statements of theirs that the change replaces."""
         place = self.loosely(change)
         self._require_neighbour(change, place)
+        doubts.refuse_other_opener(self, change)
         heads = {self.difference.base[i].head for i in change.old}
         if not self.is_anchored(change, place) and any(
             self.theirs.hashes[j].head in heads for j in self.all_added()
