@@ -12,6 +12,7 @@ from patchkit.errors import InputError
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.source import is_safe_path
 from patchkit.spec.context import CONTEXT_NAME
+from patchkit.spec.journal import recover
 from patchkit.spec.model import Patch, PatchSet, Target, WholeFile, steps_of
 from patchkit.spec.tables import PatchTable, TargetTable, read_edit, read_waiver
 from patchkit.spec.toml import convert, header_rows, read_toml, suggestion
@@ -143,8 +144,9 @@ def _roots(patches: Sequence[str | Path], missing_ok: bool) -> list[Path]:
     return list(roots.values())
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+def _subfolders(root: Path) -> list[Path]:
+    recover(root)
+    entries = sorted(root.iterdir()) if root.is_dir() else []
     return [entry for entry in entries if _NAME.fullmatch(entry.name) and entry.is_dir()]
 
 

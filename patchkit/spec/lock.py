@@ -1,6 +1,5 @@
 """patchkit.lock: the upstream wheels that a folder of patches is proven on."""
 
-import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.limits import MAX_SPEC_BYTES, MAX_WHEEL_BYTES
+from patchkit.spec.journal import commit, recover
 from patchkit.spec.model import PatchSet
 
 LOCK_NAME = "patchkit.lock"
@@ -77,6 +77,7 @@ def is_version(pin: Pin, version: str) -> bool:
 
 def read_lock(root: Path) -> tuple[Pin, ...]:
     """Every pin in a folder of patches, which need not have a lock."""
+    recover(root)
     path = root / LOCK_NAME
     try:
         with path.open("rb") as file:
@@ -110,20 +111,13 @@ def _check(pins: Iterable[Pin]) -> None:
         seen.add(release)
 
 
-def write_lock(root: Path, pins: Iterable[Pin]) -> None:
+def lock_bytes(pins: Iterable[Pin]) -> bytes:
     import tomlkit
 
     ordered = sorted(pins, key=lambda pin: (pin.target, Version(pin.version)))
     table = {"format": LOCK_FORMAT, "pin": msgspec.to_builtins(ordered)}
-    text = "# Written by `patchkit pin`.\n" + tomlkit.dumps(table)
-    path = root / LOCK_NAME
-    partial = root / f".{LOCK_NAME}.{os.getpid()}"
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(text.encode())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise SurroundingsError(f"cannot write {path}: {error.strerror}") from error
+    return b"# Written by `patchkit pin`.\n" + tomlkit.dumps(table).encode()
+
+
+def write_lock(root: Path, pins: Iterable[Pin]) -> None:
+    commit(root, {root / LOCK_NAME: lock_bytes(pins)})

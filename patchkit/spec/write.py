@@ -1,10 +1,8 @@
 """Writing patches to their folders. What has not changed stays as its author wrote it."""
 
 import re
-import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import tomlkit
@@ -12,6 +10,7 @@ from msgspec.structs import replace
 
 from patchkit.errors import InputError, from_os_error
 from patchkit.spec.context import CONTEXT_NAME
+from patchkit.spec.journal import Changes, commit
 from patchkit.spec.load import load_patch
 from patchkit.spec.model import Edit, Patch, WholeFile, steps_of
 from patchkit.spec.render import render_edit
@@ -41,21 +40,20 @@ def in_spec_order(edits: Sequence[Edit]) -> tuple[Edit, ...]:
     return (*(edit for edit in edits if not is_creation(edit)), *created)
 
 
-def write_patches(patches: Sequence[Patch]) -> None:
-    """Every patch is written aside and read back before the first folder changes."""
-    staged: list[tuple[Path, Path]] = []
+def write_patches(patches: Sequence[Patch], beside: Mapping[Path, Changes] | None = None) -> None:
+    """Write these, and the changes `beside` them, which go by their folder of patches.
+
+    Every patch is read back before anything changes. Each such folder changes all or not at all.
+    """
+    by_root = {root.absolute(): _absolute(changes) for root, changes in (beside or {}).items()}
     try:
         for patch in patches:
-            patch.folder.parent.mkdir(parents=True, exist_ok=True)
-            scratch = Path(tempfile.mkdtemp(prefix=".patchkit-", dir=patch.folder.parent))
-            staged.append((scratch, patch.folder))
-            _stage(patch, scratch / patch.name)
-        _rename_all([move for scratch, folder in staged for move in _moves(scratch, folder)])
+            root = patch.folder.absolute().parents[1]
+            by_root.setdefault(root, {}).update(_absolute(_changes(patch)))
     except OSError as error:
         raise from_os_error(error) from error
-    finally:
-        for scratch, _ in staged:
-            shutil.rmtree(scratch, ignore_errors=True)
+    for root, changes in reversed(by_root.items()):  # A lock comes after the specs that it is for.
+        commit(root, changes)
 
 
 def whole_files(patch: Patch) -> dict[str, bytes]:
@@ -141,42 +139,38 @@ def _comments(text: str) -> list[str]:
     return [f"{found}\n" for found in _STRING_OR_COMMENT.findall(text) if found]
 
 
-def _stage(patch: Patch, folder: Path) -> None:
+def _changes(patch: Patch) -> Changes:
     files = {"patch.toml": spec_text(patch).encode(), **whole_files(patch)}
     files |= {CONTEXT_NAME: patch.context} if patch.context else {}
-    for path, data in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(data)
+    _read_back(patch, files)
+    if not patch.folder.exists():
+        return {patch.folder: files}
+    whole = {path.removeprefix("files/"): data for path, data in whole_files(patch).items()}
+    parts = {"files": whole or None, **{n: files.get(n) for n in (CONTEXT_NAME, "patch.toml")}}
+    return {
+        patch.folder / name: new for name, new in parts.items() if _held(patch.folder / name) != new
+    }
+
+
+def _read_back(patch: Patch, files: Mapping[str, bytes]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, patch.name)
+        for path, data in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(data)
+        found = load_patch(folder)
     wanted = replace(patch, edits=in_spec_order(patch.edits), folder=folder)
-    found = load_patch(folder)
     if found != replace(wanted, edit_lines=found.edit_lines, waiver_lines=found.waiver_lines):
         message = f"{patch.name} cannot be written so that it reads back the same"
         raise InputError(message, "Leave out its unusual files, and please report this.")
 
 
-def _moves(scratch: Path, folder: Path) -> Iterator[tuple[Path, Path]]:
-    """The renames that put a staged patch in place. What it replaces goes to the scratch folder."""
-    staged = scratch / folder.name
-    if not folder.exists():
-        yield staged, folder
-        return
-    for name in ("files", CONTEXT_NAME, "patch.toml"):
-        if _files_in(staged, name) == _files_in(folder, name):
-            continue
-        if (folder / name).exists():
-            yield folder / name, scratch / f".old-{name}"
-        if (staged / name).exists():
-            yield staged / name, folder / name
+def _held(path: Path) -> bytes | dict[str, bytes] | None:
+    if path.is_file():
+        return path.read_bytes()
+    files = (file for file in path.rglob("*") if file.is_file())
+    return {file.relative_to(path).as_posix(): file.read_bytes() for file in files} or None
 
 
-def _files_in(folder: Path, name: str) -> dict[str, bytes]:
-    files = (path for path in (folder / name, *folder.glob(f"{name}/**/*")) if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
-
-
-def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    with ExitStack() as undo:
-        for source, destination in moves:
-            source.rename(destination)
-            undo.callback(destination.rename, source)
-        undo.pop_all()
+def _absolute(changes: Changes) -> dict[Path, bytes | Mapping[str, bytes] | None]:
+    return {path.absolute(): new for path, new in changes.items()}
