@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from patchkit.actions.rebase_result import RebaseResult
     from patchkit.actions.revert import revert
     from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
+    from patchkit.actions.upgrade import abort_upgrade, continue_upgrade, upgrade
+    from patchkit.actions.upgrade_result import UpgradeResult
     from patchkit.actions.vendor import vendor
     from patchkit.actions.verify import verify
 
@@ -43,10 +45,13 @@ __all__ = [
     "SurroundingsError",
     "TreeRefusalError",
     "TreeResult",
+    "UpgradeResult",
     "abort_rebase",
+    "abort_upgrade",
     "apply",
     "capture",
     "continue_rebase",
+    "continue_upgrade",
     "drop_pin",
     "export",
     "gate",
@@ -56,6 +61,7 @@ __all__ = [
     "rebase",
     "revert",
     "status",
+    "upgrade",
     "vendor",
     "verify",
 ]
@@ -83,6 +89,10 @@ _ACTION_MODULES = {
     "Outcome": "tree_result",
     "TreeRefusalError": "tree_result",
     "TreeResult": "tree_result",
+    "upgrade": "upgrade",
+    "continue_upgrade": "upgrade",
+    "abort_upgrade": "upgrade",
+    "UpgradeResult": "upgrade_result",
     "vendor": "vendor",
     "verify": "verify",
 }

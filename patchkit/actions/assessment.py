@@ -29,6 +29,7 @@ class Fit(StrEnum):
     GONE = "gone"
     FIXED_UPSTREAM = "fixed-upstream"  # by `fixed-in`
     TOO_EARLY = "too-early"  # by `since`
+    PARKED = "parked"
     SKIPPED = "skipped"
 
     @property

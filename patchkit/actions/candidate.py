@@ -67,11 +67,11 @@ class CandidateRelease:
         self.release = release
         self._only = only
         self._originals = _originals(release) if isinstance(release, Tree) else {}
-        self.source = MemorySource(self._originals, release)
+        self.source = MemorySource(self._originals, release, assume_version)
         needed = with_requirements(patch_set, set(only) - {CONTRACTS})
         # Contracts are about the fully patched release.
         chosen = () if CONTRACTS in only and needed <= self._names else tuple(sorted(needed))
-        selection = Selection(only=chosen, assume_version=assume_version)
+        selection = Selection(only=chosen, skip_parked=True, assume_version=assume_version)
         self.plan = plan(patch_set, self.source, selection=selection)
         self._stacks = Stacks(patch_set, self.source, self.plan)
         self.contracts = contract_files(patch_set) if not only or CONTRACTS in only else ()
@@ -147,7 +147,7 @@ class CandidateRelease:
         patches = [
             patch.result
             for patch in result.patches
-            if patch.fit not in (Fit.TOO_EARLY, Fit.SKIPPED)
+            if patch.fit not in (Fit.TOO_EARLY, Fit.SKIPPED, Fit.PARKED)
             and (not self._only or patch.name in self._only)
             and wanted(patch)
         ]

@@ -73,7 +73,8 @@ def capture(
     patch = _patch_to_write(name, folder, patch_set, patches)
     live = [p for p in patch_set.patches if p.name != name and not bound_state(p, original.version)]
     if patch.edits and (state := bound_state(patch, original.version)):
-        bound = "below its `since`" if state is PatchState.TOO_EARLY else "past its `fixed-in`"
+        past = "past its `parked-at`" if state is PatchState.PARKED else "past its `fixed-in`"
+        bound = "below its `since`" if state is PatchState.TOO_EARLY else past
         message = f"{name} is not for the base {original.version}, which is {bound}"
         raise InputError(message, "Give --base a release that it is for, or choose another name.")
 

@@ -21,6 +21,7 @@ _BY_STATE = {
     PatchState.PRESENT: Fit.UPSTREAM,
     PatchState.FIXED_UPSTREAM: Fit.FIXED_UPSTREAM,
     PatchState.TOO_EARLY: Fit.TOO_EARLY,
+    PatchState.PARKED: Fit.PARKED,
     PatchState.SKIPPED: Fit.SKIPPED,
 }
 
@@ -45,6 +46,8 @@ def fits_of(plan: Plan, source: Source, base: Source | None) -> tuple[PatchFit, 
             return EditFit(replace(edit, conflict=conflict), _conflict_fit(conflict), changed)
         if edit.state == EditState.PRESENT:
             return EditFit(edit, Fit.UPSTREAM)
+        if edit.state == EditState.LEFT_OUT:
+            return EditFit(edit, Fit.SKIPPED)
         return EditFit(edit, Fit.SCOPE_CHANGED if changed else Fit.APPLIES, changed)
 
     return tuple(_patch_fit(result, tuple(map(edit_fit, result.edits))) for result in plan.patches)
@@ -89,7 +92,7 @@ def _conflict_fit(conflict: Conflict) -> Fit:
 def _watched_scopes(edit: EditResult) -> list[tuple[str, str]]:
     """An edit that goes by a name or a hash does not depend on the code around it."""
     placed = [step for step in edit.steps if isinstance(step, Replace | ReplaceText | Insert)]
-    wanted = placed if edit.state != EditState.PRESENT else []
+    wanted = placed if edit.state not in (EditState.PRESENT, EditState.LEFT_OUT) else []
     return list(dict.fromkeys((step.file, step.scope) for step in wanted))
 
 

@@ -70,6 +70,27 @@ def gate(
     )
 
 
+def gate_merged(
+    patch_set: PatchSet,
+    release: Wheel,
+    baseline: Baseline,
+    store: WheelStore,
+    *,
+    checks: bool,
+    probes: ProbeSettings | None,
+    progress: Progress,
+) -> Assessment:
+    """Gate specs that have just been merged, and are not written yet. `baseline` has the old."""
+    candidate = CandidateRelease(patch_set, release, is_upgrade=True)
+    result = _with_requirements(candidate.checked(baseline, checks=checks), candidate, baseline)
+    return Assessment(
+        command="gate",
+        releases=(_probed(candidate, result, probes, store, progress),),
+        patch_folders=patch_set.roots,
+        traffic=store.traffic,
+    )
+
+
 def _expanded(to: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterator[str | Path]:
     name = patch_set.target.name
     if isinstance(to, Path) or not (ends := _RANGE.fullmatch(to)):
@@ -112,12 +133,18 @@ def _compared(
     pin = _pin_below(candidate) or next(iter(pins_of(candidate.patch_set)), None)
     if pin is None:
         return _not_checked(candidate.checked(checks=checks), "what upstream changed (no pin)")
-    base = store.pinned(pin)
-    candidate.merge_with(base)
-    result = candidate.checked(baseline(pin), checks=checks)
+    base = baseline(pin)
+    candidate.merge_with(base.source)
+    return _with_requirements(candidate.checked(base, checks=checks), candidate, base)
+
+
+def _with_requirements(
+    result: ReleaseResult, candidate: CandidateRelease, base: Baseline
+) -> ReleaseResult:
+    assert isinstance(base.source, Wheel)
     if candidate.requires_dist is None:
         return _not_checked(result, "new requirements (the folder has no metadata)")
-    known = ordinary_requirements(base.requires_dist)
+    known = ordinary_requirements(base.source.requires_dist)
     required = ordinary_requirements(candidate.requires_dist)
     added = [line for name in required.keys() - known for line in required[name].splitlines()]
     without_markers = {line.partition(";")[0].strip() for line in added}

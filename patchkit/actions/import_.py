@@ -118,7 +118,11 @@ def import_diffs(
         return replace(result, diffs=tuple(map(_as_unwritten, outcomes)))
     if not result.patches:
         return result
-    planned = plan(stacks.patch_set, source, selection=Selection(assume_version=assume_version))
+    planned = plan(
+        stacks.patch_set,
+        source,
+        selection=Selection(skip_parked=True, assume_version=assume_version),
+    )
     if planned.ok:
         planned = as_written(planned, result.patches)
         result = replace(

@@ -36,10 +36,10 @@ def rebase(
             )
         work.remove()
     job = Job(
-        to=_anchored(to),
-        tree=_anchored(tree and Path(tree)),
-        base=_anchored(base),
-        patches=tuple(p if p == "shipped" else str(Path(p).absolute()) for p in map(str, patches)),
+        to=anchored(to),
+        tree=anchored(tree and Path(tree)),
+        base=anchored(base),
+        patches=anchored_roots(patches),
         assume_version=assume_version,
     )
     return RebaseRun(target, job, work, progress, is_fresh=True).finish(dry_run, checks)
@@ -78,7 +78,11 @@ def _nothing_under_way(work: WorkTree) -> InputError:
     return InputError(message, "Give the same --target and --patches as when it began.")
 
 
-def _anchored(which: str | Path | None) -> str | None:
+def anchored_roots(patches: Sequence[str | Path]) -> tuple[str, ...]:
+    return tuple(p if p == "shipped" else str(Path(p).absolute()) for p in map(str, patches))
+
+
+def anchored(which: str | Path | None) -> str | None:
     """The same from any working folder."""
     if not which:
         return None

@@ -19,6 +19,7 @@ class RebaseState(StrEnum):
     ABSORBED = "absorbed"  # upstream has all of it
     CONFLICT = "conflict"
     WAITING = "waiting"  # for the conflicts of an earlier patch
+    PARKED = "parked"
     LEFT_OUT = "left-out"  # by its bounds
 
 

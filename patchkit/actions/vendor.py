@@ -80,7 +80,7 @@ def _reproducible(
     those patches give that were captured from it."""
     wheel = store.pinned(pin)
     yield digests(wheel, {})
-    if (planned := plan(patch_set, wheel)).ok:
+    if (planned := plan(patch_set, wheel, None, Selection(skip_parked=True))).ok:
         yield hashes({file.path: file.original for file in planned.changes})
         yield hashes(planned.patched_files)
     with suppress(InputError, RefusalError):  # no package, say: then nothing vouches

@@ -69,7 +69,7 @@ def _among_other_forms(
         if isinstance(edit, Either) and edit in dropped and successors:
             forms = list(edit.forms)
             forms[attempt.form] = tuple(successors)
-            fresh[fresh.index(successors[0])] = Either(tuple(forms))
+            fresh[fresh.index(successors[0])] = Either(tuple(forms), edit.releases)
             fresh = [other for other in fresh if other not in successors]
     return fresh
 
@@ -78,7 +78,13 @@ def plan_of(base: Source, patch_set: PatchSet, patches: Iterable[Patch]) -> Plan
     """Just these patches, whatever their bounds, and whatever else they require."""
     chosen = {patch.name: patch for patch in patches}
     unbound = (
-        replace(p, since=None, fixed_in=None, requires=tuple(n for n in p.requires if n in chosen))
+        replace(
+            p,
+            since=None,
+            fixed_in=None,
+            parked_at=None,
+            requires=tuple(n for n in p.requires if n in chosen),
+        )
         for p in chosen.values()
     )
     return plan(replace(patch_set, patches=tuple(unbound)), base)

@@ -12,6 +12,7 @@ from patchkit.edits.kinds import evaluate
 from patchkit.edits.result import Cause, Conflict, Pending, Place
 from patchkit.source import Source
 from patchkit.spec.model import Edit, Step, WholeFile, forms_of
+from patchkit.spec.releases import covers
 from patchkit.syntax.document import Splice
 
 
@@ -74,6 +75,8 @@ class Workspace:
 
     def attempt(self, edit: Edit, guide: Guide | None = None) -> Attempt:
         """Try the edit without keeping its result."""
+        if not covers(edit, self.source.version):
+            return Attempt(0, forms_of(edit)[0])
         attempts = [self._attempt_form(*form, guide) for form in enumerate(forms_of(edit))]
         fitting = [attempt for attempt in attempts if not attempt.conflict]
         if guide and len(fitting) > 1:
@@ -92,7 +95,9 @@ class Workspace:
         self.files.update(attempt.files)
 
     def is_known(self, attempt: Attempt, guide: Guide, only_rebased: bool = False) -> bool:
-        """Whether a base took this form, in this very code."""
+        """Whether a base took this form, in this very code, or the edit is for other releases."""
+        if not attempt.trail:
+            return True
         steps = [step for step in attempt.steps if not isinstance(step, WholeFile)]
         known = (guide.knows(step, self.original(step.file), only_rebased) for step in steps)
         return bool(steps) and all(known)

@@ -15,6 +15,7 @@ class EditState(StrEnum):
     APPLIED = "applied"  # in the tree, and the receipt says that patchkit put it there
     PRESENT = "present"  # in the tree with no record of it: upstream has it
     CONFLICT = "conflict"
+    LEFT_OUT = "left-out"  # by its `releases`
 
 
 class PatchState(StrEnum):
@@ -24,6 +25,7 @@ class PatchState(StrEnum):
     CONFLICT = "conflict"
     FIXED_UPSTREAM = "fixed-upstream"  # the version is at or past `fixed-in`
     TOO_EARLY = "too-early"  # the version is below `since`
+    PARKED = "parked"  # the version is past `parked-at`
     SKIPPED = "skipped"  # by --only or --skip
     PRUNED = "pruned"  # recorded in the tree, and taken out by this plan
 
@@ -32,6 +34,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     prune: bool = False
+    skip_parked: bool = False  # for commands that judge the patches, and apply none
     assume_version: str | None = None
 
 

@@ -23,6 +23,7 @@ from patchkit.plan.selection import in_order, left_out
 from patchkit.plan.unwind import Unwound, live_receipt, rewritten, unwind
 from patchkit.source import Source
 from patchkit.spec.model import Patch, PatchSet, steps_of
+from patchkit.spec.releases import releases_of
 from patchkit.spec.toml import suggestion
 
 _ACCOUNTED_FOR = (
@@ -61,12 +62,16 @@ def plan(
     everything = in_order((unasked | given | kept).values())
     stack = [patch for patch in everything if patch.name in kept or patch.name not in left]
 
-    if receipt and unwound.untouched and _is_recorded(stack, recorded):
+    # Which of its `releases` a receipt's edits were made for, only the code can tell.
+    is_plain = not any(releases_of(edit) for patch in stack for edit in patch.edits)
+    if receipt and unwound.untouched and is_plain and _is_recorded(stack, recorded):
         results, files, problems = *_from_receipt(stack, receipt, unwound), list[Problem]()
     else:
         from patchkit.plan.replan import replan
 
-        results, files, problems, receipt = replan(patch_set, stack, source, receipt, unwound)
+        results, files, problems, receipt = replan(
+            patch_set, stack, source, version, receipt, unwound
+        )
 
     listed: dict[str, PatchResult] = {}
     for name in (patch.name for patch in everything):
@@ -81,7 +86,9 @@ def plan(
         listed[name] = results[name]
     problems += [_not_pruned(name) for name in dropped if name in kept]
     problems += _unmet_requirements(stack, listed, kept)
-    if not any(result.state in _ACCOUNTED_FOR for result in listed.values()):
+    parked = [result.patch for result in listed.values() if result.state is PatchState.PARKED]
+    problems += () if selection.skip_parked else map(_not_skipped, parked)
+    if not parked and not any(result.state in _ACCOUNTED_FOR for result in listed.values()):
         release = f"{patch_set.target.name} {version or ''}".rstrip()
         message = f"no patch is applied, present or fixed upstream for {release}"
         hint = (
@@ -140,6 +147,13 @@ def _from_receipt(
     return results, [
         PlannedFile(path, unwound.original[path], data, data) for path, data in current
     ]
+
+
+def _not_skipped(patch: Patch) -> Problem:
+    return Problem(
+        f"{patch.name} is parked: {patch.parked}",
+        f"Go without it by --skip {patch.name}, or try it again with `patchkit upgrade`.",
+    )
 
 
 def _not_pruned(name: str) -> Problem:

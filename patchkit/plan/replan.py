@@ -25,6 +25,7 @@ def replan(
     patch_set: PatchSet,
     patches: Sequence[Patch],
     source: Source,
+    version: str | None,
     old: Receipt | None,
     unwound: Unwound,
 ) -> tuple[dict[str, PatchResult], list[PlannedFile], list[Problem], Receipt | None]:
@@ -36,7 +37,7 @@ def replan(
             raise InputError(
                 f"the receipt's record of {patch.name} is damaged: {flaw}", DAMAGED_HINT
             )
-    originals = MemorySource(unwound.original, source)
+    originals = MemorySource(unwound.original, source, version)
     stack, results, records = Stack(originals), {}, []
     was = {(p.name, e.edit): e for p in (old.patches if old else ()) for e in p.edits if e.undo}
     required = {patch.name: all_required(patch.name, known) for patch in patches}
@@ -120,14 +121,14 @@ def _result(
             is_whole = in_tree and record and len(record.undo) >= len(attempt.undo)
             state = EditState.APPLIED if is_whole else EditState.PENDING
         else:
-            state = EditState.PRESENT
+            state = EditState.PRESENT if attempt.trail else EditState.LEFT_OUT
         edits.append(EditResult(index=index, state=state, steps=attempt.steps, conflict=conflict))
     states = {edit.state for edit in edits}
     is_stale = any(name == patch.name and edit not in patch.edits for name, edit in unwound.in_tree)
     if is_stale:
         states.add(EditState.PENDING)
-    ranked = (EditState.CONFLICT, EditState.PENDING, EditState.APPLIED, EditState.PRESENT)
-    overall = PatchState(next(state for state in ranked if state in states))
+    ranked = (EditState.CONFLICT, EditState.PENDING, EditState.APPLIED)
+    overall = PatchState(next((state for state in ranked if state in states), EditState.PRESENT))
     reason = "the spec has changed since it was applied" if is_stale else ""
     return PatchResult(patch=patch, state=overall, reason=reason, edits=tuple(edits))
 

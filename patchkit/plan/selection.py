@@ -7,6 +7,7 @@ from packaging.version import Version
 from patchkit.errors import InputError
 from patchkit.plan.model import PatchState, Selection
 from patchkit.spec.model import Patch, PatchSet
+from patchkit.spec.releases import releases_of
 from patchkit.spec.toml import suggestion
 
 
@@ -22,7 +23,7 @@ def known_version(version: str | None) -> Version | None:
 
 def bound_state(patch: Patch, version: str | None) -> PatchState | None:
     """Why the patch is not for this release, or None if it is."""
-    if patch.since is None and patch.fixed_in is None:
+    if not (patch.since or patch.fixed_in or patch.parked_at or any(map(releases_of, patch.edits))):
         return None
     if (release := known_version(version)) is None:
         found = f"is {version}, which names no release" if version else "cannot be found"
@@ -34,6 +35,8 @@ def bound_state(patch: Patch, version: str | None) -> PatchState | None:
         return PatchState.FIXED_UPSTREAM
     if patch.since and release < _first_build(Version(patch.since)):
         return PatchState.TOO_EARLY
+    if patch.parked_at and release > Version(patch.parked_at):
+        return PatchState.PARKED
     return None
 
 
@@ -69,6 +72,9 @@ def left_out(
             result[patch.name] = state, f"fixed upstream in {patch.fixed_in}"
         elif state is PatchState.TOO_EARLY:
             result[patch.name] = state, f"for {patch.since} and later"
+        elif state is PatchState.PARKED:
+            state = PatchState.SKIPPED if patch.name in selection.skip else state
+            result[patch.name] = state, f"parked at {patch.parked_at}: {patch.parked}"
         elif unwanted:
             flag = "--skip" if patch.name in selection.skip else "--only"
             result[patch.name] = PatchState.SKIPPED, f"left out by {flag}"

@@ -99,7 +99,7 @@ def resolved(
     added, entries = files.keys() - {offer.path for offer in offered}, list(entries)
     for group in (groups := _linked(offered)):
         paths = {offer.path for offer in group} | (added if group is groups[-1] else set())
-        wanted = {path: _as_resolved(files[path], carrier.new.file(path)) for path in paths}
+        wanted = {path: as_resolved(files[path], carrier.new.file(path)) for path in paths}
         unwanted = {offer.path: offer.ours for offer in group}
         settled = [e for e in entries if any(e.indexes[0] in offer.indexes for offer in group)]
         if confirmed := _confirmed(carrier, entries, settled, wanted):
@@ -139,7 +139,7 @@ def _linked(offered: Sequence[Offer]) -> list[list[Offer]]:
     return groups
 
 
-def _as_resolved(data: bytes | None, theirs: File) -> bytes | None:
+def as_resolved(data: bytes | None, theirs: File) -> bytes | None:
     """Without what an editor has done to the line ends or the start, which no edit could carry."""
     if data is None:
         return None

@@ -28,10 +28,12 @@ _STYLES: dict[str, Callable[[object], str]] = {
     PatchState.PRESENT: good,
     PatchState.CONFLICT: bad,
     PatchState.PRUNED: notable,
+    PatchState.PARKED: notable,
 }
 _WORDS: dict[str, str] = {
     PatchState.FIXED_UPSTREAM: "fixed upstream",
     PatchState.TOO_EARLY: "too early",
+    EditState.LEFT_OUT: "left out",
 }
 
 

@@ -32,6 +32,7 @@ _STYLES: dict[str, Callable[[object], str]] = {
     RebaseState.REBASED: notable,
     RebaseState.ABSORBED: good,
     RebaseState.CONFLICT: bad,
+    RebaseState.PARKED: notable,
     Fate.MOVED: notable,
     Fate.MERGED: notable,
     Fate.RESOLVED: notable,
@@ -44,14 +45,9 @@ def rebase_lines(
 ) -> list[str]:
     base, new = result.base_version or "the base", result.version or "the new tree"
     lines = [strong(f"{result.target}: from {base} to {new}")]
-    for patch in result.patches:
-        lines.append(f"  {_state(patch.verdict)}  {strong(patch.old.name)}")
-        lines += prose(_reason(patch), " " * 13)
-        plain = Fate.UPSTREAM if patch.verdict is RebaseState.ABSORBED else Fate.FITS
-        for entry in (entry for entry in patch.entries if entry.fate is not plain):
-            lines += [_entry_line(entry), *prose(entry.reason, " " * 15)]
+    lines += carried_lines(result.patches)
     for patch in (patch for patch in result.patches if patch.spec_texts):
-        lines += ["", *_changes(patch)]
+        lines += ["", *spec_changes(patch)]
     if result.plan:
         lines = spaced(
             lines + refusal_lines(result.plan), check_lines(result.checks, verbose=verbose)
@@ -62,12 +58,27 @@ def rebase_lines(
     return lines + next_lines([] if dry_run else _next(result, flags))
 
 
+def carried_lines(patches: Sequence[RebasedPatch]) -> list[str]:
+    lines = []
+    for patch in patches:
+        lines.append(f"  {_state(patch.verdict)}  {strong(patch.old.name)}")
+        lines += prose(reason_of(patch), " " * 13)
+        for entry in notable_entries(patch):
+            lines += [_entry_line(entry), *prose(entry.reason, " " * 15)]
+    return lines
+
+
+def notable_entries(patch: RebasedPatch) -> list[Entry]:
+    plain = Fate.UPSTREAM if patch.verdict is RebaseState.ABSORBED else Fate.FITS
+    return [entry for entry in patch.entries if entry.fate is not plain]
+
+
 def abort_lines(folder: Path) -> list[str]:
     return prose(f"Removed {short_path(folder)}. The specs are as they were.")
 
 
-def abort_fields(folder: Path) -> Fields:
-    return {**verdict_fields("rebase", 0), "aborted": folder.absolute()}
+def abort_fields(folder: Path, command: str = "rebase") -> Fields:
+    return {**verdict_fields(command, 0), "aborted": folder.absolute()}
 
 
 def rebase_fields(result: RebaseResult) -> Fields:
@@ -77,7 +88,7 @@ def rebase_fields(result: RebaseResult) -> Fields:
         "base_version": result.base_version,
         "version": result.version,
         "written": result.written,
-        "patches": [_patch_fields(patch) for patch in result.patches],
+        "patches": [carried_fields(patch) for patch in result.patches],
         "unresolved": [path.absolute() for path, _ in _unresolved(result)],
         "refusal": plan_fields(result.plan) if result.plan and not result.ok else None,
         **check_fields(result.checks),
@@ -85,11 +96,11 @@ def rebase_fields(result: RebaseResult) -> Fields:
     }
 
 
-def _patch_fields(patch: RebasedPatch) -> Fields:
+def carried_fields(patch: RebasedPatch) -> Fields:
     return {
         "name": patch.old.name,
         "state": patch.verdict.value,
-        "reason": _reason(patch) or None,
+        "reason": reason_of(patch) or None,
         "spec": patch.old.spec_path.absolute(),
         "fixed_in": patch.new.fixed_in,
         "context_changed": patch.context_changed,
@@ -101,7 +112,7 @@ def _entry_fields(entry: Entry) -> Fields:
     return {
         "numbers": [index + 1 for index in entry.indexes],
         "state": entry.fate.value,
-        "place": _place(entry),
+        "place": entry_place(entry),
         "reason": entry.reason or None,
     }
 
@@ -110,7 +121,7 @@ def _state(state: str) -> str:
     return _STYLES.get(state, faint)(state) + " " * (9 - len(state))
 
 
-def _reason(patch: RebasedPatch) -> str:
+def reason_of(patch: RebasedPatch) -> str:
     if patch.verdict is not RebaseState.ABSORBED:
         return patch.reason
     if patch.new.fixed_in != patch.old.fixed_in:
@@ -120,13 +131,17 @@ def _reason(patch: RebasedPatch) -> str:
     return "nothing of it is left to apply; give it a `fixed-in` once that release is known"
 
 
-def _entry_line(entry: Entry) -> str:
+def entry_label(entry: Entry) -> str:
     numbers = ", ".join(str(index + 1) for index in entry.indexes)
-    label = f"edit{'s' * (len(entry.indexes) > 1)} {numbers}"
-    return f"{' ' * 13}{faint(label.ljust(7))} {_state(entry.fate)} {safe(_place(entry))}"
+    return f"edit{'s' * (len(entry.indexes) > 1)} {numbers}" if numbers else "new"
 
 
-def _place(entry: Entry) -> str:
+def _entry_line(entry: Entry) -> str:
+    label = entry_label(entry)
+    return f"{' ' * 13}{faint(label.ljust(7))} {_state(entry.fate)} {safe(entry_place(entry))}"
+
+
+def entry_place(entry: Entry) -> str:
     old = entry.origin
     here = old.scope or old.file
     if not entry.steps or entry.fate is Fate.RESOLVED:
@@ -138,11 +153,13 @@ def _place(entry: Entry) -> str:
     return f"{here}, now {' '.join(filter(None, parts)) or 'the module'}"
 
 
-def _changes(patch: RebasedPatch) -> Iterator[str]:
+def spec_changes(patch: RebasedPatch) -> Iterator[str]:
     """The differences in its folder."""
+    if patch.spec_texts is None:
+        return
     before, after = (
         {"patch.toml": text.encode(), **whole_files(side)}
-        for text, side in zip(patch.spec_texts or (), (patch.old, patch.new), strict=True)
+        for text, side in zip(patch.spec_texts, (patch.old, patch.new), strict=True)
     )
     for name in before | after:
         if before.get(name) != after.get(name):

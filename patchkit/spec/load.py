@@ -113,6 +113,8 @@ def load_patch(folder: Path) -> Patch:
         upstream=table.upstream,
         since=table.since,
         fixed_in=table.fixed_in,
+        parked=table.parked,
+        parked_at=table.parked_at,
         requires=table.requires,
         needs=table.needs,
         waivers=tuple(waivers),
@@ -199,6 +201,11 @@ def _check_header(table: PatchTable, path: Path) -> None:
     bounds = [_bound(key, text, path) for key, text in given.items() if text is not None]
     if len(bounds) == 2 and bounds[0] > bounds[1]:
         raise InputError(f"{path}: `fixed-in` is below `since`", "Correct one of them.")
+    if table.parked_at is not None:
+        _bound("parked-at", table.parked_at, path)
+    if bool(table.parked) != bool(table.parked_at):
+        hint = "Give the reason and the release that the patch still fits, or neither."
+        raise InputError(f"{path}: `parked` and `parked-at` go together", hint)
     if table.needs:
         from packaging.requirements import Requirement
 

@@ -74,10 +74,11 @@ class WholeFile(FileEdit, frozen=True, tag="file"):
     content: bytes | None
 
 
-class Either(Struct, frozen=True, tag_field="kind", tag="either"):
+class Either(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="either"):
     """Alternative forms of one edit, of which the code chooses. A form may take several steps."""
 
     forms: tuple[tuple["Step", ...], ...]
+    releases: str = ""  # if it is not for all of them; see `releases.py`
 
 
 Step = Replace | ReplaceText | Add | Remove | Insert | WholeFile
@@ -109,6 +110,8 @@ class Patch(Struct, frozen=True, kw_only=True):
     upstream: tuple[str, ...] = ()
     since: str | None = None
     fixed_in: str | None = None
+    parked: str = ""  # why it was left behind
+    parked_at: str | None = None  # the last release that it is for until then
     requires: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()  # requirements that the patched code has at run time
     waivers: tuple[Waiver, ...] = ()

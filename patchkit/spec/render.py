@@ -26,8 +26,11 @@ _Keys = Mapping[str, str | int | None]
 def render_edit(edit: Edit) -> str:
     if not isinstance(edit, Either):
         return _table("edit", _keys(edit))
-    shared = _shared(steps_of(edit))
-    tables = [_table("edit", shared)]
+    releases, steps = {"releases": edit.releases or None}, steps_of(edit)
+    if edit.releases and len(steps) == 1:
+        return _table("edit", {**releases, **_keys(steps[0])})
+    shared = _shared(steps)
+    tables = [_table("edit", {**releases, **shared})]
     for form in edit.forms:
         own = _shared(form) if len(form) > 1 else _keys(form[0])
         tables.append(_table("edit.either", own, shared))

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from patchkit.spec.releases import RELEASES
 from patchkit.spec.tables import (
     INHERITED,
     KINDS,
@@ -27,12 +28,12 @@ def target_schema() -> Schema:
 
 def patch_schema() -> Schema:
     steps = [_shape(kind.required, kind.optional) for kind in KINDS]
-    alone = [_shape(("file", *kind.required), kind.optional) for kind in KINDS]
+    alone = [_shape(("file", *kind.required), (*kind.optional, "releases")) for kind in KINDS]
     patch = _table(PatchTable)
     patch["properties"]["edit"]["items"] = {"$ref": "#/definitions/edit"}
     patch["properties"]["waive"]["items"] = _waiver()
     definitions = {
-        "edit": _edit([*alone, _shape(["either"])]),
+        "edit": _edit([*alone, _shape(["either"], ["releases"])]),
         "form": _edit([*steps, _shape(["edit"])]),
         "step": _edit(steps),
     }
@@ -71,6 +72,7 @@ def _edit(shapes: Sequence[Schema]) -> Schema:
     table = _table(EditTable)
     keys = table["properties"]
     keys["match"]["pattern"] = f"^{OCCURRENCE}$"
+    keys["releases"].update(pattern=f"^{RELEASES}$", minLength=1)
     for key, child in (("either", "form"), ("edit", "step")):
         keys[key].update(items={"$ref": f"#/definitions/{child}"}, minItems=1)
     allowed = {name for shape in shapes for name in shape["propertyNames"]["enum"]}

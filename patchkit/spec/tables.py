@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
@@ -21,7 +22,9 @@ from patchkit.spec.model import (
     Step,
     Waiver,
     WholeFile,
+    forms_of,
 )
+from patchkit.spec.releases import bounds
 from patchkit.spec.toml import convert, suggestion
 
 OCCURRENCE = r"(all|[1-9][0-9]{0,5}) of ([1-9][0-9]{0,5})"
@@ -49,6 +52,10 @@ class PatchTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True
     ] = None
     fixed_in: Annotated[
         str | None, _means('The first release that does not need it, in quotes: "0.27.0".')
+    ] = None
+    parked: Annotated[str, _means("Why the patch was left behind in an upgrade.")] = ""
+    parked_at: Annotated[
+        str | None, _means('The release that a parked patch still fits, in quotes: "0.24.0".')
     ] = None
     requires: Annotated[
         tuple[str, ...], _means('A list of patches that are applied first: ["other-patch"].')
@@ -105,6 +112,9 @@ class EditTable(Struct, frozen=True, forbid_unknown_fields=True):
         _means("The hash of the file to replace or delete, as `sha256sum` prints it."),
     ] = ""
     delete: Annotated[bool, _means("true deletes the file.")] = False
+    releases: Annotated[
+        str, _means('The releases that this edit is for: "<2.0", ">=2.0" or ">=2.0,<3.0".')
+    ] = ""
     either: Annotated[
         Tables, _means("Alternative forms, each under [[edit.either]]. Exactly one must fit.")
     ] = ()
@@ -205,6 +215,14 @@ def read_waiver(raw: dict[str, Any], origin: str) -> Waiver:
 
 
 def read_edit(raw: dict[str, Any], files: Files, origin: str) -> Edit:
+    if "releases" in raw:
+        releases = _edit_table(raw, origin).releases
+        edit = read_edit({k: v for k, v in raw.items() if k != "releases"}, files, origin)
+        with suppress(ValueError):
+            if any(bounds(releases)):
+                return Either(forms_of(edit), releases)
+        hint = 'Give "<2.0", ">=2.0" or ">=2.0,<3.0".'
+        raise InputError(f"{origin}: `releases` holds {releases!r}", hint)
     if "either" not in raw:
         return _read_step(raw, files, origin)
     forms = []

@@ -125,7 +125,16 @@ def _similarity(old: Edit, new: Edit) -> int:
 def _header(text: str, old: Patch, new: Patch) -> str:
     document = tomlkit.parse(text.rstrip("\n") + "\n" if text else "")
     document.pop("edit", None)  # written as an inline array
-    for field in ("summary", "upstream", "since", "fixed_in", "requires", "needs"):
+    for field in (
+        "summary",
+        "upstream",
+        "since",
+        "fixed_in",
+        "parked",
+        "parked_at",
+        "requires",
+        "needs",
+    ):
         key, value = field.replace("_", "-"), getattr(new, field)
         if value != getattr(old, field) and value:
             document[key] = list(value) if isinstance(value, tuple) else value

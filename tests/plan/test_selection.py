@@ -108,3 +108,36 @@ def test_a_circle_is_spelled_out():
     patches = bump("a", requires=["b"]), bump("b", requires=["c"]), bump("c", requires=["b"])
     with pytest.raises(InputError, match=r"circle: b -> c -> b$"):
         Tree(SOURCE).plan(*patches)
+
+
+@pytest.mark.parametrize(
+    ("version", "edits"),
+    [
+        ("1.9", ["pending", "left-out"]),
+        ("2.0rc1", ["pending", "left-out"]),
+        ("2.0+cpu", ["left-out", "pending"]),
+        ("3.0", ["left-out", "left-out"]),
+    ],
+)
+def test_an_edit_may_have_bounds_of_its_own(version, edits):
+    both = patch(
+        "a", swap("a = 1", "a = 2", releases="<2"), swap("b = 1", "b = 2", releases=">=2,<3")
+    )
+    for planned in (
+        Tree(SOURCE, version).plan(both),
+        Tree(SOURCE, "0.1").plan(both, assume_version=version),
+    ):
+        assert [edit.state for edit in planned.patches[0].edits] == edits
+    with pytest.raises(InputError, match="only for some releases"):
+        Tree(SOURCE, None).plan(both)
+
+
+@pytest.mark.parametrize(
+    ("version", "skip", "state"),
+    [("1.0", (), "pending"), ("1.1", (), "parked"), ("1.1", ("a",), "skipped")],
+)
+def test_a_parked_patch_is_refused_past_its_base_unless_it_is_skipped(version, skip, state):
+    planned = Tree(SOURCE, version).plan(
+        bump("a", parked="Later", parked_at="1.0"), bump("b"), skip=skip
+    )
+    assert (states(planned)["a"], planned.ok) == (state, state != "parked")

@@ -21,7 +21,7 @@ def test_every_command_prints_what_the_page_shows(tmp_path, monkeypatch):
         elif kind == "text":
             markers = block
         elif kind == "python":
-            [file] = Path("patches/_rebase").rglob("*.py")
+            file = Path("patches/_upgrade/vllm/vllm/config/model.py")
             assert markers in file.read_text()
             file.write_text(file.read_text().replace(markers, block))
         for command, shown in re.findall(
@@ -31,4 +31,4 @@ def test_every_command_prints_what_the_page_shows(tmp_path, monkeypatch):
             codes.append(run.code)
             printed = iter(run.text.splitlines())
             assert all(line in printed for line in shown.splitlines()), run.text
-    assert codes == [0, 0, 1, 1, 0, 0, 0, 0]
+    assert codes == [0, 0, 1, 0, 0]

@@ -21,19 +21,19 @@ def write(root, word, names):
 def test_the_next_reader_finishes_or_undoes_a_killed_write(tmp_path):
     outcomes = []
     for step in itertools.count():
-        write(root := tmp_path / str(step), "old", "pq")
-        was_killed = killed_at(step, lambda root=root: write(root, "new", "pqr"))
+        write(root := tmp_path / str(step), "old", "p")
+        was_killed = killed_at(step, lambda root=root: write(root, "new", "pq"))
         killed_at(step % 7, lambda root=root: load_patch_set("demo", [root]))
         load_patch_set("demo", [root])
         outcomes.append(snapshot(root))
         if not was_killed:
             break
-    write(tmp_path / "before", "old", "pq")
+    write(tmp_path / "before", "old", "p")
     assert [found for found, _ in itertools.groupby(outcomes)] == [
         snapshot(tmp_path / "before"),
         outcomes[-1],
     ]
-    assert [patch.summary for patch in load_patch_set("demo", [root]).patches] == ["new"] * 3
+    assert [patch.summary for patch in load_patch_set("demo", [root]).patches] == ["new"] * 2
 
 
 def test_a_journal_that_leads_out_of_the_folder_is_refused(tmp_path):

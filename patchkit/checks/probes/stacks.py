@@ -40,7 +40,9 @@ class Stacks:
         if not names & self._changing:
             return Plan(target=self._patch_set.target.name, version=self._version, patches=())
         if names not in self._plans:
-            selection = Selection(only=tuple(sorted(names)), assume_version=self._version)
+            selection = Selection(
+                only=tuple(sorted(names)), skip_parked=True, assume_version=self._version
+            )
             self._plans[names] = plan(self._patch_set, self._source, selection=selection)
         if not self._plans[names].ok:
             raise RefusalError(

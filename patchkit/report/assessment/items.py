@@ -110,6 +110,7 @@ def _patch_item(patch: PatchFit, release: ReleaseResult, findings: Sequence[Rema
         remarks.insert(0, _absorbed_remark(patch, line))
     idle = patch.fit in (Fit.FIXED_UPSTREAM, Fit.TOO_EARLY, Fit.SKIPPED) and not patch.proof
     least = Level.BAD if patch.broken else Level.LEFT_OUT if idle else Level.GOOD
+    least = Level.NOTICE if patch.fit == Fit.PARKED else least
     level = max([least, *(remark.level for remark in remarks)])
     return Item(spec.name, ", ".join(words), level, evidence, remarks)
 

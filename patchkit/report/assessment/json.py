@@ -17,7 +17,7 @@ def assessment_fields(assessment: Assessment) -> Fields:
     return {
         **verdict_fields(assessment.command, assessment.exit_code),
         "patch_folders": [folder.absolute() for folder in assessment.patch_folders],
-        "releases": [_release(release) for release in assessment.releases],
+        "releases": [release_fields(release) for release in assessment.releases],
         "milestones": [
             {"name": each.name, "breaks": each.breaks, "absorbed": each.absorbed}
             for each in assessment.milestones
@@ -27,7 +27,7 @@ def assessment_fields(assessment: Assessment) -> Fields:
     }
 
 
-def _release(release: ReleaseResult) -> Fields:
+def release_fields(release: ReleaseResult) -> Fields:
     return {
         "target": release.plan.target,
         "version": release.plan.version,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from patchkit.actions.assessment import Assessment
 from patchkit.report.assessment.items import items_of, title_of
 from patchkit.report.assessment.overview import conclusion, milestone_sentences, stretches, table_of
-from patchkit.report.remark import Level, Remark
+from patchkit.report.remark import Level
 from patchkit.report.text import safe
 
 _SIGNS = dict(zip(Level, ("", "✅ ", "⚠️ ", "❓ ", "❌ "), strict=True))
@@ -19,33 +19,36 @@ def markdown_report(assessment: Assessment) -> str:
 def markdown_blocks(assessment: Assessment) -> Iterator[str]:
     """The report in whole blocks, most important first, so it can be cut between any two."""
     sentence, level = conclusion(assessment)
-    yield f"## patchkit {assessment.command}\n\n{_SIGNS[level]}**{_text(sentence)}**\n"
+    yield f"## patchkit {assessment.command}\n\n{_SIGNS[level]}**{escaped(sentence)}**\n"
     for warning in assessment.warnings:
-        yield f"{_SIGNS[Level.NOTICE]}**Warning:** {_text(warning)}\n"
-    if table := table_of(assessment):
-        yield _table(
-            ["", *map(_text, table.headings)],
-            ([_text(name), *(_status(*cell) for cell in row)] for name, row in table.rows.items()),
+        yield f"{_SIGNS[Level.NOTICE]}**Warning:** {escaped(warning)}\n"
+    if overview := table_of(assessment):
+        yield table(
+            ["", *map(escaped, overview.headings)],
+            (
+                [escaped(name), *(_status(*cell) for cell in row)]
+                for name, row in overview.rows.items()
+            ),
         )
         if sentences := milestone_sentences(assessment):
-            yield "Of these releases:\n" + "".join(f"- {_text(each)}\n" for each in sentences)
+            yield "Of these releases:\n" + "".join(f"- {escaped(each)}\n" for each in sentences)
     for release, notes in stretches(assessment):
         items = items_of(release)
         base = f", against the pin {release.base}" if release.base else ""
-        yield f"### {_text(title_of(release) + base)}\n"
-        yield _table(
+        yield f"### {escaped(title_of(release) + base)}\n"
+        yield table(
             ["", "result", "evidence"],
             (
-                [_text(e.name), _status(e.status, e.level), "<br>".join(map(_text, e.evidence))]
+                [escaped(e.name), _status(e.status, e.level), "<br>".join(map(escaped, e.evidence))]
                 for e in items
             ),
         )
-        yield "".join(f"- **{_text(label)}:** {_text(text)}\n" for label, text in notes)
+        yield "".join(f"- **{escaped(label)}:** {escaped(text)}\n" for label, text in notes)
         remarks = [remark for item in items for remark in item.remarks]
-        yield from map(_fenced, sorted(remarks, key=lambda remark: -remark.level))
+        yield from (fenced(each.text) for each in sorted(remarks, key=lambda remark: -remark.level))
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     every = [headings, ["---"] * len(headings), *rows]
     return "".join(f"| {' | '.join(row)} |\n" for row in every)
 
@@ -54,12 +57,12 @@ def _status(status: str, level: Level) -> str:
     return _SIGNS[level] + status
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     """Escape what could start markup, a table cell, a mention or an emoji."""
     return re.sub(r"[\\`*_\[\]<>|&~#$@!]|:(?! )", r"\\\g<0>", safe(text.strip()))
 
 
-def _fenced(remark: Remark) -> str:
-    longest = max(map(len, re.findall("`+", remark.text)), default=0)
+def fenced(text: str) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
-    return f"{fence}text\n{remark.text}\n{fence}\n"
+    return f"{fence}text\n{text}\n{fence}\n"

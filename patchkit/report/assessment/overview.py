@@ -98,5 +98,6 @@ def conclusion(assessment: Assessment) -> tuple[str, Level]:
 
 def _has_unproven_patch(release: ReleaseResult) -> bool:
     return any(
-        patch.verdict == Verdict.NO_PROBE or patch.fit == Fit.SKIPPED for patch in release.patches
+        patch.verdict == Verdict.NO_PROBE or patch.fit in (Fit.SKIPPED, Fit.PARKED)
+        for patch in release.patches
     )

@@ -39,7 +39,11 @@ _TABLE_WIDTH = 80
 
 
 def assessment_lines(
-    assessment: Assessment, flags: Sequence[str] = (), *, verbose: bool = False
+    assessment: Assessment,
+    flags: Sequence[str] = (),
+    *,
+    verbose: bool = False,
+    advises: bool = True,
 ) -> list[str]:
     """The report, shortened if it is long. `flags` are repeated in the commands it suggests."""
     top = prose(folder_names(assessment.patch_folders), faint("patches: "))
@@ -50,8 +54,8 @@ def assessment_lines(
     warnings = warning_lines(*assessment.warnings)
     counted = [] if verbose else waived_lines(waived, "--verbose")
     sentence, level = conclusion(assessment)
-    advice = list(_advice_lines(assessment))
-    commands = next_lines(_next_commands(assessment, flags))
+    advice = list(_advice_lines(assessment) if advises else _retirement_lines(assessment))
+    commands = next_lines(_next_commands(assessment, flags) if advises else ())
 
     whole = spaced(
         top,
