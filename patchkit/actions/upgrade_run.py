@@ -51,7 +51,11 @@ class UpgradeRun(Run):
     def __init__(
         self, target: str, state: UpgradeState, tree: ReleaseTree, progress: Progress
     ) -> None:
-        if not state.job.base and not pins_of(load_patch_set(target, state.job.patches)):
+        patch_set = load_patch_set(target, state.job.patches)
+        if tree.root.resolve() not in [root.resolve() for root in patch_set.roots]:
+            hint = f"Upgrade patchkit, or start your own with `patchkit pin {target}==VERSION`."
+            raise InputError("the shipped patches cannot be changed", hint)
+        if not (state.job.base or pins_of(patch_set)):
             hint = f"Run `patchkit pin {target}==VERSION` for the release that the specs fit."
             raise InputError(f"{target} has no pin to upgrade from", hint)
         super().__init__(target, state.job, progress)
@@ -289,7 +293,8 @@ class UpgradeRun(Run):
             release_of(self._store.pinned(pin), patch_set, trusted=is_version(pin, self._base_pin))
             for pin in pins
         ]
-        releases.append(release_of(self._wheel, patch_set, rebased=True))
+        has_moved = self._wheel.sha256 != self._base_wheel.sha256
+        releases.append(release_of(self._wheel, patch_set, trusted=True, rebased=has_moved))
         patches, warnings = recorded(patch_set, own, self._store, releases)
         by_name = {patch.name: patch for patch in patches}
         results = [replace(r, new=by_name.get(r.new.name, r.new)) for r in results]

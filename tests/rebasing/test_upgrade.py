@@ -218,6 +218,39 @@ def test_a_hunk_in_a_file_that_is_gone_holds_only_the_change(project):
     assert sorted(file.name for file in Path("work/demo").glob("*.py")) == ["__init__.py", "new.py"]
 
 
+# A file in the base, with the patch, and in the new release. None is no such file.
+FILES = {
+    "both add it": ("new.py", None, b"A = 1\n", b"A = 2\n"),
+    "we delete it": ("old.py", b"A = 1\n", None, b"A = 2\n"),
+    "no last newline": ("a.yaml", b"a: 0\nb: 0", b"a: 0\nb: 1", b"a: 0\nb: 2"),
+    "CRLF": ("a.py", *(b"A = 0\r\nB = %d\r\n" % n for n in range(3))),
+    "Latin-1": ("a.txt", *(b"caf\xe9\n\nsize = %d\n" % n for n in range(3))),
+}
+
+
+@pytest.mark.parametrize("side", ["ours", "theirs"])
+@pytest.mark.parametrize(("name", "base", "ours", "theirs"), FILES.values(), ids=FILES)
+def test_either_side_of_any_kind_of_file_can_be_taken(project, name, base, ours, theirs, side):
+    project.release("1.1", {"core.py": CORE} | ({name: base} if base else {}), pin=True)
+    project.vendor("--pin", "1.1")
+    file = Path("work/demo", name)
+    file.write_bytes(ours) if ours else file.unlink()
+    project.capture("file", "--no-checks")
+    api.drop_pin("demo==1.0")
+    project.release("2.0", {"core.py": CORE, name: theirs})
+    assert len(upgrade(project, code=1)["conflicts"]) == 1
+    wanted = ours if side == "ours" else theirs
+    git("checkout", f"--{side}", f"demo/{name}") if wanted else git("rm", f"demo/{name}")
+    resume()
+    project.vendor()
+    assert (file.read_bytes() if file.exists() else None) == wanted
+
+
+def test_the_shipped_patches_are_not_upgraded(project):
+    run = patchkit("upgrade", "--target", "vllm", "--to", "latest").expect(2)
+    assert "shipped patches cannot be changed" in run.err
+
+
 def test_a_change_that_two_patches_could_have_made_is_asked_about(project):
     patch(project, "put", PUT)
     release(project, THEIR_TIMEOUT, THEIR_PUT)
