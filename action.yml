@@ -1,14 +1,14 @@
 name: patchkit
-description: Check your patches against a new release, or prove them on their pins
+description: Check your patches against a new release, move them to it, or prove them on their pins
 
 inputs:
   command:
-    description: gate or verify
+    description: gate, verify or upgrade
     default: gate
   target:
     description: The distribution whose patches to check, such as vllm. verify may leave it out.
   to:
-    description: For gate, one a line, each a version, latest, a range, a wheel or a folder
+    description: A version, latest or a wheel. For gate also a range or a folder, and one a line.
     default: latest
   patches:
     description: One a line, each a folder of patches or the word shipped
@@ -17,6 +17,12 @@ inputs:
     default: "true"
   arguments:
     description: More arguments, one a line, such as --jobs=2
+  pull-request:
+    description: For upgrade, true opens one pull request with the report, a draft if a person is needed
+    default: "false"
+  token:
+    description: What pushes the branch and opens the pull request
+    default: ${{ github.token }}
   python-version:
     description: The Python for patchkit and the probes. The job's own Python is left alone.
     default: "3.11"
@@ -29,7 +35,7 @@ outputs:
     description: The path of the Markdown report
     value: ${{ steps.run.outputs.markdown }}
   junit:
-    description: The path of the JUnit report
+    description: The path of the JUnit report. upgrade writes none.
     value: ${{ steps.run.outputs.junit }}
 
 runs:
@@ -64,6 +70,7 @@ runs:
         INPUT_PATCHES: ${{ inputs.patches }}
         INPUT_PROBES: ${{ inputs.probes }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_PULL_REQUEST: ${{ inputs.pull-request }}
       run: |
         refuse() {
           echo "::error title=patchkit::$1"
@@ -80,9 +87,13 @@ runs:
 
         words=("$INPUT_COMMAND")
         case $INPUT_COMMAND in
-        gate) add --to= "$INPUT_TO" ;;
+        gate | upgrade) add --to= "$INPUT_TO" ;;
         verify) ;;
-        *) refuse "command must be gate or verify" ;;
+        *) refuse "command must be upgrade, gate or verify" ;;
+        esac
+        case $INPUT_PULL_REQUEST,$INPUT_COMMAND in
+        false,* | true,upgrade) ;;
+        *) refuse "pull-request must be false, or with upgrade true" ;;
         esac
         case $INPUT_PROBES in
         true) ;;
@@ -94,7 +105,29 @@ runs:
         add "" "$INPUT_ARGUMENTS"
 
         markdown=$PATCHKIT_HOME/report.md junit=$PATCHKIT_HOME/report.xml code=0
-        "$PATCHKIT_HOME/venv/bin/patchkit" "${words[@]}" --markdown "$markdown" --junit "$junit" ||
-          code=$?
+        if [ "$INPUT_COMMAND" = upgrade ]; then junit=; else words+=(--junit "$junit"); fi
+        "$PATCHKIT_HOME/venv/bin/patchkit" "${words[@]}" --markdown "$markdown" || code=$?
         printf '%s\n' "exit-code=$code" "markdown=$markdown" "junit=$junit" >>"$GITHUB_OUTPUT"
+        # The draft is what tells a person of an upgrade that has stopped.
+        if [ "$INPUT_PULL_REQUEST,$code" = true,1 ] && [ -s "$markdown" ]; then code=0; fi
         exit "$code"
+
+    - id: pull-request
+      name: Open a pull request
+      if: ${{ inputs.pull-request == 'true' }}
+      shell: bash
+      # A step of its own, so that the token is not in the environment of the probes.
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        INPUT_TARGET: ${{ inputs.target }}
+        INPUT_PATCHES: ${{ inputs.patches }}
+        REPORT: ${{ steps.run.outputs.markdown }}
+        EXIT_CODE: ${{ steps.run.outputs.exit-code }}
+      run: |
+        folders=()
+        while read -r line; do
+          line=${line%$'\r'}
+          case $line in "" | shipped) ;; *) folders+=(":(literal)$line") ;; esac
+        done <<<"${INPUT_PATCHES:-patches}"
+        bash "$GITHUB_ACTION_PATH/.ci/pull-request" \
+          "$INPUT_TARGET" "$REPORT" "$EXIT_CODE" "$GITHUB_REF_NAME" "${folders[@]}"
