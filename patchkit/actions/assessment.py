@@ -102,6 +102,7 @@ class ReleaseResult(Struct, frozen=True, kw_only=True):
     installed: InstalledTree | None = None
     unchecked: tuple[str, ...] = ()
     failure: Problem | None = None  # why no probe could start
+    regressions: dict[str, str] = {}  # for a patch that it absorbs, a later release that needs it
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -123,6 +124,7 @@ class ReleaseResult(Struct, frozen=True, kw_only=True):
         version = known_version(self.plan.version)
         # That a pin has the change says nothing of the builds before it, so `verify` is silent.
         retirable = self.is_upgrade and patch.absorbed and patch.fit != Fit.FIXED_UPSTREAM
+        retirable &= patch.name not in self.regressions
         # A shipped patch that is in the code already asks nothing of its user.
         if patch.fit == Fit.UPSTREAM and patch.result.patch.spec_path.is_relative_to(SHIPPED):
             return None

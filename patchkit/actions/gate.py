@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 from patchkit.actions.assessment import Assessment, Fit, PatchFit, ReleaseResult
 from patchkit.actions.candidate import CandidateRelease, ProbeSettings
 from patchkit.actions.checking import Baseline
+from patchkit.checks.probes.model import Verdict
 from patchkit.checks.probes.requirements import ordinary_requirements
 from patchkit.errors import InputError
 from patchkit.plan.model import PatchState
@@ -62,9 +63,10 @@ def gate(
             checked.append((candidate, _compared(candidate, store, baseline, checks)))
             advance(1)
     checked.sort(key=lambda pair: _age(pair[1].plan.version))
+    releases = [_probed(*pair, probes, store, progress) for pair in checked]
     return Assessment(
         command="gate",
-        releases=tuple(_probed(*pair, probes, store, progress) for pair in checked),
+        releases=tuple(_with_regressions(r, releases[n:]) for n, r in enumerate(releases, 1)),
         patch_folders=patch_set.roots,
         traffic=store.traffic,
     )
@@ -109,6 +111,17 @@ def _expanded(to: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterato
         hint = f"The index has {versions[0]} to {versions[-1]}." if versions else ""
         raise InputError(f"{name} has no release in {to}", hint)
     yield from inside
+
+
+def _with_regressions(release: ReleaseResult, later: Sequence[ReleaseResult]) -> ReleaseResult:
+    absorbed = {patch.name for patch in release.patches if patch.absorbed}
+    regressions = {
+        patch.name: other.label
+        for other in reversed(later)
+        for patch in other.patches
+        if patch.name in absorbed and not patch.absorbed and patch.verdict != Verdict.COULD_NOT_RUN
+    }
+    return replace(release, regressions=regressions)
 
 
 def _age(version: str | None) -> tuple[bool, Version]:

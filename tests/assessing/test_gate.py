@@ -348,3 +348,14 @@ def test_a_range_prints_a_table_with_the_first_release_that_breaks_or_absorbs(pr
 )
 def test_bad_usage(project, args, message):
     assert message in project.gate(*args).expect(2).err
+
+
+def test_no_fixed_in_is_advised_where_a_later_release_has_lost_the_fix(project):
+    project.release("2.0", FIXED)
+    project.release("3.0")
+    run = project.gate("2.0..3.0", "--no-probes", "--markdown", "gate.md").expect(0)
+    for report in (run.out, (project.root / "gate.md").read_text()):
+        assert "3.0 has lost the fix" in report
+        assert "fixed-in =" not in report
+    patch = patches_in(project.gate("2.0..3.0", "--no-probes", "--json"))["cents"]
+    assert (patch["fixed_in_line"], patch["needed_again_in"]) == (None, "3.0")

@@ -106,6 +106,8 @@ def _patch_item(patch: PatchFit, release: ReleaseResult, findings: Sequence[Rema
     words += _check_words(findings)
     if len({edit.fit for edit in patch.edits}) > 1:
         evidence += _edits_by_fit(patch)
+    if later := release.regressions.get(patch.name):
+        evidence.append(f"{later} has lost the fix, and needs the patch again")
     if line := release.fixed_in_line(patch):
         remarks.insert(0, _absorbed_remark(patch, line))
     idle = patch.fit in (Fit.FIXED_UPSTREAM, Fit.TOO_EARLY, Fit.SKIPPED) and not patch.proof

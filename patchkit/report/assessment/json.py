@@ -51,6 +51,7 @@ def _patch(patch: PatchFit, release: ReleaseResult) -> Fields:
         "fit": patch.fit.value,
         "edits": [_edit(edit, patch) for edit in patch.edits],
         "probe": patch.proof and _proof(patch.proof),
+        "needed_again_in": release.regressions.get(patch.name),
         "fixed_in_line": release.fixed_in_line(patch),
     }
 
