@@ -81,11 +81,11 @@ def test_what_the_upgrade_breaks_fails_its_patch_in_every_format(project, tree):
     assert out.endswith("before you pin.\nNext:\n  $ patchkit pin demo==2.0\n")
 
 
-def test_what_the_pin_has_too_is_only_a_warning_of_verify(project):
+def test_what_the_pin_has_too_is_only_a_warning(project):
     project.pin(files=HIDING)
     project.patch()
     project.release("2.0", files=HIDING)
-    assert counts(quick_gate(project, "2.0", "--json").json) == (0, 0, 0, 0)
+    assert counts(quick_gate(project, "2.0", "--json").json) == (0, 1, 0, 0)
     assert counts(run("verify", "--no-probes", "--json").json) == (0, 1, 0, 0)
     assert "warning: hidden, in cents" in run("verify", "--no-probes").out
     assert counts(run("verify", "--no-probes", "--no-checks", "--json").json) == (0, 0, 0, 0)
@@ -253,7 +253,7 @@ def test_a_waiver_stays_in_use_once_its_release_is_pinned(project):
     project.pin(files=HIDING)
     project.patch(edits=CENTS + HIDDEN)
     project.release("2.0", files=HIDING)
-    assert counts(quick_gate(project, "2.0", "--json").json) == (0, 0, 0, 0)
+    assert counts(quick_gate(project, "2.0", "--json").json) == (0, 0, 1, 0)
     assert counts(run("verify", "--no-probes", "--json").json) == (0, 0, 1, 0)
     out = run("verify", "--no-probes").out
     assert "waived: 1 finding" in out

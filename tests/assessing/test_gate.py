@@ -167,8 +167,8 @@ def test_no_bound_is_suggested_that_would_take_a_patch_off_the_pin(project):
 def test_of_several_releases_the_bound_is_the_first_after_the_last_that_needs_the_patch(project):
     for version, core in {"1.1": FIXED, "1.2": BUGGY, "1.3": FIXED, "1.4": FIXED}.items():
         project.release(version, core)
-    closing = project.gate("1.1..", "--no-probes").expect(0).out.splitlines()[-2:]
-    assert closing == [
+    closing = project.gate("1.1..", "--no-probes").expect(0).out.rpartition("\n\n")[2]
+    assert closing.splitlines()[:2] == [
         "Passed, as far as checked: demo 1.1..1.4.",
         '  Set `fixed-in = "1.3"` in patches/demo/cents/patch.toml.',
     ]

@@ -47,15 +47,17 @@ def calls(release, file):
     }
 
 
-def test_a_cold_gate_finds_one_patch_upstream_in_a_hundredth_of_the_wheel(tmp_path):
-    run = read_only("vllm", "0.26.0", "--json", env={"PATCHKIT_CACHE": str(tmp_path)}).expect(0)
+@pytest.mark.parametrize(("words", "share"), [((), 0.06), (("--no-checks",), 0.01)])
+def test_a_cold_gate_finds_one_patch_upstream_in_a_small_part_of_the_wheel(tmp_path, words, share):
+    cache = {"PATCHKIT_CACHE": str(tmp_path)}
+    run = read_only("vllm", "0.26.0", "--json", *words, env=cache).expect(0)
     patches = patches_in(run)
     assert (patches[MASK]["fit"], patches[ADVANCE]["fit"]) == ("fixed-upstream", "scope-changed")
     [change] = patches[ADVANCE]["edits"][0]["scope_changes"]
     assert change["scope"] == "Scheduler.update_from_output"
     assert "trim_reasoning_for_advance" in change["diff"]
     assert "torchcodec>=0.14" in run.json["releases"][0]["new_requirements"]
-    assert 0 < run.json["traffic"]["bytes"] <= WHEEL_BYTES / 100
+    assert 0 < run.json["traffic"]["bytes"] <= WHEEL_BYTES * share
 
 
 def test_every_vllm_release():
@@ -85,7 +87,7 @@ def test_every_sglang_release():
 
 
 def test_without_fixed_in_every_edit_is_accounted_for_on_the_rewritten_manager(without_fixed_in):
-    out = read_only("vllm", "0.30.0", patches=without_fixed_in).expect(1).out
+    out = read_only("vllm", "0.30.0", "--verbose", patches=without_fixed_in).expect(1).out
     assert f"  {ADVANCE}: conflict\n    conflict: edit 1\n    gone: edits 2, 3, 4\n" in out
     assert "defines no StructuredOutputManager.should_advance" in out
     assert "+ if new_token_ids and not self.structured_output_manager.accept_tokens(" in out

@@ -22,16 +22,35 @@ def dependants(release: Patched) -> set[str]:
     """The files in which the patches may cause a fault. All of vLLM would take ty 20 s."""
     paths = set(release.review.written)
     for old, new in changed_interfaces(release):
-        paths.update(module.path for module in _affected(old, new, release.after))
+        paths.update(_affected(old, new, release.after))
     return {path for path in paths if path.endswith(".py")}
 
 
-def _affected(old: Definition, new: Definition | None, code: Code) -> Iterator[Definition]:
+def member_users(member: Definition, code: Code) -> list[str]:
+    """The files that have `.name`, and name its class or a subclass, as a known type takes."""
+    module = code.module(member.path)
+    cls = module and member.parent and module.find(member.parent.qualname)
+    family = [cls, *code.names.descendants(cls)] if cls else []
+    paths = {path for each in family for path in code.files_with(each.name)}
+    return sorted(path for path in paths if f".{member.name}".encode() in code.texts[path])
+
+
+def _affected(old: Definition, new: Definition | None, code: Code) -> Iterator[str]:
     is_special = old.name.startswith("__") and old.name.endswith("__")
     name = old.parent.name if is_special and old.parent else old.name
-    if new is None or _kind(old) != _kind(new) or (is_special and old.name != "__init__"):
-        yield from code.modules_with(name)
-        return
+    if new and _kind(old) == _kind(new) and (old.name == "__init__" or not is_special):
+        yield from (module.path for module in _refused_callers(old, new, name, code))
+    elif old.parent and old.parent.is_class and not is_special:
+        yield from member_users(old, code)
+    else:
+        # That an import of a name which is gone fails is for the static check to find.
+        used = name if new or is_special else f".{name}"
+        yield from (path for path in code.files_with(name) if used.encode() in code.texts[path])
+
+
+def _refused_callers(
+    old: Definition, new: Definition, name: str, code: Code
+) -> Iterator[Definition]:
     yield from code.modules_with(name, "{} as ")
     cls = new if new.is_class else new.parent if new.name == "__init__" else None
     for each in [cls, *code.names.descendants(cls)] if cls else ():

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from patchkit.checks.meaning.comparing.history import Loss, changed, described
 from patchkit.checks.meaning.reading.code import Code, Patched
 from patchkit.checks.meaning.reading.definitions import Definition, last_name
-from patchkit.checks.meaning.reading.dependants import changed_interfaces
+from patchkit.checks.meaning.reading.dependants import changed_interfaces, member_users
 from patchkit.checks.meaning.reading.guards import asked_name, is_for_types, is_guarded, is_only_set
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.modules import Modules
@@ -56,7 +56,7 @@ def check_their_attributes(release: Patched) -> Iterator[Finding]:
     for old, new in changed_interfaces(release):
         if new or not (old.parent and old.parent.is_class):
             continue
-        for module in code.modules_with(old.name, r"\.{}"):
+        for module in filter(None, map(code.module, member_users(old, code))):
             for node in code.nodes_with(module, f".{old.name}"):
                 if isinstance(node, ast.Attribute) and node.attr == old.name:
                     value = code.names.value(node.value, module.scope_at(node.lineno))
