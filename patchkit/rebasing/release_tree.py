@@ -68,7 +68,7 @@ class ReleaseTree:
         try:
             raw = json.loads(self._note.read_bytes())
             return msgspec.convert(raw, UpgradeState, dec_hook=lambda kind, text: kind(text))
-        except ValueError as error:
+        except (msgspec.ValidationError, ValueError) as error:
             hint = f"Copy what you want to keep out of {self.folder}, then use --abort."
             raise InputError(f"{self._note} is damaged: {error}", hint) from error
 

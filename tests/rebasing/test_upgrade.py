@@ -428,3 +428,11 @@ def test_what_a_parked_patch_requires_keeps_the_form_for_its_base(project):
 def test_bad_usage_names_the_next_step(project, words, message):
     release(project)
     assert message in project.run("upgrade", *words, code=2).err
+
+
+@pytest.mark.parametrize("damage", ["", "[]", '{"job": 1}'])
+def test_a_damaged_state_is_a_clear_error(project, damage):
+    release(project, THEIR_TIMEOUT)
+    upgrade(project, code=1)
+    Path("patches/_upgrade/.demo.json").write_text(damage)
+    assert "is damaged" in patchkit("upgrade", "--continue").expect(2).err
