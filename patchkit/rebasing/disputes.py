@@ -125,18 +125,19 @@ def _dispute(
     now = (old.exists and follow(was)) or Address(old.path)
     new = merged.file(now.file)
     span, place = _span(old, was.scope), _span(new, now.scope)
+    old_units, new_units = _units(old), _units(new)
     first, stop = _counterpart(
-        _units(old)[span.start : span.stop],
+        old_units[span.start : span.stop],
         range(run.start - span.start, run.stop - span.start),
         ours,
-        _units(new)[place.start : place.stop],
+        new_units[place.start : place.stop],
     )
     base, above, theirs = (
         rows_of("".join(units))
         for units in (
-            _units(old)[run.start : run.stop],
-            _units(new)[: place.start + first],
-            _units(new)[place.start + first : place.start + stop],
+            old_units[run.start : run.stop],
+            new_units[: place.start + first],
+            new_units[place.start + first : place.start + stop],
         )
     )
     sides = base, rows_of(ours), theirs

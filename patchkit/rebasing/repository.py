@@ -55,8 +55,9 @@ class Repository:
         )
 
     def _index(self, files: Sequence[tuple[str, int, bytes | None]]) -> None:
+        no_object = "0" * len(self._git("rev-parse", RELEASE_TAG))
         rows = [
-            f"0 {'0' * len(self._git('rev-parse', RELEASE_TAG))} 0\t{path}\0"
+            f"0 {no_object} 0\t{path}\0"
             if data is None
             else f"100644 {self._git('hash-object', '-w', '--stdin', data=data)} {stage}\t{path}\0"
             for path, stage, data in files
