@@ -19,9 +19,10 @@ def doubt(finding: Finding, release: Patched, pin: Patched) -> str | None:
         return f"`{quoting.qualname}` now has the name as a string, and may still accept it."
     if finding.check != "attributes":
         return None
-    owners = [each for each in named_in(finding.message, code) if each.is_class]
+    named = named_in(finding.message, code)
+    owners = [each for each in named if each.is_class]
     is_lost = bool(losses(finding, release, pin))
-    for module in (each for each in named_in(finding.message, code) if not each.parent):
+    for module in (each for each in named if not each.parent):
         hook = module.find("__getattr__")
         if hook and any(last_name(call) == "getattr" for call in calls_in(hook.node)):
             return f"The `__getattr__` of `{module.name}` may pass it on."

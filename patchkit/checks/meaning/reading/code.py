@@ -61,9 +61,13 @@ class Code:
             self._lines[path] = self.files.lines(path)
         return self._lines[path]
 
+    def row(self, path: str, line: int) -> bytes:
+        """Empty past the end of the file."""
+        return b"".join(self.lines(path)[line - 1 : line])
+
     def quoted(self, finding: Finding) -> Finding:
         """The finding with the text of its line."""
-        line = b"".join(self.lines(finding.file)[finding.line - 1 : finding.line])
+        line = self.row(finding.file, finding.line)
         return replace(finding, code=line.decode(errors="replace").strip())
 
     def lacks_module(self, name: str) -> bool:
@@ -115,27 +119,24 @@ class Patched:
     """What every check of meaning is given."""
 
     def __init__(self, plan: Plan, source: Source, package: str) -> None:
-        self.plan, self.package = plan, package
+        self.plan = plan
         self.version = plan.version or "the tree"
         self.review = Review(plan, _ReadOnce(source), package, OWN)
         parsed = cache(_module_of)
         self.before = Code(self.review.original, parsed)
         self.after = Code(self.review.patched, parsed)
         self._found: dict[object, list[Finding]] = {}
-        self._kept: dict[str, dict[int, int]] = {}
-
-    def line_before(self, path: str, line: int) -> int | None:
-        """Where upstream has a line of a patched file. None for a line that the patches wrote."""
-        if path not in self.review.written:
-            return line
-        if path not in self._kept:
-            sides = (code.files.lines(path) for code in (self.before, self.after))
-            old, new = (list(map(bytes.strip, lines)) for lines in sides)
-            self._kept[path] = {j + 1: i + 1 for i, j in equal_pairs(old, new)}
-        return self._kept[path].get(line)
+        self._kept: dict[str, set[int]] = {}  # the lines that are upstream's
 
     def is_ours(self, path: str, line: int) -> bool:
-        return self.line_before(path, line) is None
+        """Whether the patches wrote this line of a patched file."""
+        if path not in self.review.written:
+            return False
+        if path not in self._kept:
+            sides = (code.lines(path) for code in (self.before, self.after))
+            old, new = (list(map(bytes.strip, lines)) for lines in sides)
+            self._kept[path] = {index + 1 for _, index in equal_pairs(old, new)}
+        return line not in self._kept[path]
 
     def trees(self) -> Iterator[tuple[str, ast.Module]]:
         """The files that the patches write."""

@@ -174,9 +174,9 @@ def _missing(use: Use, was: Definition, is_set_by_us: bool, upstream: str, code:
     if is_set_by_us or is_only_set(code, use.path, use.node):
         message = f"only the patches set `{use.holder}.{use.name}`, and upstream does not read it"
         return _finding(use, message, upstream, True)
-    message = f"`{(use.owner or was.parent or was).name}` has no attribute `{use.name}`"
-    if use.owner is None:
-        message = f"`{use.holder}` is taken for a {message.replace(' has', ', which has', 1)}"
+    owner = f"`{(use.owner or was.parent or was).name}`"
+    holder = owner if use.owner else f"`{use.holder}` is taken for a {owner}, which"
+    message = f"{holder} has no attribute `{use.name}`"
     if isinstance(use.node, ast.Call):
         message += f", so `{last_name(use.node)}` never finds it"
     is_expected = is_guarded(code, use.path, use.node, "AttributeError")

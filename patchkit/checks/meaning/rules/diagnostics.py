@@ -91,7 +91,7 @@ def _by_text(diagnostics: list[Diagnostic], code: Code) -> dict[object, list[Dia
     grouped: dict[object, list[Diagnostic]] = defaultdict(list)
     for each in diagnostics:
         path, line = each.location.path, each.location.positions.end.line
-        row = b"".join(code.lines(path)[line - 1 : line]).strip()
+        row = code.row(path, line).strip()
         grouped[path, row, each.description].append(each)
     return grouped
 
@@ -185,9 +185,9 @@ def _subject(node: ast.AST, message: str) -> str:
 def _node_of(diagnostic: Diagnostic, code: Code) -> ast.AST:
     """The smallest node that covers the diagnostic's span."""
     path, span = diagnostic.location.path, diagnostic.location.positions
-    begin, end = (_offset(each, code.lines(path)) for each in (span.begin, span.end))
+    begin, end = (_offset(each, code.row(path, each.line)) for each in (span.begin, span.end))
     # ty reads grammar that this Python does not. There, the span's last word stands in.
-    row = b"".join(code.lines(path)[end[0] - 1 : end[0]])[: end[1]].decode(errors="replace")
+    row = code.row(path, end[0])[: end[1]].decode(errors="replace")
     word = "".join(re.findall(r"\w+", row)[-1:])
     stand_in = ast.Name(word, ast.Load(), lineno=end[0], end_lineno=end[0])
     module = code.module(path)
@@ -202,7 +202,7 @@ def _covers(node: ast.AST, begin: tuple[int, int], end: tuple[int, int]) -> bool
     return starts and end <= (spot["end_lineno"], spot["end_col_offset"])
 
 
-def _offset(position: Position, lines: list[bytes]) -> tuple[int, int]:
+def _offset(position: Position, row: bytes) -> tuple[int, int]:
     """ty counts characters, and `ast` bytes."""
-    line = b"".join(lines[position.line - 1 : position.line]).decode("utf-8-sig", "replace")
+    line = row.decode("utf-8-sig", "replace")
     return position.line, len(line[: position.column - 1].encode())

@@ -14,7 +14,7 @@ def check_hidden(release: Patched) -> Iterator[Finding]:
     others = sorted(p for p in paths if p.endswith((".so", ".pyd", "/__init__.py")))
     for path in release.review.written:
         if hider := _what_hides(path, others, paths):
-            lines = range(1, len(release.after.files.lines(path)) + 1)
+            lines = range(1, len(release.after.lines(path)) + 1)
             yield Finding(
                 check="hidden",
                 file=path,

@@ -38,7 +38,7 @@ def check_unreachable(release: Patched) -> Iterator[Finding]:
                 continue
             reported.add(dead[0])
             line = (ours or lines)[0]
-            code = release.after.files.lines(path)[line - 1].decode(errors="replace").strip()
+            code = release.after.row(path, line).decode(errors="replace").strip()
             whose = "" if ours else "upstream's "
             # A patch may cut off upstream's code on purpose, but then it does so on the pin too.
             yield Finding(
