@@ -62,7 +62,7 @@ bench-gate: $(READY)  ## Only the gate, cold and warm; downloads a vLLM wheel in
 drift: $(READY)  ## Score how patches are carried across real upstream changes
 	$(BIN)/python -m benchmarks.drift $(ARGS)
 
-field: $(READY)  ## Compare rebase with git merge on public diffs; needs FOLDER=, see benchmarks/field
+field: $(READY)  ## Compare upgrade with git merge on public diffs; needs FOLDER=, see benchmarks/field
 	$(BIN)/python -m benchmarks.field $(if $(FOLDER),"$(FOLDER)") $(ARGS)
 
 meaning: $(READY)  ## Count the gate's false alarms, and the planted faults that it catches; may take FOLDER=

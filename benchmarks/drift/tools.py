@@ -17,6 +17,7 @@ from benchmarks.drift.splits import Case
 PATCHKIT = os.environ.get("PATCHKIT") or str(Path(sys.executable).with_name("patchkit"))
 # A case is one file of a package, so its imports cannot resolve.
 APPLY = ["apply", "--tree", "target", "--no-checks"]
+REBASE = ["rebase", "--base", "elsewhere", "--tree", "target", "--no-checks"]
 GIT = ["git", "-c", "user.name=x", "-c", "user.email=x@example.com"]
 
 
@@ -117,8 +118,7 @@ def patchkit_apply(work: Path, case: Case) -> bool:
 def patchkit_rebase(work: Path, case: Case) -> bool:
     if patchkit_apply(work, case):
         return True
-    rebased = _patchkit(work, case, "rebase", "--base", "elsewhere", "--tree", "target")
-    return rebased and _patchkit(work, case, *APPLY)
+    return _patchkit(work, case, *REBASE) and _patchkit(work, case, *APPLY)
 
 
 TOOLS: dict[str, Callable[[Path, Case], bool]] = {

@@ -1,4 +1,4 @@
-"""Compare `patchkit rebase` with `git merge` on public diffs. See benchmarks/field/README.md."""
+"""Compare `patchkit upgrade` with `git merge` on public diffs. See benchmarks/field/README.md."""
 
 import argparse
 import shutil
@@ -6,10 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.field import by_git, trees
+from benchmarks.field import by_git, timing, trees
 from benchmarks.field.by_patchkit import Project, StepError
 from benchmarks.field.report import HEADER, Report, failed, report
 from benchmarks.field.upgrades import UPGRADES, Upgrade, missing
+from benchmarks.goals import finish
 from patchkit import PatchkitError
 
 
@@ -18,6 +19,7 @@ def arguments() -> tuple[argparse.Namespace, list[Upgrade]]:
     parser.add_argument("folder", type=Path, help="holds the checkouts slime and TorchSpec")
     parser.add_argument("--only", default="", metavar="TEXT", help="upgrades with this in the name")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the projects and trees here")
+    parser.add_argument("--time", action="store_true", help="measure speed, and not conflicts")
     args = parser.parse_args()
     upgrades = [upgrade for upgrade in UPGRADES if args.only in upgrade.name]
     if not upgrades:
@@ -39,14 +41,16 @@ def measure(upgrade: Upgrade, diff: Path, work: Path) -> Report:
         base = trees.release(upgrade.target, upgrade.base, project.patches)
         new = trees.release(upgrade.target, upgrade.to, project.patches)
         git = by_git.cached_merge(work / "git", upgrade.target, base, diff.read_bytes(), new)
-        rebase = project.rebase(new)
+        carried = project.upgrade(new)
     except (StepError, PatchkitError) as error:
         return failed(upgrade, str(error))
-    return report(upgrade, new, rebase, git)
+    return report(upgrade, new, carried, git)
 
 
 def main() -> None:
     args, upgrades = arguments()
+    if args.time:
+        finish([timing.goal(upgrade, upgrade.diff_in(args.folder)) for upgrade in upgrades])
     print(HEADER, flush=True)
     reports = []
     for upgrade in upgrades:

@@ -36,8 +36,7 @@ def merge(folder: Path, target: str, base: Tree, diff: bytes, new: Tree) -> Merg
     commits = (_commit("base", {}, base), _commit("theirs", base, new))
     _git(folder, "fast-import", "--quiet", stdin=b"".join(p for commit in commits for p in commit))
     _git(folder, "checkout", "--quiet", "-b", "ours", "base")
-    strip = f"-p{_depth(trees.decoded(diff), target)}"
-    _git(folder, "apply", "--index", strip, f"--include={target}/*", stdin=diff)
+    _git(folder, "apply", "--index", *apply_options(diff, target), stdin=diff)
     _git(folder, "commit", "--quiet", "--message", "ours")
     found = []
     for style in ("merge", "diff3"):
@@ -78,10 +77,11 @@ def _loaded(path: str, start: int, stop: int, is_marked: bool, *sides: list[str]
     return Hunk(path, range(start, stop), ours, base, theirs, is_marked)
 
 
-def _depth(diff: str, target: str) -> int:
-    """How many folders stand before the package in the diff's paths: 2 for `b/python/sglang/`."""
-    found = re.search(rf"^(?:\+\+\+|---) ((?:\S+?/)??){re.escape(target)}/", diff, re.MULTILINE)
-    return found[1].count("/") if found else 1
+def apply_options(diff: bytes, target: str) -> list[str]:
+    """Only the package, without the folders before it: `-p2` for `b/python/sglang/`."""
+    header = rf"^(?:\+\+\+|---) ((?:\S+?/)??){re.escape(target)}/"
+    found = re.search(header, trees.decoded(diff), re.MULTILINE)
+    return [f"-p{found[1].count('/') if found else 1}", f"--include={target}/*"]
 
 
 def _git(folder: Path, *words: str, stdin: bytes = b"", exits: tuple[int, ...] = (0,)) -> str:

@@ -16,6 +16,7 @@ from benchmarks.field.upgrades import Upgrade
 Json = dict[str, Any]
 
 MOST_ROUNDS = 20
+_ONLY_MERGING = ("--no-checks", "--no-probes")
 
 
 class StepError(Exception):
@@ -24,7 +25,7 @@ class StepError(Exception):
 
 @dataclass(frozen=True)
 class Edit:
-    """What `rebase` reported for some edits, and their tables in the imported spec."""
+    """What `upgrade` reported for some edits, and their tables in the imported spec."""
 
     numbers: list[int]
     state: str
@@ -33,7 +34,7 @@ class Edit:
 
 
 @dataclass
-class Rebase:
+class Carried:
     hunks: list[Hunk] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     result: Tree = field(default_factory=dict)  # with upstream's side of every conflict
@@ -54,42 +55,37 @@ class Project:
         self._require(self._on_target("apply", *words), f"apply on {version}")
         return trees.read(folder, self._upgrade.target)
 
-    def rebase(self, new: Tree) -> Rebase:
-        """A rebase that stops shows only its conflicted files. Finishing it shows the others."""
+    def upgrade(self, new: Tree) -> Carried:
+        """Finish the upgrade with upstream's side of every conflict, and apply its specs."""
         specs = {s.parent.name: tomllib.loads(s.read_text()) for s in self._specs()}
-        upgrade, rebase = self._upgrade, Rebase()
-        # While the base is pinned, the specs must also go on fitting it. Git has no such duty.
-        self._require(self._run("pin", "--drop", f"{upgrade.target}=={upgrade.base}"), "pin --drop")
-        report = self._on_target("rebase", "--base", upgrade.base, "--to", upgrade.to)
+        carried, step = Carried(), "upgrade"
+        report = self._on_target("upgrade", "--to", self._upgrade.to, *_ONLY_MERGING)
         if "patches" not in report:
-            self._require(report, "rebase")
-        step = "rebase"
+            self._require(report, step)
         try:
             for _ in range(MOST_ROUNDS):
-                rebase.edits += _first_reported(report, specs)
+                carried.edits += _first_reported(report, specs)
                 if not report.get("unresolved"):
                     break
                 for file in report["unresolved"]:
-                    self._take_upstream(self._folder / file, new, rebase)
-                report, step = self._on_target("rebase", "--continue"), "rebase --continue"
+                    self._take_upstream(Path(file), Path(report["work_tree"]), new, carried)
+                report = self._on_target("upgrade", "--continue", *_ONLY_MERGING)
+                step = "upgrade --continue"
             self._require(report, step)
-            rebase.result = self._patched(new, self._upgrade.to)
+            carried.result = self._patched(new, self._upgrade.to)
         except StepError as error:
-            rebase.failure = str(error)
-        return rebase
+            carried.failure = str(error)
+        return carried
 
     def _specs(self) -> list[Path]:
         return list(self.patches.glob(f"{self._upgrade.target}/*/patch.toml"))
 
-    def _take_upstream(self, file: Path, new: Tree, rebase: Rebase) -> None:
-        name = file.resolve().relative_to(
-            (self.patches / "_rebase" / self._upgrade.target).resolve()
-        )
-        path, marked = "/".join(name.parts[1:]), trees.decoded(file.read_bytes())
-        trees.write(self._folder / "marked", {name.as_posix(): marked})
-        rebase.hunks += hunks(path, marked, new.get(path, ""))
-        rebase.result[path] = with_theirs(marked)
-        file.write_bytes(trees.encoded(rebase.result[path]))
+    def _take_upstream(self, file: Path, work_tree: Path, new: Tree, carried: Carried) -> None:
+        path, marked = file.relative_to(work_tree).as_posix(), trees.decoded(file.read_bytes())
+        trees.write(self._folder / "marked", {path: marked})
+        carried.hunks += hunks(path, marked, new.get(path, ""))
+        carried.result[path] = with_theirs(marked)
+        file.write_bytes(trees.encoded(carried.result[path]))
 
     def _on_target(self, *words: str) -> Json:
         return self._run(*words, "--target", self._upgrade.target)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from benchmarks.field import compare
 from benchmarks.field.by_git import Merge
-from benchmarks.field.by_patchkit import Edit, Rebase
+from benchmarks.field.by_patchkit import Carried, Edit
 from benchmarks.field.excerpts import diff3, difference
 from benchmarks.field.markers import Hunk
 from benchmarks.field.rows import rows_of
@@ -31,27 +31,29 @@ def failed(upgrade: Upgrade, reason: str) -> Report:
     return Report(row, f"## {upgrade.name} to {upgrade.to}\n\n**Failed:** {reason}", False)
 
 
-def report(upgrade: Upgrade, new: Tree, rebase: Rebase, git: Merge) -> Report:
-    carried = list(compare.carried(new, rebase.result))
-    places = compare.merged_by_patchkit(git.diff3, rebase.hunks, carried)
-    edits = [edit for edit in rebase.edits if _is_claim(edit)]
+def report(upgrade: Upgrade, new: Tree, patchkit: Carried, git: Merge) -> Report:
+    carried = list(compare.carried(new, patchkit.result))
+    places = compare.merged_by_patchkit(git.diff3, patchkit.hunks, carried)
+    edits = [edit for edit in patchkit.edits if _is_claim(edit)]
     blocks, differing = [f"## {upgrade.name} to {upgrade.to}"], {}
-    if rebase.failure:
-        blocks.append(f"**patchkit's result is known only for its marked files:** {rebase.failure}")
+    if patchkit.failure:
+        blocks.append(
+            f"**patchkit's result is known only for its marked files:** {patchkit.failure}"
+        )
     else:
         shown = [change for hunk in places for change in _elsewhere(hunk, carried)]
-        known = git.diff3 + rebase.hunks + shown
-        differing = compare.merged_differently(new, git.result, rebase.result, known)
+        known = git.diff3 + patchkit.hunks + shown
+        differing = compare.merged_differently(new, git.result, patchkit.result, known)
     blocks.append(f"### Only git conflicts: {len(places)} of its {len(git.diff3)} diff3 hunks")
-    blocks += (block for hunk in places for block in _place(hunk, new, rebase, carried))
+    blocks += (block for hunk in places for block in _place(hunk, new, patchkit, carried))
     blocks.append(f"### Reported as upstream or moved: {len(edits)}")
     blocks += (block for edit in edits for block in _edit(edit))
-    count = "unknown" if rebase.failure else len(differing)
+    count = "unknown" if patchkit.failure else len(differing)
     blocks.append(f"### Files that differ where neither has a conflict: {count}")
     for path, spans in differing.items():
-        blocks += _file(path, spans, new, rebase, git)
-    row = _row(upgrade, _count(rebase.hunks), _count(git.hunks), len(places), len(edits), count)
-    return Report(row, "\n\n".join(blocks), not rebase.failure)
+        blocks += _file(path, spans, new, patchkit, git)
+    row = _row(upgrade, _count(patchkit.hunks), _count(git.hunks), len(places), len(edits), count)
+    return Report(row, "\n\n".join(blocks), not patchkit.failure)
 
 
 def _is_claim(edit: Edit) -> bool:
@@ -78,19 +80,21 @@ def _elsewhere(hunk: Hunk, carried: Sequence[Hunk]) -> list[Hunk]:
     return compare.holding(compare.not_placed(hunk, here), others)
 
 
-def _place(hunk: Hunk, new: Tree, rebase: Rebase, carried: Sequence[Hunk]) -> Iterator[str]:
+def _place(hunk: Hunk, new: Tree, patchkit: Carried, carried: Sequence[Hunk]) -> Iterator[str]:
     def produced(path: str, spans: list[range]) -> str:
-        released, patched = (rows_of(tree.get(path, "")) for tree in (new, rebase.result))
+        released, patched = (rows_of(tree.get(path, "")) for tree in (new, patchkit.result))
         return _fenced(difference(released, patched, spans))
 
     yield f"#### {hunk.place}"
-    if shared := dict.fromkeys(other.place for other in rebase.hunks if compare.meet(hunk, other)):
+    if shared := dict.fromkeys(
+        other.place for other in patchkit.hunks if compare.meet(hunk, other)
+    ):
         yield f"Only in part: patchkit has a conflict, and upstream's side, at {', '.join(shared)}."
     yield _fenced(diff3(hunk), "text")
     here = [change for change in carried if compare.meet(hunk, change)]
-    if rebase.failure and hunk.path not in rebase.result:
+    if patchkit.failure and hunk.path not in patchkit.result:
         yield "patchkit's result is not known."
-    elif hunk.path not in rebase.result:
+    elif hunk.path not in patchkit.result:
         yield "patchkit's result has no such file."
     else:
         yield (
@@ -101,7 +105,7 @@ def _place(hunk: Hunk, new: Tree, rebase: Rebase, carried: Sequence[Hunk]) -> It
     for path in dict.fromkeys(change.path for change in elsewhere):
         yield f"patchkit put lines like the patch's in {path}:"
         yield produced(path, [change.span for change in elsewhere if change.path == path])
-    if marked := compare.holding(compare.not_placed(hunk, here), rebase.hunks):
+    if marked := compare.holding(compare.not_placed(hunk, here), patchkit.hunks):
         places = ", ".join(other.place for other in marked)
         yield f"Perhaps not merged: lines like the patch's are in patchkit's conflict at {places}."
 
@@ -115,8 +119,8 @@ def _edit(edit: Edit) -> Iterator[str]:
     yield _fenced(lines, "text")
 
 
-def _file(path: str, spans: list[range], new: Tree, rebase: Rebase, git: Merge) -> Iterator[str]:
-    a, b = (rows_of(tree.get(path, "")) for tree in (git.result, rebase.result))
+def _file(path: str, spans: list[range], new: Tree, patchkit: Carried, git: Merge) -> Iterator[str]:
+    a, b = (rows_of(tree.get(path, "")) for tree in (git.result, patchkit.result))
     yield f"#### {path}"
     note = ", which is the release's file" if git.result.get(path) == new.get(path) else ""
     yield f"patchkit, against git's result{note}:"

@@ -61,7 +61,7 @@ def test_lists_what_only_patchkit_merges(run, index, tmp_path, monkeypatch, caps
     for arguments in ("1, backlog=8", "4, backlog=8", "1, backlog=64", "4, backlog=64"):
         assert f"workers={arguments}" in out
     assert "return 20" not in out
-    assert (tmp_path / "kept/fork-demo-1.0/marked/field" / PATH).exists()
+    assert (tmp_path / "kept/fork-demo-1.0/marked" / PATH).exists()
 
     monkeypatch.delattr(by_git, "merge")  # the second run has git's side from the cache
     assert run("--only", "fork") == 0
