@@ -24,13 +24,13 @@ def check_imports(review: Review) -> list[Finding]:
         for path in dict.fromkeys([*review.written, *importers])
     }
     modules = sorted({module for wanted in suspects.values() for module, _ in wanted})
-    review.patched.load(f for m in modules if review.patched.is_ours(m) for f in files_for(m))
+    review.patched.load(f for m in modules if review.patched.is_of_target(m) for f in files_for(m))
     return review.introduced(suspects, lambda path, code: _faults(path, suspects[path], code))
 
 
 def _lost_names(review: Review) -> set[str]:
     """The modules and the module-level names that the patches take away."""
-    is_ours = review.original.is_ours
+    is_of_target = review.original.is_of_target
     shrunk = [path for path in review.written if _may_lose_names(review, path)]
     review.original.load(shrunk + review.deleted)
     lost = {PurePosixPath(path.removesuffix("/__init__.py")).stem for path in review.deleted}
@@ -38,7 +38,7 @@ def _lost_names(review: Review) -> set[str]:
         before, after = review.original.interface(file), review.patched.interface(file)
         if before and (after or file in review.deleted):
             # Nobody takes `os` from a module that merely imports it, but packages do re-export.
-            borrowed = {i["bound"] for i in before["imports"] if not is_ours(i["module"])}
+            borrowed = {i["bound"] for i in before["imports"] if not is_of_target(i["module"])}
             gone = before["names"] - (after["names"] if after else set())
             lost |= gone if file.endswith("/__init__.py") else gone - borrowed
     return lost
@@ -98,7 +98,7 @@ def _why_not(code: TargetCode, item: Import) -> str | None:
     modules, module, name = Modules(code), item["module"], item["name"]
     if module.startswith("."):
         return f"the relative import `{module}` climbs out of the package"
-    if not code.is_ours(module):
+    if not code.is_of_target(module):
         return None
     if not modules.exists(module):
         return f"there is no module `{module}` to import"

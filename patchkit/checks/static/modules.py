@@ -23,7 +23,7 @@ class Modules:
         if self.file_of(module) or self._is_folder(module) or self._is_opaque(module):
             return True
         parent = module
-        while self._code.is_ours(parent := parent.rpartition(".")[0]):
+        while self._code.is_of_target(parent := parent.rpartition(".")[0]):
             if file := self.file_of(parent):
                 interface = self._code.interface(file)
                 return interface is None or interface["makes_modules"]
@@ -51,7 +51,7 @@ class Modules:
         return path not in seen and any(self._exports(star, name, seen | {path}) for star in stars)
 
     def _exports(self, module: str, name: str, seen: frozenset[str]) -> bool:
-        file = self.file_of(module) if self._code.is_ours(module) else None
+        file = self.file_of(module) if self._code.is_of_target(module) else None
         interface = self._code.interface(file) if file else None
         if file is None or interface is None:
             return True

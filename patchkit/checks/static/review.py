@@ -33,7 +33,7 @@ class TargetCode:
     def paths(self) -> frozenset[str]:
         return frozenset(self.source.paths())
 
-    def is_ours(self, module: str) -> bool:
+    def is_of_target(self, module: str) -> bool:
         return f"{module}.".startswith(f"{self._package}.")
 
     def read(self, path: str) -> bytes:

@@ -27,7 +27,7 @@ def what_upstream_did(finding: Finding, release: Patched, pin: Patched) -> str:
         if now and (said := changed(was, now, release, pin)):
             return said
     was_there = finding.code.encode() in pin.before.files.read(finding.file)
-    is_new = not was_there and not release.is_ours(finding.file, finding.line)
+    is_new = not was_there and not release.wrote_line(finding.file, finding.line)
     return f"This line is new in {release.version}" if is_new else ""
 
 

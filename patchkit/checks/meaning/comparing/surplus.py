@@ -29,10 +29,10 @@ def surplus(found: Iterable[Finding], known: Iterable[Finding]) -> list[Finding]
 
 def beyond_pin(check: Check, release: Patched, pin: Patched | None) -> list[Finding]:
     """What the check finds on the release. A fault that the pin has too is only a warning."""
-    found = release.found_by(check)
+    found = list(map(release.after.quoted, release.once(check)))
     if not found or pin is None:
         return found
-    new = surplus(found, pin.found_by(check))
+    new = surplus(found, map(pin.after.quoted, pin.once(check)))
     said = f"Nothing new: the patched {pin.version} has this too"
     old = (each for each in found if each not in new and not each.is_warning)
     return [*new, *(replace(each, upstream=said, is_warning=True) for each in old)]

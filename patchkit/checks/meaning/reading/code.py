@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -20,6 +20,7 @@ from patchkit.syntax.runs import equal_pairs
 from patchkit.tree.interpreter import OWN
 
 Located = ast.stmt | ast.expr | ast.pattern | ast.excepthandler
+T = TypeVar("T")
 
 
 class Call(NamedTuple):
@@ -71,7 +72,7 @@ class Code:
         return replace(finding, code=line.decode(errors="replace").strip())
 
     def lacks_module(self, name: str) -> bool:
-        return self.files.is_ours(name) and not Modules(self.files).exists(name)
+        return self.files.is_of_target(name) and not Modules(self.files).exists(name)
 
     def tree(self, path: str) -> ast.Module | None:
         module = self.module(path)
@@ -125,10 +126,10 @@ class Patched:
         parsed = cache(_module_of)
         self.before = Code(self.review.original, parsed)
         self.after = Code(self.review.patched, parsed)
-        self._found: dict[object, list[Finding]] = {}
+        self._found: dict[object, list[Any]] = {}
         self._kept: dict[str, set[int]] = {}  # the lines that are upstream's
 
-    def is_ours(self, path: str, line: int) -> bool:
+    def wrote_line(self, path: str, line: int) -> bool:
         """Whether the patches wrote this line of a patched file."""
         if path not in self.review.written:
             return False
@@ -146,16 +147,16 @@ class Patched:
     def touches(self, path: str, node: Located) -> bool:
         """Whether the patches wrote any line of this node."""
         lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-        return any(self.is_ours(path, line) for line in lines)
+        return any(self.wrote_line(path, line) for line in lines)
 
-    def found_by(self, check: Callable[["Patched"], Iterable[Finding]]) -> list[Finding]:
-        """What the check finds here. One pin serves for every release of a range."""
-        if check not in self._found:
-            self._found[check] = list(map(self.after.quoted, check(self)))
-        return self._found[check]
+    def once(self, find: Callable[["Patched"], Iterable[T]]) -> list[T]:
+        """What `find` gives here. Several checks ask, and one pin serves a range of releases."""
+        if find not in self._found:
+            self._found[find] = list(find(self))
+        return self._found[find]
 
     def wrote(self, definition: Definition) -> bool:
-        return self.is_ours(definition.path, definition.line)
+        return self.wrote_line(definition.path, definition.line)
 
     @cached_property
     def our_nodes(self) -> dict[Definition, list[ast.AST]]:
@@ -163,7 +164,7 @@ class Patched:
         found = {}
         for module in self.modules():
             lines = range(1, len(self.after.lines(module.path)) + 1)
-            found[module] = _nodes(module, (n for n in lines if self.is_ours(module.path, n)))
+            found[module] = _nodes(module, (n for n in lines if self.wrote_line(module.path, n)))
         return found
 
     @cached_property

@@ -21,7 +21,7 @@ def changed_interfaces(release: Patched) -> Iterator[tuple[Definition, Definitio
 def dependants(release: Patched) -> set[str]:
     """The files in which the patches may cause a fault. All of vLLM would take ty 20 s."""
     paths = set(release.review.written)
-    for old, new in changed_interfaces(release):
+    for old, new in release.once(changed_interfaces):
         paths.update(_affected(old, new, release.after))
     return {path for path in paths if path.endswith(".py")}
 

@@ -93,7 +93,7 @@ class Resolver:
         declared = (dotted(b.annotation).partition(".")[0] for b in bindings if b.annotation)
         types = (b for name in declared if name != "Any" for b in self.bindings(name, scope))
         imported = (each.imported for each in (*bindings, *types) if each.imported)
-        return not all(map(self._code.files.is_ours, imported))
+        return not all(map(self._code.files.is_of_target, imported))
 
     def _with_starred(self, module: Definition) -> list[Definition]:
         """The module, and those whose names it takes with `import *`."""
@@ -162,5 +162,5 @@ class Resolver:
         return Value(found.definition, True) if found and found.definition.is_class else None
 
     def module(self, name: str) -> Definition | None:
-        paths = files_for(name) if self._code.files.is_ours(name) else ()
+        paths = files_for(name) if self._code.files.is_of_target(name) else ()
         return next(filter(None, map(self._code.module, paths)), None)

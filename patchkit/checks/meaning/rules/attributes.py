@@ -53,7 +53,7 @@ def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
 def check_their_attributes(release: Patched) -> Iterator[Finding]:
     """Upstream's uses of a member that the patches take out of its class."""
     code = release.after
-    for old, new in changed_interfaces(release):
+    for old, new in release.once(changed_interfaces):
         if new or not (old.parent and old.parent.is_class):
             continue
         for module in filter(None, map(code.module, member_users(old, code))):
@@ -84,7 +84,7 @@ def _uses(release: Patched) -> Iterator[Use]:
             holder, name = asked
             line = node.args[1].lineno if isinstance(node, ast.Call) else vars(node)["end_lineno"]
             scope = module.scope_at(line)
-            if not release.is_ours(module.path, line) or names.is_foreign(holder, scope):
+            if not release.wrote_line(module.path, line) or names.is_foreign(holder, scope):
                 continue
             if not is_for_types(release.after, module.path, node):
                 value = names.value(holder, scope)

@@ -67,7 +67,7 @@ def _patched(release: Patched) -> Iterator[tuple[Definition, int]]:
             if module.find(each.qualname) is not each:
                 continue  # an overload, or a getter
             if is_scope and (not old or _body(old, release.before) != _body(each, release.after)):
-                ours = (line for line in each.lines if release.is_ours(each.path, line))
+                ours = (line for line in each.lines if release.wrote_line(each.path, line))
                 yield each, next(ours, each.line)
 
 
@@ -185,7 +185,7 @@ def _new_and_used(found: list[Definition], release: Patched, pin: Patched) -> li
     return [
         each
         for each in dict.fromkeys(found)
-        if not any(release.is_ours(each.path, line) for line in each.lines)
+        if not any(release.wrote_line(each.path, line) for line in each.lines)
         if not _was_on_pin(each, release, pin)
         if _is_in_use(each, release, pin)
     ]

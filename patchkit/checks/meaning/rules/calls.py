@@ -31,7 +31,7 @@ def check_our_calls(release: Patched, pin: Patched) -> Iterator[Finding]:
 
 def check_their_calls(release: Patched) -> Iterator[Finding]:
     """Upstream's calls of a function whose parameters the patches change."""
-    for old, new in changed_interfaces(release):
+    for old, new in release.once(changed_interfaces):
         # ty finds the calls of a constructor.
         if not (new and old.is_function and new.is_function) or old.name == "__init__":
             continue

@@ -185,7 +185,9 @@ def _error_of(first: str, modules: _Modules, only: set[str] | None) -> _TooEarly
 def _finding(first: str, error: _TooEarlyError, modules: _Modules, release: Patched) -> Finding:
     places = [(modules.files[module], line) for module, line in reversed(error.chain)]
     written = [place for place in places if place[0] in release.review.written]
-    file, line = ([place for place in written if release.is_ours(*place)] or written or places)[0]
+    file, line = ([place for place in written if release.wrote_line(*place)] or written or places)[
+        0
+    ]
     chain = [module for module, _ in error.chain]
     unfinished = error.subject if error.subject in chain else error.module
     cycle = " -> ".join([*chain[chain.index(unfinished) :], unfinished])

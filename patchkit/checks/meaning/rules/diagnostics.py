@@ -57,12 +57,12 @@ _ABOUT_NONE = re.compile(r"(`|\| )(None|object)(`| [|&])")
 
 
 def check_types(release: Patched) -> list[Finding]:
-    return [finding for finding in release.found_by(_added) if finding.check != _UNION]
+    return [finding for finding in release.once(_added) if finding.check != _UNION]
 
 
 def check_type_unions(release: Patched, pin: Patched) -> Iterator[Finding]:
     """Nearly all of these are harmless, so one counts only if upstream took the attribute away."""
-    for finding in release.found_by(_added):
+    for finding in release.once(_added):
         if finding.check == _UNION and losses(finding, release, pin):
             yield replace(finding, check="attributes")
 
@@ -168,7 +168,7 @@ def _is_optional_import(code: Code, path: str, node: ast.AST, subject: str) -> b
     return any(
         item["optional"] and (item["name"] == subject or code.lacks_module(item["module"]))
         for item in here
-        if code.files.is_ours(item["module"])
+        if code.files.is_of_target(item["module"])
     )
 
 

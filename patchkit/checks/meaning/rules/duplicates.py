@@ -35,16 +35,16 @@ class Twice(NamedTuple):
 def check_duplicates(release: Patched) -> Iterator[Finding]:
     for block in touched_blocks(release):
         path = block.path
-        is_ours = partial(release.touches, path)
-        statements = [each for each in block.statements if is_ours(each)]
+        touches = partial(release.touches, path)
+        statements = [each for each in block.statements if touches(each)]
         keys = [twice for statement in statements for twice in _keys(statement)]
         is_enum = isinstance(block.owner, ast.ClassDef) and any(
             last_name(base).endswith(("Enum", "Flag")) for base in block.owner.bases
         )
-        for twice in (*keys, *(_members(block, is_ours) if is_enum else _names(block))):
+        for twice in (*keys, *(_members(block, touches) if is_enum else _names(block))):
             name, first, second, fault = twice
-            is_lost = is_ours(first)
-            if not (is_lost or is_ours(second)):
+            is_lost = touches(first)
+            if not (is_lost or touches(second)):
                 continue
             # In a function, a value that is set again may have been wanted only for its effects.
             is_sure = twice in keys or not isinstance(block.owner, FUNCTIONS)
@@ -55,7 +55,7 @@ def check_duplicates(release: Patched) -> Iterator[Finding]:
             yield Finding(
                 check="duplicate" if is_lost or fault else "cut-off",
                 file=path,
-                line=next(line for line in lines if release.is_ours(path, line)),
+                line=next(line for line in lines if release.wrote_line(path, line)),
                 subject=name,
                 message=fault or (lost if is_lost else wins),
                 hint="Keep one of the two.",
@@ -77,7 +77,7 @@ def _keys(statement: ast.stmt) -> Iterator[Twice]:
                 seen[name] = entry
 
 
-def _members(block: Block, is_ours: Callable[[Located], bool]) -> Iterator[Twice]:
+def _members(block: Block, touches: Callable[[Located], bool]) -> Iterator[Twice]:
     names: dict[str, ast.stmt] = {}
     values: dict[str, tuple[str, ast.stmt]] = {}
     for statement in block.statements:
@@ -89,7 +89,7 @@ def _members(block: Block, is_ours: Callable[[Located], bool]) -> Iterator[Twice
             elif value in values and isinstance(statement.value, ast.Constant | ast.BinOp):
                 other, first = values[value]
                 fault = f"`{name}` and `{other}` are one member of the enum: both are {value}"
-                yield Twice(other if is_ours(first) else name, first, statement, fault)
+                yield Twice(other if touches(first) else name, first, statement, fault)
             if not name.startswith("_"):
                 names[name] = statement
                 values.setdefault(value, (name, statement))

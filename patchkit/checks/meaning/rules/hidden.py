@@ -18,7 +18,7 @@ def check_hidden(release: Patched) -> Iterator[Finding]:
             yield Finding(
                 check="hidden",
                 file=path,
-                line=next((line for line in lines if release.is_ours(path, line)), 1),
+                line=next((line for line in lines if release.wrote_line(path, line)), 1),
                 subject=path,
                 message=f"`{path}` is never imported: Python takes `{hider}` in its place",
                 hint="Make the change in the code that is imported, or give the file another name.",

@@ -53,15 +53,15 @@ def at(definition: Definition, message: str, subject: str = "") -> Finding:
 
 def _our_methods(release: Patched) -> Iterator[Definition]:
     methods = (each for module in release.modules() for each in module.nested() if each.is_method)
-    return (method for method in methods if _is_ours(method, release))
+    return (method for method in methods if _wrote_header(method, release))
 
 
-def _is_ours(method: Definition, release: Patched) -> bool:
+def _wrote_header(method: Definition, release: Patched) -> bool:
     """Whether the patches write its header, or that of its class."""
     arguments = ast.walk(vars(method.node)["args"])
     lines = [method.line, (method.parent or method).line]
     lines += (node.lineno for node in arguments if isinstance(node, ast.arg))
-    return any(release.is_ours(method.path, line) for line in lines)
+    return any(release.wrote_line(method.path, line) for line in lines)
 
 
 def _pairs(release: Patched) -> Iterator[tuple[Definition, Definition]]:
@@ -123,14 +123,18 @@ def _is_by_super(call: Call) -> bool:
 
 def _calls(method: Definition, base: Definition, release: Patched) -> Iterator[Call]:
     """The calls of the base. That upstream's own calls fit its own override is not in question."""
-    code, is_ours = release.after, _is_ours(method, release)
+    code, is_patched = release.after, _wrote_header(method, release)
     if method.name != "__init__":
         named = (call for call in release.our_calls if last_name(call.node) == base.name)
-        return calls_of(base, code) if is_ours else (c for c in named if base in callees(c, code))
-    classes = [each.parent.name for each in (method, base) if each.parent and is_ours]
+        return (
+            calls_of(base, code) if is_patched else (c for c in named if base in callees(c, code))
+        )
+    classes = [each.parent.name for each in (method, base) if each.parent and is_patched]
     modules = dict.fromkeys(each for name in classes for each in code.modules_with(name))
     calls = (call for module in modules for call in calls_among(ast.walk(module.node), module))
-    return (call for call in (calls if is_ours else release.our_calls) if _is_indirect(call, code))
+    return (
+        call for call in (calls if is_patched else release.our_calls) if _is_indirect(call, code)
+    )
 
 
 def _is_indirect(call: Call, code: Code) -> bool:

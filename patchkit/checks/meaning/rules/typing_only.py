@@ -51,9 +51,9 @@ def _faults(release: Patched, path: str, newly_hidden: set[str]) -> Iterator[Fin
             continue
         full = ".".join([owner, *rest] if rest else [module_name(path), first])
         module, _, name = full.rpartition(".")
-        if full in newly_hidden or release.is_ours(path, node.lineno):
+        if full in newly_hidden or release.wrote_line(path, node.lineno):
             modules = Modules(code.files)
-            file = modules.file_of(module) if rest and code.files.is_ours(module) else None
+            file = modules.file_of(module) if rest and code.files.is_of_target(module) else None
             in_module = file and name in _hidden_in(file, code) and not modules.offers(module, name)
             if in_module or not (rest or modules.star_brings(path, name)):
                 yield Finding(

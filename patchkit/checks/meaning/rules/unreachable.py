@@ -33,7 +33,7 @@ def check_unreachable(release: Patched) -> Iterator[Finding]:
         for dead, cause, why in chain(*(find(block) for find in _FINDERS)):
             parts = (part for each in dead if not _is_filler(each) for part in ast.walk(each))
             lines = sorted({part.lineno for part in parts if isinstance(part, ast.stmt | ast.expr)})
-            ours = [line for line in lines if release.is_ours(path, line)]
+            ours = [line for line in lines if release.wrote_line(path, line)]
             if not (ours or (lines and release.touches(path, cause))) or dead[0] in reported:
                 continue
             reported.add(dead[0])
