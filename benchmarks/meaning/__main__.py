@@ -16,7 +16,6 @@ from benchmarks.meaning.faults import CAUGHT, MISSED, UNFIT, WARNED, Score, scor
 
 LEAST_FAULTS = 200
 MOST_UNCAUGHT = 10  # percent
-JOBS = min(os.cpu_count() or 1, 8)
 
 
 def _checked(_context: object, _option: object, folder: Path | None) -> Path | None:
@@ -26,6 +25,7 @@ def _checked(_context: object, _option: object, folder: Path | None) -> Path | N
 
 
 FIELD = click.option("--field", type=Path, callback=_checked, help="Holds slime and TorchSpec.")
+JOBS = click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 8))
 ONLY = click.option("--only", default="", help="Only the patches whose name this pattern finds.")
 
 
@@ -38,8 +38,8 @@ def main() -> None:
 @FIELD
 @ONLY
 @click.option("--seed", default=0, show_default=True)
-@click.option("--count", default=45, show_default=True, help="The most faults under one patch.")
-@click.option("--jobs", type=click.IntRange(1), default=JOBS)
+@click.option("--count", type=click.IntRange(1), default=45, help="The most faults under a patch.")
+@JOBS
 @click.option("--verbose", is_flag=True, help="List the findings too.")
 def faults(field: Path | None, only: str, seed: int, count: int, jobs: int, verbose: bool) -> None:
     samples = [sample for sample in patches.samples(field) if re.search(only, sample.name)]
@@ -48,15 +48,21 @@ def faults(field: Path | None, only: str, seed: int, count: int, jobs: int, verb
         for done in as_completed(pool.submit(score, each, seed, count) for each in samples):
             scores.append(done.result())
             _list(scores[-1], (MISSED, WARNED, *[CAUGHT] * verbose))
+    further = patches.further_samples()
+    while not only and _planted(scores) < LEAST_FAULTS:
+        scores.append(score(next(further), seed, count))
+        _list(scores[-1], (MISSED, WARNED, *[CAUGHT] * verbose))
     verdicts = [(f.kind, each.name, verdict) for each in scores for f, verdict, _ in each.verdicts]
     _table("patch", ((name, verdict) for _, name, verdict in verdicts))
     counts = _table("kind", ((kind, verdict) for kind, _, verdict in verdicts))
     total = counts.total() - counts[UNFIT]
     click.echo(f"\n{sum(len(each.unsure) for each in scores)} names could not be renamed for sure.")
     uncaught = 100 - 100 * counts[CAUGHT] / total if total else 100
-    goals = [Goal("% of faults that pass the gate", uncaught, MOST_UNCAUGHT)]
-    too_few = Goal(f"faults short of {LEAST_FAULTS}", max(LEAST_FAULTS - total, 0), 0)
-    finish(goals if only else [*goals, too_few])
+    finish([Goal("% of faults that pass the gate", uncaught, MOST_UNCAUGHT)])
+
+
+def _planted(scores: Iterable[Score]) -> int:
+    return sum(verdict != UNFIT for each in scores for _, verdict, _ in each.verdicts)
 
 
 def _list(score: Score, wanted: Sequence[str]) -> None:
@@ -92,16 +98,17 @@ def _table(title: str, verdicts: Iterable[tuple[str, str]]) -> Counter[str]:
 @main.command("alarms", help="List what the gate finds on real upgrades.")
 @FIELD
 @ONLY
-def list_alarms(field: Path | None, only: str) -> None:
+@JOBS
+def list_alarms(field: Path | None, only: str, jobs: int) -> None:
     oldest = dict(reversed(list(patches.pins())))
     targets = [target for target in oldest if re.search(only, f"shipped-{target}")]
     upgrades = [each for each in UPGRADES if field and re.search(only, f"field-{each.name}")]
     upgrades.sort(key=lambda each: each.diff_in(field).stat().st_size)  # the quick ones first
     found = []
-    with ThreadPoolExecutor(JOBS) as pool:
-        jobs = [pool.submit(list, alarms.of_shipped(each, oldest[each])) for each in targets]
-        jobs += [pool.submit(lambda u: [alarms.of_field(u, field)], each) for each in upgrades]
-        for each in (each for done in as_completed(jobs) for each in done.result()):
+    with ThreadPoolExecutor(jobs) as pool:
+        runs = [pool.submit(list, alarms.of_shipped(each, oldest[each])) for each in targets]
+        runs += [pool.submit(lambda u: [alarms.of_field(u, field)], each) for each in upgrades]
+        for each in (each for done in as_completed(runs) for each in done.result()):
             found.append(each)
             click.echo(f"\n{each}")
     found.sort(key=lambda each: each.name)

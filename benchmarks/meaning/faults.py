@@ -113,7 +113,7 @@ class _Trial:
             refused = {e["file"] for p in status["patches"] for e in p["edits"] if e["conflict"]}
             yield from (fault for fault, files in together.items() if files & refused)
 
-    def judge(self, faults: list[Fault], again: bool = False) -> Iterator[tuple[Fault, str, str]]:
+    def judge(self, faults: list[Fault]) -> Iterator[tuple[Fault, str, str]]:
         if not faults:
             return
         with self._with(faults):
@@ -132,10 +132,16 @@ class _Trial:
         names = " ".join(fault.use.name for fault in left)
         print(f"{self._result.name}: of {len(faults)} faults, left: {names}", file=sys.stderr)
         yield from ((f, CAUGHT, _naming(f, failing)) for f in faults if f not in left)
-        # A renamed class hides that its method is renamed too. Other faults seldom hide one.
-        if any(not again or f.kind in ("module", "class") for f in faults if f not in left):
-            yield from self.judge(left, again=True)
+        # A renamed class hides that its method is renamed too, and that method its keyword.
+        if len(left) < len(faults):
+            yield from self.judge(left)
             return
+        # It does so even where it is missed itself.
+        owners = {fault.use.name for fault in left}
+        hidden = [fault for fault in left if fault.use.owner in owners - {fault.use.name}]
+        if len(hidden) < len(left):
+            left = [fault for fault in left if fault not in hidden]
+            yield from self.judge(hidden)
         for fault in left:
             warning = _naming(fault, warnings)
             yield fault, WARNED if warning else MISSED, warning

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from benchmarks.field import trees
@@ -54,11 +55,19 @@ def pins() -> Iterator[tuple[str, str]]:
 def samples(field: Path | None) -> Iterator[Sample]:
     for target, version in pins():
         yield Sample(f"shipped-{target}-{version}", target, version)
-    for target, old, new in STEPS:
-        for number in range(1, PATCHES_OF_A_STEP + 1):
-            yield Sample(f"upstream-{target}-{new}-{number}", target, old, newer=new)
+    for step in STEPS:
+        yield from (_of_step(*step, number) for number in range(1, PATCHES_OF_A_STEP + 1))
     for each in UPGRADES if field else ():
         yield Sample(f"field-{each.name}", each.target, each.base, diff=each.diff_in(field))
+
+
+def further_samples() -> Iterator[Sample]:
+    """Without end, for a run that is short of faults."""
+    return (_of_step(*step, number) for number in count(PATCHES_OF_A_STEP + 1) for step in STEPS)
+
+
+def _of_step(target: str, old: str, new: str, number: int) -> Sample:
+    return Sample(f"upstream-{target}-{new}-{number}", target, old, newer=new)
 
 
 def files_of(target: str, version: str) -> Tree:

@@ -129,7 +129,7 @@ def test_scores_each_fault_by_its_name(upgrade, tmp_path):
     score = faults.score(Sample("demo", "demo", "1.0", upgrade.diff_in(tmp_path)), seed=0, count=99)
     verdicts = {fault.use.name: (verdict, finding) for fault, verdict, finding in score.verdicts}
     assert verdicts.keys() == KINDS.keys()
-    for name in ("size", "Mode", "FAST", "extra", "SPARE"):  # of which two hide two others
+    for name in ("size", "Mode", "FAST", "extra", "SPARE", "factor"):  # some hide others
         assert verdicts[name][0] == faults.CAUGHT and name in verdicts[name][1]
 
 
