@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning import Patched, check_meaning, explained
+from patchkit.checks.meaning import Patched, check_meaning, explain_static
 from patchkit.checks.probes.stacks import Stacks, with_requirements
 from patchkit.checks.result import CheckResult
 from patchkit.checks.static import Finding, check_plan
@@ -54,7 +54,9 @@ def check_fully(
     static = check_plan(planned, source, target)
     release = Patched(planned, source, target.import_name)
     pin = base.patched_like(planned) if base else None
-    findings = [explained(finding, release, pin) if pin else finding for finding in static]
+    findings = list(static)
+    if static and base and pin:
+        findings = explain_static(static, check_plan(pin.plan, base.source, target), release, pin)
     findings += _beside(static, check_meaning(release, pin))
     # The waiver of a finding that the pin has too is still in use: `verify` needs it.
     unsubtracted = cache(lambda: _beside(static, check_meaning(release)) if pin else [])

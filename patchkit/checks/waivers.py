@@ -10,6 +10,7 @@ from patchkit.checks.static.finding import Finding
 from patchkit.plan.model import PatchState, Plan
 from patchkit.source import Source
 from patchkit.spec.model import Patch, Target, Waiver
+from patchkit.spec.releases import includes
 
 STATIC_CHECKS = ("names", "imports")  # that can be waived
 
@@ -35,7 +36,12 @@ def with_waivers(
         for each in plan.patches
         if each.state in (PatchState.PENDING, PatchState.APPLIED)
     ]
-    waivers = [(patch, *pair) for patch in patches for pair in enumerate(patch.waivers)]
+    waivers = [
+        (patch, index, waiver)
+        for patch in patches
+        for index, waiver in enumerate(patch.waivers)
+        if includes(waiver.releases, plan.version)
+    ]
     marked = []
     for finding in findings:
         reasons = (waiver.reason for patch, _, waiver in waivers if _covers(patch, waiver, finding))
@@ -48,6 +54,7 @@ def with_waivers(
             f"`{waiver.name}` in {waiver.file} ({waiver.check})",
             any(_covers(patch, waiver, finding) for finding in findings)
             or any(_covers(patch, waiver, finding) for finding in unreported()),
+            tuple(dict.fromkeys(each.scope for each in findings if _covers(patch, waiver, each))),
         )
         for patch, index, waiver in waivers
         if compiles and has_run(waiver.check)
@@ -68,4 +75,5 @@ def _covers(patch: Patch, waiver: Waiver, finding: Finding) -> bool:
         finding.file,
         finding.subject,
     )
-    return same and finding.patch in ("", patch.name) and finding.can_be_waived
+    is_in_scope = waiver.scope in (None, finding.scope)
+    return same and is_in_scope and finding.patch in ("", patch.name) and finding.can_be_waived

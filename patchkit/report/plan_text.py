@@ -94,7 +94,8 @@ def finding_lines(finding: "Finding", *, brief: bool = False) -> list[str]:
     lines += [*prose(finding.message, "  "), *prose(finding.upstream, field("upstream"))]
     if finding.spec_file:
         lines.append(field("spec", _spec_place(Path(finding.spec_file), finding.spec_line)))
-    lines.append(field("code", f"{finding.file}:{finding.line}, once patched"))
+    place = place_text(Place(finding.file, finding.scope, finding.line))
+    lines.append(field("code", f"{place}, once patched"))
     if finding.code:
         lines.append(field("", finding.code[:200]))
     if brief or finding.waived_because:
@@ -109,7 +110,10 @@ def _waiver_lines(finding: "Finding") -> list[str]:
         return []
     if finding.is_warning:  # which few will waive: the name is all that they lack for it
         return prose(finding.subject, field("name"))
-    keys = {"check": finding.check, "file": finding.file, "name": finding.subject, "reason": ""}
+    keys = {"check": finding.check, "file": finding.file, "scope": finding.scope}
+    keys["name"] = finding.subject
+    keys |= {"releases": f">={finding.new_in}"} if finding.new_in else {}
+    keys["reason"] = ""
     rows = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())
     advice = field("waive", "If it is harmless, end patch.toml with this, and give the reason:")
     return [advice, *(field("", row) for row in ("[[waive]]", *rows))]

@@ -101,6 +101,8 @@ class Waiver(Struct, frozen=True, kw_only=True):
     file: str
     name: str  # the finding's subject
     reason: str
+    scope: str | None = None  # None for any in the file; empty for its top level
+    releases: str = ""
 
 
 class Patch(Struct, frozen=True, kw_only=True):

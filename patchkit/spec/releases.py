@@ -1,4 +1,4 @@
-"""`releases = ">=2.0,<3.0"`: an edit that is only for some releases."""
+"""`releases = ">=2.0,<3.0"`: an edit or a waiver that is only for some releases."""
 
 import re
 from contextlib import suppress
@@ -24,8 +24,13 @@ def releases_of(edit: Edit) -> str:
 
 
 def covers(edit: Edit, version: str | None) -> bool:
-    """Whether the edit is for the release. Plain order decides, so `<2` and `>=2` leave no gap."""
-    if releases := releases_of(edit):
+    """Whether the edit is for the release."""
+    return includes(releases_of(edit), version)
+
+
+def includes(releases: str, version: str | None) -> bool:
+    """Plain order decides, so `<2` and `>=2` leave no gap."""
+    if releases:
         with suppress(ValueError):  # Planning refuses a release of unknown version.
             release, (first, stop) = Version(Version(version or "").public), bounds(releases)
             return (first is None or first <= release) and (stop is None or release < stop)

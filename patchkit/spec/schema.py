@@ -10,6 +10,7 @@ from patchkit.spec.tables import (
     INHERITED,
     KINDS,
     OCCURRENCE,
+    REQUIRED_IN_WAIVER,
     WAIVABLE_CHECKS,
     EditTable,
     PatchTable,
@@ -59,7 +60,8 @@ def _waiver() -> Schema:
     for key in ("file", "reason"):
         table["properties"][key]["pattern"] = r"\S"
     table["properties"]["check"]["enum"] = list(WAIVABLE_CHECKS)
-    return {**table, "required": list(table["properties"])}
+    table["properties"]["releases"] |= {"pattern": f"^{RELEASES}$", "minLength": 1}
+    return {**table, "required": list(REQUIRED_IN_WAIVER)}
 
 
 def _shape(required: Sequence[str], optional: Sequence[str] = ()) -> Schema:

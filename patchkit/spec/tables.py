@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import asdict
 
 from patchkit.errors import InputError
 from patchkit.limits import MAX_CHANGED_MATCHES
@@ -29,6 +30,7 @@ from patchkit.spec.toml import convert, suggestion
 
 OCCURRENCE = r"(all|[1-9][0-9]{0,5}) of ([1-9][0-9]{0,5})"
 INHERITED = ("file", "scope")
+REQUIRED_IN_WAIVER = ("check", "file", "name", "reason")
 WAIVABLE_CHECKS = (
     *("names", "imports", "attributes", "calls", "classes", "types", "bypass", "hidden"),
     *("import-cycle", "type-checking", "unreachable", "cut-off", "duplicate"),
@@ -72,6 +74,10 @@ class WaiverTable(Struct, frozen=True, forbid_unknown_fields=True):
     file: Annotated[str, _means("The file of the finding, such as vllm/envs.py.")] = ""
     name: Annotated[str, _means("The name that the finding is about.")] = ""
     reason: Annotated[str, _means("Why the finding is harmless.")] = ""
+    scope: Annotated[
+        str | None, _means('The class or function of the finding, or "" for the top level.')
+    ] = None
+    releases: Annotated[str, _means('Only for these releases, such as ">=2.0".')] = ""
 
 
 class TargetTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -125,7 +131,7 @@ class EditTable(Struct, frozen=True, forbid_unknown_fields=True):
 
 _MISPLACED = dict.fromkeys(PatchTable.__struct_encode_fields__, "Move it above the first [[edit]].")
 _MISPLACED_IN_WAIVER = dict.fromkeys(_MISPLACED, "Move it above the first [[waive]] or [[edit]].")
-_MISPLACED_IN_WAIVER["line"] = "A waiver goes by `file` and `name`, since lines drift."
+_MISPLACED_IN_WAIVER["line"] = "A waiver goes by `file`, `scope` and `name`, since lines drift."
 
 Files = Mapping[str, bytes]
 """The content of a patch's files/ folder."""
@@ -196,7 +202,7 @@ KINDS = (
 
 def read_waiver(raw: dict[str, Any], origin: str) -> Waiver:
     table = convert(raw, WaiverTable, origin, _MISPLACED_IN_WAIVER)
-    for key in WaiverTable.__struct_fields__:
+    for key in REQUIRED_IN_WAIVER:
         # A few findings are about no name.
         if key not in raw or not (key == "name" or raw[key].strip()):
             hint = "A waiver has the `check`, `file` and `name` that the report shows, and your "
@@ -211,18 +217,25 @@ def read_waiver(raw: dict[str, Any], origin: str) -> Waiver:
     if not is_safe_path(table.file):
         message = f"{origin}: the file {table.file!r} is not a path inside the tree"
         raise InputError(message, "Give it as the report does, such as vllm/envs.py.")
-    return Waiver(check=table.check, file=table.file, name=table.name, reason=table.reason)
+    if "releases" in raw:
+        _check_releases(table.releases, origin)
+    return Waiver(**asdict(table))
+
+
+def _check_releases(releases: str, origin: str) -> None:
+    with suppress(ValueError):
+        if any(bounds(releases)):
+            return
+    hint = 'Give "<2.0", ">=2.0" or ">=2.0,<3.0".'
+    raise InputError(f"{origin}: `releases` holds {releases!r}", hint)
 
 
 def read_edit(raw: dict[str, Any], files: Files, origin: str) -> Edit:
     if "releases" in raw:
         releases = _edit_table(raw, origin).releases
         edit = read_edit({k: v for k, v in raw.items() if k != "releases"}, files, origin)
-        with suppress(ValueError):
-            if any(bounds(releases)):
-                return Either(forms_of(edit), releases)
-        hint = 'Give "<2.0", ">=2.0" or ">=2.0,<3.0".'
-        raise InputError(f"{origin}: `releases` holds {releases!r}", hint)
+        _check_releases(releases, origin)
+        return Either(forms_of(edit), releases)
     if "either" not in raw:
         return _read_step(raw, files, origin)
     forms = []

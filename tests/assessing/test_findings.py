@@ -76,7 +76,7 @@ def test_what_the_upgrade_breaks_fails_its_patch_in_every_format(project, tree):
     assert re.search(
         r"(?m)^::error file=patches/demo/cents/patch.toml,line=4,.*never imported", out
     )
-    assert "$ patchkit lock --target demo" in out
+    assert "$ patchkit upgrade --target demo --to 2.0" in out
     out = quick_gate(project, "2.0", "--no-checks").out
     assert out.endswith("before you pin.\nNext:\n  $ patchkit pin demo==2.0\n")
 
@@ -107,7 +107,22 @@ def test_every_format_says_what_upstream_did_and_where_the_spec_uses_it(project)
         assert said in text
         assert "patches/demo/cents/patch.toml:10" in text
     [finding] = quick_gate(project, "2.0", "--json", code=1).json["releases"][0]["findings"]
-    assert (finding["name"], finding["upstream"]) == ("FAST", said)
+    assert (finding["name"], finding["upstream"], finding["scope"]) == ("FAST", said, "total")
+    assert (finding["renamed_to"], finding["moved_to"]) == ("FASTER", None)
+
+
+def test_the_gates_waiver_is_for_the_new_release_and_not_stale_on_the_pin(project):
+    project.pin(files={"demo/a.py": "LIMIT = 8\n"})
+    edits = '[[edit]]\nfile = "demo/core.py"\nadd = "from demo.a import LIMIT"\n'
+    project.patch(edits=edits)
+    project.release("2.0", files={"demo/b.py": "LIMIT = 8\n"})
+    [finding] = quick_gate(project, "2.0", "--json", code=1).json["releases"][0]["findings"]
+    assert (finding["renamed_to"], finding["moved_to"]) == (None, "demo.b")
+    printed = re.search(r'(?s)\[\[waive.*reason = "', quick_gate(project, "2.0", code=1).out)[0]
+    assert 'releases = ">=2.0"' in printed
+    project.patch(edits=f'{edits}{printed}Our image adds it"')
+    assert counts(quick_gate(project, "2.0", "--json").json) == (0, 0, 1, 0)
+    assert counts(run("verify", "--no-probes", "--json").json) == (0, 0, 0, 0)
 
 
 @pytest.mark.parametrize("code", ["from demo.util import LIMIT", "import demo.absent", "A = LIMIT"])
@@ -221,11 +236,31 @@ def test_the_printed_waiver_lifts_the_refusal_once_it_has_a_reason(project, tree
 
 
 @pytest.mark.parametrize(
-    "wrong", [waiver("imports"), waiver(name="digit"), waiver(file="demo/other.py")], ids=str.split
+    "wrong",
+    [
+        waiver("imports"),
+        waiver(name="digit"),
+        waiver(file="demo/other.py"),
+        waiver() + 'scope = ""',
+    ],
+    ids=str.split,
 )
 def test_a_waiver_covers_nothing_else(project, tree, wrong):
     project.patch(edits=TRACED + wrong)
     assert counts(run("apply", "--tree", "tree", "--json", code=1).json) == (1, 0, 0, 1)
+
+
+def test_a_waiver_covers_one_scope_or_else_says_so(project, tree):
+    edits = TRACED + STRIP.replace("strip()", "strip(digits)") + waiver()
+    project.patch(edits=edits + 'scope = "label"')
+    report = run("apply", "--tree", "tree", "--json", code=1).json
+    assert [[f["scope"] for f in report[k]] for k in ("findings", "waived")] == [
+        ["total"],
+        ["label"],
+    ]
+    project.patch(edits=edits)
+    warnings = run("apply", "--tree", "tree", "--json").json["warnings"]
+    assert any("several scopes: total, label" in warning for warning in warnings)
 
 
 def test_a_waiver_covers_only_its_own_patch_also_once_that_is_applied(project, tree):

@@ -59,7 +59,7 @@ def test_a_conflict_shows_the_nearest_candidate_and_the_next_command(project):
     assert "cents: conflict, still needed" in out
     assert "patches/demo/cents/patch.toml:4" in out
     assert "round(amount + 0)" in out
-    assert "$ patchkit rebase --target demo --to 2.0" in out
+    assert "$ patchkit upgrade --target demo --to 2.0" in out
     assert "fixed-in" not in out
 
 

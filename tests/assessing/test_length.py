@@ -76,7 +76,7 @@ def test_the_worst_of_300_patches_are_shown_and_the_rest_counted(upgrade):
     shown = text.count("\nconflict: ")
     assert shown and f"not shown: {20 - shown} conflicts, 300 changed scopes" in text
     assert "patches/demo/p280/patch.toml:4" in text
-    assert text.endswith("Failed: demo 2.0.\nNext:\n  $ patchkit rebase --target demo --to 2.0")
+    assert text.endswith("Failed: demo 2.0.\nNext:\n  $ patchkit upgrade --target demo --to 2.0")
     for whole in (
         text_of(assessment, verbose=True),
         *(f(assessment) for f in FILE_FORMATS.values()),

@@ -99,5 +99,5 @@ def test_without_fixed_in_every_edit_is_accounted_for_on_the_rewritten_manager(w
     assert f"  {ADVANCE}: conflict\n    conflict: edit 1\n    gone: edits 2, 3, 4\n" in out
     assert "defines no StructuredOutputManager.should_advance" in out
     assert "+ if new_token_ids and not self.structured_output_manager.accept_tokens(" in out
-    assert "$ patchkit rebase --target vllm --to 0.30.0" in out
+    assert "$ patchkit upgrade --target vllm --to 0.30.0" in out
     assert "fixed-in =" not in out  # only a probe can tell

@@ -12,6 +12,7 @@ BAD_SHAPES = [
     (f'{SWAP}{WAIVER}reason = " "', "`reason` is empty"),
     (f"{SWAP}{WAIVER}reason = true", "`reason` has a wrong value"),
     (f"{SWAP}[[waive]]\n{REASON}", "`check` is missing"),
+    (f'{SWAP}{WAIVER}{REASON}releases = "2.0"', "`releases` holds '2.0'"),
     (f"{SWAP}{WAIVER}{REASON}line = 3", "unknown key 'line'.*lines drift"),
     (f'{WAIVER}{REASON}since = "1"\n{SWAP}', "unknown key 'since'.*above the first"),
     (SWAP + WAIVER.replace("names", "Name") + REASON, "no check 'Name'.*Did you mean 'names'"),

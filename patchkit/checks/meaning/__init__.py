@@ -4,13 +4,14 @@ Most checks find what the patches add to one release. What they add to a new rel
 add to the pin, is what the upgrade broke.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from patchkit.checks.meaning.comparing.doubts import doubt
 from patchkit.checks.meaning.comparing.history import what_upstream_did
-from patchkit.checks.meaning.comparing.surplus import Check, beyond_pin
+from patchkit.checks.meaning.comparing.successors import successor
+from patchkit.checks.meaning.comparing.surplus import Check, beyond_pin, inherited, surplus
 from patchkit.checks.meaning.reading.code import Patched
 from patchkit.checks.meaning.rules.attributes import check_attributes, check_their_attributes
 from patchkit.checks.meaning.rules.bypass import check_bypassed
@@ -23,11 +24,12 @@ from patchkit.checks.meaning.rules.overrides import check_lost_bases, check_over
 from patchkit.checks.meaning.rules.subclasses import check_subclasses
 from patchkit.checks.meaning.rules.typing_only import check_typing_only
 from patchkit.checks.meaning.rules.unreachable import check_unreachable
-from patchkit.checks.static.blame import with_cause
+from patchkit.checks.static.blame import placed
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.portable.names import deep_stack
+from patchkit.plan.selection import known_version
 
-__all__ = ["Patched", "check_meaning", "explained"]
+__all__ = ["Patched", "check_meaning", "explain_static"]
 
 CHECKS: tuple[Check, ...] = (
     check_types,
@@ -60,18 +62,42 @@ def check_meaning(release: Patched, pin: Patched | None = None) -> tuple[Finding
     found += (each for check in COMPARISONS if pin for each in check(release, pin))
     findings: dict[tuple[str, int, str], Finding] = {}
     for each in sorted(found, key=lambda each: (each.file, each.line, each.is_warning)):
-        finding = with_cause(release.after.quoted(each), release.plan)
+        finding = placed(
+            release.after.quoted(each), release.plan, release.after.files.read(each.file)
+        )
         # Two checks may see one fault.
         first = findings.setdefault(place := (each.file, each.line, each.subject), finding)
-        findings[place] = replace(first, upstream=first.upstream or finding.upstream)
+        owners = tuple(dict.fromkeys(first.owners + finding.owners))
+        findings[place] = replace(first, owners=owners, upstream=first.upstream or finding.upstream)
     if pin is None:
         return tuple(replace(finding, is_warning=True) for finding in findings.values())
-    return tuple(_weighed(explained(f, release, pin), release, pin) for f in findings.values())
+    return tuple(_weighed(_explained(f, release, pin), release, pin) for f in findings.values())
 
 
-def explained(finding: Finding, release: Patched, pin: Patched) -> Finding:
-    """The finding, with what upstream did to bring it about."""
-    return replace(finding, upstream=finding.upstream or what_upstream_did(finding, release, pin))
+@deep_stack()
+def explain_static(
+    found: Sequence[Finding], on_pin: Sequence[Finding], release: Patched, pin: Patched
+) -> list[Finding]:
+    """Static findings, with what upstream did. They fail even where the pin has them too."""
+    new = surplus(found, on_pin)
+    return [
+        _explained(each, release, pin) if each in new else replace(each, upstream=inherited(pin))
+        for each in found
+    ]
+
+
+def _explained(finding: Finding, release: Patched, pin: Patched) -> Finding:
+    if finding.upstream == inherited(pin):
+        return finding
+    old, new = known_version(pin.version), known_version(release.version)
+    name, module = successor(finding, release, pin)
+    return replace(
+        finding,
+        upstream=finding.upstream or what_upstream_did(finding, release, pin),
+        new_in=str(new) if old and new and old < new else "",
+        renamed_to=name,
+        moved_to=module,
+    )
 
 
 def _weighed(finding: Finding, release: Patched, pin: Patched) -> Finding:
@@ -84,6 +110,6 @@ def _weighed(finding: Finding, release: Patched, pin: Patched) -> Finding:
     if finding.patch and finding.patch not in on_pin and is_certain:
         hint = f"The patch does not apply to {pin.version}, so this may be no new fault."
         return replace(finding, is_warning=True, hint=hint)
-    if finding.check in ("attributes", "calls") and (reason := doubt(finding, release, pin)):
+    if reason := doubt(finding, release, pin):
         return replace(finding, is_warning=True, hint=reason)
     return finding

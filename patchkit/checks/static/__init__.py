@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from patchkit.checks.static.blame import with_cause
+from patchkit.checks.static.blame import placed
 from patchkit.checks.static.compiles import check_compiles
 from patchkit.checks.static.finding import Finding
 from patchkit.checks.static.imports import check_imports
@@ -35,4 +35,4 @@ def check_plan(
     else:
         findings = [finding for check in CHECKS for finding in check(review)]
     findings.sort(key=lambda finding: (finding.file, finding.line))
-    return tuple(with_cause(finding, plan) for finding in findings)
+    return tuple(placed(each, plan, review.patched.read(each.file)) for each in findings)

@@ -7,7 +7,8 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from patchkit.checks.static.finding import Finding
-from patchkit.plan.model import EditState, PatchState, Plan, PlannedFile
+from patchkit.checks.static.scopes import lies_in, scope_of
+from patchkit.plan.model import EditState, PatchState, Plan
 from patchkit.spec.model import (
     Add,
     Insert,
@@ -19,18 +20,19 @@ from patchkit.spec.model import (
     WholeFile,
     steps_of,
 )
-from patchkit.syntax.document import Document
-from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.scopes import find_scopes, own_statements
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _DEFINED = re.compile(r"^\s*(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _MOST_STEPS = 4096  # whose words are remembered from one finding to the next
 
 
-def with_cause(finding: Finding, plan: Plan) -> Finding:
-    """Name the patch and the line of its spec. Where nothing points to one of several, none."""
-    clues, steps = _Clues(finding, plan), list(_written_steps(plan))
+def placed(finding: Finding, plan: Plan, data: bytes) -> Finding:
+    """Name its scope in `data`, the patched file, and the patch and the line of its spec.
+
+    Where nothing points to one of several patches, none is named.
+    """
+    finding = replace(finding, scope=scope_of(data, finding.line))
+    clues, steps = _Clues(finding, data), list(_written_steps(plan))
     if not steps:
         return finding
     # Of steps that are equally likely, the last has had the last word on the code.
@@ -57,13 +59,11 @@ def _written_steps(plan: Plan) -> Iterator[tuple[Patch, int, Step]]:
 
 
 class _Clues:
-    def __init__(self, finding: Finding, plan: Plan) -> None:
-        self._finding = finding
-        self._file = next((file for file in plan.files if file.path == finding.file), None)
+    def __init__(self, finding: Finding, data: bytes) -> None:
+        self._finding, self._data = finding, data
         is_path = "/" in finding.subject
         self._subject = set() if is_path else set(_WORD.findall(finding.subject)[-1:])
-        quoted = re.findall(r"`([^`]*)`", finding.message)
-        self._named = set(_WORD.findall(" ".join([finding.subject, finding.code, *quoted])))
+        self._named = set(_WORD.findall(" ".join([finding.subject, finding.code, *finding.owners])))
         self._named -= {"self", "cls", "__init__"}
 
     def about(self, step: Step) -> tuple[bool, int, bool, bool, bool]:
@@ -97,27 +97,7 @@ class _Clues:
     def _lies_in(self, step: Step) -> bool:
         if isinstance(step, WholeFile):
             return True
-        if self._file is None or (document := _document(self._file)) is None:
-            return False
-        index = _statement_at(self._file, self._finding.line)
-        scopes = (s for s in find_scopes(document, step.scope) if s.first <= index < s.stop)
-        return any(index in dict(own_statements(document, scope)) for scope in scopes)
-
-
-@lru_cache(1)  # findings come sorted by file
-def _document(file: PlannedFile) -> Document | None:
-    try:
-        document = Document.decode(file.patched or b"")
-        return document if document.statements else None
-    except UnreadableError:
-        return None
-
-
-@lru_cache(1)
-def _statement_at(file: PlannedFile, line: int) -> int:
-    document = _document(file)
-    assert document
-    return document.index_at(len("\n".join(document.text.split("\n")[:line])) - 1)
+        return lies_in(step.scope, self._data, self._finding.line)
 
 
 def _words(text: str) -> set[str]:

@@ -85,11 +85,13 @@ def _faults(path: str, wanted: set[tuple[str, str]], code: TargetCode) -> list[F
             file=path,
             line=item["line"],
             subject=item["name"] or item["module"],
+            owners=(item["module"],),
             message=message,
             hint="Import what this release has, or give the edit a form for each release.",
         )
         for item in code.imports(path)
-        if (item["module"], item["name"]) in wanted and not item["optional"]
+        if (item["module"], item["name"]) in wanted
+        if not (item["optional"] or item["by_version"])
         if (message := _why_not(code, item))
     ]
 

@@ -12,6 +12,10 @@ def files_for(module: str) -> tuple[str, str]:
     return f"{stem}/__init__.py", f"{stem}.py"
 
 
+def module_name(path: str) -> str:
+    return path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+
+
 class Modules:
     def __init__(self, code: TargetCode) -> None:
         self._code = code

@@ -1,7 +1,7 @@
 """Check: no name is undefined or defined twice."""
 
 from patchkit.checks.static.finding import Finding
-from patchkit.checks.static.modules import Modules
+from patchkit.checks.static.modules import Modules, module_name
 from patchkit.checks.static.portable.names import STARRED, TWICE, UNASSIGNED, UNDEFINED
 from patchkit.checks.static.review import Review, TargetCode
 
@@ -27,6 +27,7 @@ def _faults(path: str, code: TargetCode) -> list[Finding]:
             file=path,
             line=line,
             subject=name,
+            owners=(module_name(path),),
             message=_WORDING[kind][0].format(name),
             hint=_WORDING[kind][1],
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchkit.actions.assessment import Assessment, ReleaseResult
+from patchkit.plan.selection import known_version
 from patchkit.report.assessment.items import Item, items_of, spec_to_edit, title_of
 from patchkit.report.assessment.overview import (
     ResultTable,
@@ -204,8 +205,9 @@ def _retirement_lines(assessment: Assessment) -> Iterator[str]:
 
 def _advice_lines(assessment: Assessment) -> Iterator[str]:
     """What to do by hand, before the next commands."""
-    if any(release.findings for release in assessment.releases):
-        yield from prose("Correct the spec where a check fails, or waive the finding.", "  ")
+    if failed := next((each for each in assessment.releases if each.findings), None):
+        where = "code in the upgrade's work tree" if _can_upgrade_to(failed) else "spec"
+        yield from prose(f"Where a check fails, correct the {where}, or waive the finding.", "  ")
     yield from _retirement_lines(assessment)
     if (ready := _ready_to_pin(assessment)) and not any(patch.proof for patch in ready.patches):
         yield from prose("No probe has run. If you have any, run them before you pin.", "  ")
@@ -218,17 +220,31 @@ def _ready_to_pin(assessment: Assessment) -> ReleaseResult | None:
     return ready[-1] if ready and ready[-1].label != ready[-1].base else None
 
 
+def _has_conflict(release: ReleaseResult) -> bool:
+    return any(patch.fit.is_conflict and not patch.absorbed for patch in release.patches)
+
+
+def _can_upgrade_to(release: ReleaseResult) -> bool:
+    """`upgrade` goes from a pin to a later wheel."""
+    pin, version = known_version(release.base), known_version(release.plan.version)
+    return isinstance(release.origin, str) and bool(pin and version and pin < version)
+
+
 def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
-    """Suggest a rebase to the oldest release that needs one, and a pin of the newest ready one."""
-    for release in assessment.releases:
-        if any(patch.fit.is_conflict and not patch.absorbed for patch in release.patches):
+    """Suggest how to mend the oldest release that needs it, and a pin of the newest ready one."""
+    broken = (each for each in assessment.releases if each.findings or _has_conflict(each))
+    if release := next(broken, None):
+        target = ("--target", release.plan.target)
+        if _can_upgrade_to(release):
+            yield command_line("upgrade", *target, "--to", release.label, *flags)
+        elif _has_conflict(release):
             in_folder = isinstance(release.origin, Path)
             where = ("--tree", release.origin) if in_folder else ("--to", release.label)
-            yield command_line("rebase", "--target", release.plan.target, *where, *flags)
-            break
-    else:
-        if failed := next((each for each in assessment.releases if each.findings), None):
+            yield command_line("rebase", *target, *where, *flags)
+        else:
             # An edit that is corrected by hand needs its context written again.
-            yield command_line("lock", "--target", failed.plan.target, *flags)
+            yield command_line("lock", *target, *flags)
+            if not release.is_upgrade:
+                yield command_line("verify", *target, *flags)
     if ready := _ready_to_pin(assessment):
         yield command_line("pin", f"{ready.plan.target}=={ready.label}", *flags)

@@ -9,6 +9,7 @@ run      code that works on the patched 1.0, after `from demo.m import *`
 expect   "fail", "warn" or "pass". `run` must work on the patched 2.0 only for a pass,
 works    unless this says otherwise.
 says     words that one finding must have, in its place, message, hint or `upstream`
+successor  its `renamed_to` and `moved_to`
 """
 
 import re
@@ -30,7 +31,7 @@ CASES = [
     for table in sorted(Path(__file__).parent.glob("*.toml"))
     for case in tomllib.loads(table.read_text())["case"]
 ]
-KEYS = {"name", "base", "ours", "spec", "theirs", "run", "expect", "works", "says"}
+KEYS = {"name", "base", "ours", "spec", "theirs", "run", "expect", "works", "says", "successor"}
 
 
 def changed(text, swaps):
@@ -84,6 +85,9 @@ def test_case(case, tmp_path, monkeypatch):
     assert {finding.check for finding in findings} <= set(WAIVABLE_CHECKS)
     failing = [finding for finding in findings if not finding.is_warning]
     assert ("fail" if failing else "warn" if findings else "pass") == case["expect"], findings
+    assert all(f.upstream and "no change nearby" not in f.upstream for f in findings), findings
+    if "successor" in case:
+        assert {(f.renamed_to, f.moved_to) for f in findings} == {tuple(case["successor"])}
     if findings:
         says = [case["says"]] if isinstance(case["says"], str) else case["says"]
         texts = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patchkit.checks.static.blame import with_cause
+from patchkit.checks.static.blame import placed
 from patchkit.checks.static.finding import Finding
 from tests.support.planning import FILE, Tree, patch, swap
 
@@ -41,15 +41,15 @@ PATCHES = {
 }
 
 
-def blamed(patches, file, code, subject, message="", nth=0):
+def blamed(patches, file, code, subject, owner="", nth=0):
     plan = Tree(FILES).plan(*patches)
     assert plan.ok
     lines = (plan.patched_files.get(file) or code.encode()).decode().splitlines()
     line = [number for number, text in enumerate(lines, 1) if text.strip() == code][nth]
     finding = Finding(
-        check="any", file=file, line=line, code=code, subject=subject, message=message
+        check="any", file=file, line=line, code=code, subject=subject, message="", owners=(owner,)
     )
-    return with_cause(finding, plan)
+    return placed(finding, plan, plan.patched_files.get(file) or b"")
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def blamed(patches, file, code, subject, message="", nth=0):
         ((FILE, "return client.wait(timeout=older)", "timeout"), "h-add"),
         ((USER, "client.wait()", "timeout"), "a-wait"),
         ((USER, "client.wait()", "Client.wait"), "a-wait"),
-        ((USER, "3,", "depth", "`Client.__init__` needs `depth`"), "b-init"),
+        ((USER, "3,", "depth", "Client.__init__"), "b-init"),
         ((USER, "Client(3)", "depth"), "b-init"),
         ((USER, "print(a.LIMIT)", "a.LIMIT"), "d-limit"),
         ((USER, "import demo.old", "demo.old"), "e-delete"),

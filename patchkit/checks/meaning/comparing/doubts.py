@@ -1,25 +1,36 @@
-"""Reasons to think that an attribute or keyword only seems to be missing."""
+"""Reasons to think that a finding is no fault."""
 
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patchkit.checks.meaning.comparing.history import counterpart, losses, named_in
+from patchkit.checks.meaning.comparing.branches import guarding_test
+from patchkit.checks.meaning.comparing.losses import counterpart, definitions_of, losses
 from patchkit.checks.meaning.reading.code import Code, Patched
 from patchkit.checks.meaning.reading.definitions import Definition, last_name
 from patchkit.checks.meaning.reading.guards import asked_name, is_only_set
 from patchkit.checks.meaning.reading.signatures import calls_in
 from patchkit.checks.static.finding import Finding
 
+_MISSING = ("attributes", "calls")
+_RAISING = (*_MISSING, "imports", "types")
+
 
 def doubt(finding: Finding, release: Patched, pin: Patched) -> str | None:
+    """Why the finding may be no fault, as a sentence."""
+    if finding.check in _RAISING and (test := guarding_test(finding, release, pin)):
+        return f"The condition at line {test.lineno} may keep {release.version} from this code."
+    return _seems_missing(finding, release, pin) if finding.check in _MISSING else None
+
+
+def _seems_missing(finding: Finding, release: Patched, pin: Patched) -> str | None:
     """Upstream may only have annotated a value, so that its type is known for the first time."""
     name, code = finding.subject, release.after
     if quoting := _newly_quoted_by(finding, release, pin):
         return f"`{quoting.qualname}` now has the name as a string, and may still accept it."
     if finding.check != "attributes":
         return None
-    named = named_in(finding.message, code)
+    named = definitions_of(finding.owners, code)
     owners = [each for each in named if each.is_class]
     is_lost = bool(losses(finding, release, pin))
     for module in (each for each in named if not each.parent):
@@ -48,7 +59,8 @@ def _newly_quoted_by(finding: Finding, release: Patched, pin: Patched) -> Defini
         nodes = ast.walk(definition.node) if definition else ()
         return any(isinstance(n, ast.Constant) and n.value == finding.subject for n in nodes)
 
-    for named in named_in(finding.message.replace(".__init__`", "`"), release.before):
+    owners = (each.removesuffix(".__init__") for each in finding.owners)
+    for named in definitions_of(owners, release.before):
         if named.parent and quotes(named) and not quotes(counterpart(named, pin.before)):
             return named
     return None

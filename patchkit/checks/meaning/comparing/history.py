@@ -1,59 +1,101 @@
-"""What upstream did, between the pin and the release, to the name that a finding is about."""
+"""What upstream did, between the pin and the release, to bring a finding about."""
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import NamedTuple
 
+from patchkit.checks.meaning.comparing.changes import changes_in, new_in, quoted
+from patchkit.checks.meaning.comparing.losses import Loss, counterpart, definitions_of, losses
+from patchkit.checks.meaning.comparing.successors import renamed
 from patchkit.checks.meaning.reading.code import Code, Patched
-from patchkit.checks.meaning.reading.definitions import Definition, module_name
+from patchkit.checks.meaning.reading.definitions import Definition
 from patchkit.checks.meaning.reading.signatures import header
 from patchkit.checks.static.finding import Finding
-
-
-class Loss(NamedTuple):
-    was: Definition  # on the pin
-    home: Definition | None  # on the release: the module or class that no longer has it
+from patchkit.checks.static.modules import module_name
 
 
 def what_upstream_did(finding: Finding, release: Patched, pin: Patched) -> str:
-    if lost := losses(finding, release, pin):
-        return described(lost[0], release, pin)
-    if finding.check == "imports" and (said := _lost_module(finding, release, pin)):
-        return said
-    for was in named_in(f"{finding.message} `{finding.subject}`", pin.before):
-        now = counterpart(was, release.before)
-        if now and (said := changed(was, now, release, pin)):
-            return said
-    was_there = finding.code.encode() in pin.before.files.read(finding.file)
-    is_new = not was_there and not release.wrote_line(finding.file, finding.line)
-    return f"This line is new in {release.version}" if is_new else ""
+    untraced = f"The patched {pin.version} does not have this, and no change nearby shows why"
+    return next(filter(None, _accounts(finding, release, pin)), untraced)
 
 
-def losses(finding: Finding, release: Patched, pin: Patched) -> list[Loss]:
-    """Where the finding's subject was on the pin and is no more, of the places that it names."""
-    here = pin.before.module(finding.file) if finding.check == "names" else None
-    lost = []
-    others = finding.message.replace(f"`{finding.subject}`", "")
-    for owner in [here] if here else named_in(others, pin.before):
-        was = [] if owner.is_function else pin.before.names.members(owner, finding.subject)
-        home = counterpart(owner, release.before) if was else None
-        if was and not (home and release.before.names.members(home, finding.subject)):
-            lost.append(Loss(was[0], home))
-    return lost
+def _accounts(finding: Finding, release: Patched, pin: Patched) -> Iterator[str]:
+    """From what is surely the cause to what is likely to be."""
+    yield from (described(loss, release, pin) for loss in losses(finding, release, pin))
+    if finding.check == "imports":
+        yield _lost_module(finding, release, pin)
+    yield from _changed_headers(definitions_of(finding.owners, release.before), release, pin)
+    yield from _new_lines(finding, release, pin)
+    used = list(dict.fromkeys(_used_on(finding.file, finding.line, release.after)))
+    yield from _changed_headers(used, release, pin)
+    owners = definitions_of(finding.owners, release.after)
+    yield _changed_rows(finding, [*owners, *used], release, pin)
 
 
-def counterpart(definition: Definition, code: Code) -> Definition | None:
-    """The same module, class or function in another release, wherever it has moved."""
-    module = code.module(definition.path)
-    if definition.parent is None:
-        return module
-    found = module and module.find(definition.qualname)
-    if found and not found.imported:
-        return found
-    moved = [d for d in code.defined_as(definition.name) if d.qualname == definition.qualname]
-    return moved[0] if len(moved) == 1 else None
+def _changed_headers(found: list[Definition], release: Patched, pin: Patched) -> Iterator[str]:
+    for each in found:
+        was, now = counterpart(each, pin.before), counterpart(each, release.before)
+        yield changed(was, now, release, pin) if was and now else ""
+
+
+def _new_lines(finding: Finding, release: Patched, pin: Patched) -> Iterator[str]:
+    """The lines that it rests on, and that upstream has added."""
+    for path, line in (place := (finding.file, finding.line), *finding.causes):
+        row = release.after.row(path, line).strip()
+        if path in release.before.files.paths and path not in pin.before.files.paths and not line:
+            yield f"{path} is new in {release.version}"
+        elif row and not release.wrote_line(path, line):
+            old, new = ([*map(bytes.strip, each.before.lines(path))] for each in (pin, release))
+            if row not in old or (
+                new.count(row) > old.count(row) and _is_added(path, line, release, pin)
+            ):
+                said = new_in(quoted(row.decode(errors="replace")), path, release)
+                yield f"This line is new in {release.version}" if (path, line) == place else said
+
+
+def _is_added(path: str, line: int, release: Patched, pin: Patched) -> bool:
+    original = release.original_line(path, line)
+    return any(original in change.lines for change in changes_in(path, release, pin))
+
+
+def _used_on(path: str, line: int, code: Code) -> Iterator[Definition]:
+    """The classes and functions that the line names, also through the variables that it reads."""
+    if (module := code.module(path)) is None:
+        return
+    scope, nodes = module.scope_at(line), [chain[0] for chain in module.nodes_on(line)]
+    yield from code.names.lineage(scope) if scope.is_class else ()
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            values = (each.value for each in scope.members.get(node.id, ()) if each.value)
+            nodes += (part for value in values for part in ast.walk(value) if part not in nodes)
+        if isinstance(node, ast.expr):
+            yield from (each for each in code.names.binders(node, scope) if each.is_function)
+            if (value := code.names.value(node, scope)) and value.definition.parent:
+                yield from code.names.lineage(value.definition)
+
+
+def _changed_rows(finding: Finding, about: list[Definition], release: Patched, pin: Patched) -> str:
+    """The change in the code that it rests on: first one that has its words, then the nearest."""
+    places = [(each.path, each.lines) for each in about if each.parent]
+    for path, line in (*finding.causes, (finding.file, finding.line)):
+        if module := release.after.module(path):
+            scope, whole = module.scope_at(line), range(1, len(release.after.lines(path)) + 1)
+            places.append((path, scope.lines if scope.parent else whole))
+    here = release.original_line(finding.file, finding.line)
+    subject = set(re.findall(r"\w+", finding.subject)[-1:])
+    # What a function gives back is all that a fault of a value's type can be about.
+    words = subject | ({"return", "yield"} if finding.check == "types" else set())
+    found = []
+    for path, lines in dict.fromkeys(places):
+        ends = [release.original_line(path, each) for each in (lines.start, lines.stop - 1)]
+        changes = (
+            c for c in changes_in(path, release, pin) if c.meets(range(ends[0], ends[1] + 1))
+        )
+        found += sorted(changes, key=lambda change: abs(change.lines.start - here))
+    found += (each for each in changes_in(finding.file, release, pin) if each.has_any(subject))
+    best = max(found, key=lambda change: change.has_any(words), default=None)
+    return best.described(words, release, pin) if best else ""
 
 
 def described(loss: Loss, release: Patched, pin: Patched) -> str:
@@ -62,6 +104,8 @@ def described(loss: Loss, release: Patched, pin: Patched) -> str:
         return f"{was.path} imported `{was.imported}` in {pin.version}, and no longer does"
     name = was.qualname if owner and owner.parent else f"{module_name(was.path)}.{was.name}"
     said = f"`{name}` was in {pin.version} and is not in {release.version}"
+    if plain := renamed(was, pin.before, release.before):
+        return f"{said}; the nearest is `{plain.qualname}`"
     for new in release.before.defined_as(was.name):
         module = pin.before.module(new.path)
         if not (module and module.find(new.qualname)):
@@ -80,7 +124,10 @@ def changed(was: Definition, now: Definition, release: Patched, pin: Patched) ->
 def _outline(definition: Definition, other: Definition) -> str:
     """All that its users rely on, in one line that shows how it differs from the other."""
     node = definition.node
-    decorators = "".join(f"@{name} " for name in sorted(definition.decorators))
+    # The arguments of a class's decorator may freeze it. Those of a function's are seldom a cause.
+    whole = map(ast.unparse, getattr(node, "decorator_list", ()))
+    names = whole if definition.is_class else definition.decorators
+    decorators = "".join(f"@{name} " for name in sorted(names))
     if definition.is_function:
         returns = getattr(node, "returns", None)
         keyword = "async " if isinstance(node, ast.AsyncFunctionDef) else ""
@@ -92,45 +139,20 @@ def _outline(definition: Definition, other: Definition) -> str:
 
 
 def _nearest(was: Definition, home: Definition) -> Definition | None:
-    """The one new name beside it that has its value, or else the most like it in spelling."""
+    """A guess for a person: the name beside it that is most like it in spelling."""
     old = was.parent.members if was.parent else {}
     alike = {n: same[0] for n, same in home.members.items() if type(same[0].node) is type(was.node)}
     new = [name for name in alike if name not in old]
-    same_value = [name for name in new if _body(alike[name]) == _body(was)]
     nearest = (
-        _sole(same_value)
-        or get_close_matches(was.name, new, n=1)
-        or _sole(new)
+        get_close_matches(was.name, new, n=1)
+        or (new if len(new) == 1 else [])
         or get_close_matches(was.name, alike.keys() - {was.name}, n=1)
     )
     return alike[nearest[0]] if nearest else None
 
 
-def _sole(names: list[str]) -> list[str]:
-    return names if len(names) == 1 else []
-
-
-def _body(definition: Definition) -> list[str]:
-    parts: Iterable[ast.AST | None] = getattr(definition.node, "body", [definition.value])
-    return [ast.dump(part) if part else definition.name for part in parts]
-
-
-def named_in(message: str, code: Code) -> list[Definition]:
-    """The modules, classes and functions that a message quotes."""
-    quoted = " ".join(re.findall(r"`([^`]*)`", message))
-    named: list[Definition] = []
-    for dotted in dict.fromkeys(re.findall(r"[\w.]+", quoted)):
-        first, _, rest = dotted.partition(".")
-        if module := code.names.module(dotted):
-            named.append(module)
-        elif first:
-            found = (each.find(rest) if rest else each for each in code.defined_as(first))
-            named += filter(None, found)
-    return named
-
-
 def _lost_module(finding: Finding, release: Patched, pin: Patched) -> str:
-    for name in re.findall(r"`([\w.]+)`", finding.message):
+    for name in (*finding.owners, *(f"{each}.{finding.subject}" for each in finding.owners)):
         if (was := pin.before.names.module(name)) and release.before.lacks_module(name):
             new = set(map(module_name, release.before.texts.keys() - pin.before.files.paths))
             homes = (

@@ -33,9 +33,13 @@ def beyond_pin(check: Check, release: Patched, pin: Patched | None) -> list[Find
     if not found or pin is None:
         return found
     new = surplus(found, map(pin.after.quoted, pin.once(check)))
-    said = f"Nothing new: the patched {pin.version} has this too"
     old = (each for each in found if each not in new and not each.is_warning)
-    return [*new, *(replace(each, upstream=said, is_warning=True) for each in old)]
+    return [*new, *(replace(each, upstream=inherited(pin), is_warning=True) for each in old)]
+
+
+def inherited(pin: Patched) -> str:
+    """What stands for upstream's part in a finding that the upgrade did not bring about."""
+    return f"Nothing new: the patched {pin.version} has this too"
 
 
 def _unmatched(

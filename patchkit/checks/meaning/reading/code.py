@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.reading.definitions import Definition, last_name, module_name
+from patchkit.checks.meaning.reading.definitions import Definition, last_name
 from patchkit.checks.meaning.reading.resolve import Resolver
 from patchkit.checks.static.finding import Finding
-from patchkit.checks.static.modules import Modules
+from patchkit.checks.static.modules import Modules, module_name
 from patchkit.checks.static.portable.syntax import parse
 from patchkit.checks.static.review import Review, TargetCode
 from patchkit.plan.model import Plan
@@ -127,17 +127,25 @@ class Patched:
         self.before = Code(self.review.original, parsed)
         self.after = Code(self.review.patched, parsed)
         self._found: dict[object, list[Any]] = {}
-        self._kept: dict[str, set[int]] = {}  # the lines that are upstream's
+        self._kept: dict[str, dict[int, int]] = {}
 
     def wrote_line(self, path: str, line: int) -> bool:
         """Whether the patches wrote this line of a patched file."""
+        return path in self.review.written and line not in self._upstream_lines(path)
+
+    def original_line(self, path: str, line: int) -> int:
+        """Its number without the patches. For a line of theirs, that of the last one above."""
         if path not in self.review.written:
-            return False
+            return line
+        kept = self._upstream_lines(path)
+        return next((kept[each] for each in range(line, 0, -1) if each in kept), 1)
+
+    def _upstream_lines(self, path: str) -> dict[int, int]:
         if path not in self._kept:
             sides = (code.lines(path) for code in (self.before, self.after))
             old, new = (list(map(bytes.strip, lines)) for lines in sides)
-            self._kept[path] = {index + 1 for _, index in equal_pairs(old, new)}
-        return line not in self._kept[path]
+            self._kept[path] = {b + 1: a + 1 for a, b in equal_pairs(old, new)}
+        return self._kept[path]
 
     def trees(self) -> Iterator[tuple[str, ast.Module]]:
         """The files that the patches write."""

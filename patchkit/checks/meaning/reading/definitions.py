@@ -23,6 +23,7 @@ class Definition:
     annotation: ast.expr | None = None
     value: ast.expr | None = None
     imported: str = ""  # the dotted name that an import binds it to
+    iterated: ast.expr | None = None  # what a loop takes it from
 
     @property
     def is_class(self) -> bool:
@@ -95,6 +96,17 @@ class Definition:
                     found.update(names_bound(node))
         return found - {""}
 
+    @cached_property
+    def comprehended(self) -> dict[ast.AST, ast.expr]:
+        """For each use of a comprehension's variable, what that is taken from."""
+        found: dict[ast.AST, ast.expr] = {}
+        for node in ast.walk(self.node):
+            for loop in getattr(node, "generators", ()):
+                name, source = dotted(loop.target), set(ast.walk(loop.iter))
+                uses = (n for n in ast.walk(node) if isinstance(n, ast.Name) and n.id == name)
+                found |= {use: loop.iter for use in uses if use not in source}
+        return found
+
     def nested(self) -> Iterator["Definition"]:
         """The members of a module or class, and those of the classes in it."""
         for member in (each for same in self.members.values() for each in same):
@@ -132,7 +144,10 @@ class Definition:
                 yield from self._imports(statement)
             for target, annotation, value in _assigned(statement):
                 if isinstance(target, ast.Name):
-                    yield Definition(self.path, target.id, target, self, self, annotation, value)
+                    bound = Definition(self.path, target.id, target, self, self, annotation, value)
+                    if isinstance(statement, ast.For) and statement.target is target:
+                        bound.iterated = statement.iter
+                    yield bound
 
     def _set_on_self(self) -> Iterator["Definition"]:
         assert isinstance(self.node, Function)
@@ -156,10 +171,6 @@ class Definition:
             yield Definition(self.path, name, alias, self, self, imported=imported)
 
 
-def module_name(path: str) -> str:
-    return path.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
-
-
 def last_name(node: ast.AST) -> str:
     """The name that an expression ends in: `c` for `a.b.c`, `a.c(1)` and `c[int]`."""
     match node:
@@ -168,6 +179,10 @@ def last_name(node: ast.AST) -> str:
         case ast.Name(name) | ast.Attribute(_, name):
             return name
     return ""
+
+
+def is_enum(node: ast.AST) -> bool:
+    return any(last_name(base).endswith(("Enum", "Flag")) for base in getattr(node, "bases", ()))
 
 
 def parameters(node: Function) -> list[ast.arg]:

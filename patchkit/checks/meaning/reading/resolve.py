@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from patchkit.checks.meaning.reading.code import Code
 
 _WRAPPERS = ("Optional", "Final", "ClassVar", "Annotated", "Union", "type", "Type")
+_SEQUENCES = ("list", "set", "frozenset", "deque", "sequence", "iterable", "iterator", "collection")
+_MAPPINGS = ("dict", "defaultdict", "ordereddict", "mapping")
 
 
 class Value(NamedTuple):
@@ -34,7 +36,8 @@ class Resolver:
 
     def value(self, node: ast.expr, scope: Definition) -> Value | None:
         if dotted(node) in scope.unsteady:
-            return None
+            source = scope.comprehended.get(node)
+            return self._element(source, scope) if source else None
         match node:
             case ast.Name(name):
                 return self._agreed(self.bindings(name, scope))
@@ -46,7 +49,35 @@ class Resolver:
                 return Value(bases[0], True) if bases else None
             case ast.Call(callee) | ast.Await(ast.Call(callee)):
                 return self._result(self.value(callee, scope))
+            case ast.Subscript(container, index) if not isinstance(index, ast.Slice):
+                return self._element(container, scope, by_key=True)
         return None
+
+    def binders(self, node: ast.expr, scope: Definition) -> list[Definition]:
+        """What binds a name or an attribute. An import stands for what it takes."""
+        found: list[Definition] = []
+        if isinstance(node, ast.Name):
+            found = self.bindings(node.id, scope)
+        elif isinstance(node, ast.Attribute) and (owner := self.value(node.value, scope)):
+            found = (
+                [] if owner.definition.is_function else self.members(owner.definition, node.attr)
+            )
+        return [self.origin(each) or each for each in found]
+
+    def origin(self, binding: Definition) -> Definition | None:
+        """The definition behind a chain of imports."""
+        chain = [binding]
+        while chain[-1].imported:
+            found = self.taken(*chain[-1].imported.rpartition(".")[::2])
+            if found is None or found in chain:
+                return None
+            chain.append(found)
+        return chain[-1]
+
+    def taken(self, module: str, name: str) -> Definition | None:
+        """What `from module import name` finds there."""
+        owner = self.module(module)
+        return next(iter(self.members(owner, name)), None) if owner else None
 
     def bindings(self, name: str, scope: Definition) -> list[Definition]:
         """What binds a bare name in the nearest scope that has it."""
@@ -138,7 +169,23 @@ class Resolver:
         is_self = owner.is_method and next(iter(owner.members)) == binding.name
         if is_self and owner.parent and "staticmethod" not in owner.decorators:
             return Value(owner.parent, "classmethod" not in owner.decorators)
+        if binding.iterated:
+            return self._element(binding.iterated, scope)
         return self.value(binding.value, scope) if binding.value else None
+
+    def _element(self, node: ast.expr, scope: Definition, by_key: bool = False) -> Value | None:
+        """What a loop takes from a container that is declared, or with `by_key`, an index."""
+        match node:
+            case ast.Call(ast.Attribute(mapping, "values")):
+                return self._element(mapping, scope, by_key=True)
+            case ast.Call(ast.Name("list" | "sorted" | "reversed"), [inner, *_]):
+                return self._element(inner, scope)
+        is_known = dotted(node) not in scope.unsteady
+        for binding in self.binders(node, scope) if is_known else ():
+            if binding.annotation and binding.scope:
+                item = _item_of(binding.annotation, by_key)
+                return self._instance(item, binding.scope) if item else None
+        return None
 
     def _result(self, callee: Value | None) -> Value | None:
         if callee is None or callee.is_instance:
@@ -164,3 +211,16 @@ class Resolver:
     def module(self, name: str) -> Definition | None:
         paths = files_for(name) if self._code.files.is_of_target(name) else ()
         return next(filter(None, map(self._code.module, paths)), None)
+
+
+def _item_of(annotation: ast.expr, by_key: bool) -> ast.expr | None:
+    match annotation:
+        case ast.BinOp(inner, _, ast.Constant(None)) | ast.Subscript(ast.Name("Optional"), inner):
+            return _item_of(inner, by_key)
+        case ast.Subscript(generic, ast.Tuple([item, ast.Constant(value)])) if value is Ellipsis:
+            return item
+        case ast.Subscript(generic, ast.Tuple([key, item])):
+            return (item if by_key else key) if last_name(generic).lower() in _MAPPINGS else None
+        case ast.Subscript(generic, item) if last_name(generic).lower() in _SEQUENCES:
+            return item
+    return None

@@ -10,9 +10,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patchkit.checks.meaning.comparing.history import Loss, changed, described
+from msgspec.structs import replace
+
+from patchkit.checks.meaning.comparing.history import changed, described
+from patchkit.checks.meaning.comparing.losses import Loss
+from patchkit.checks.meaning.comparing.ties import (
+    INHERITED,
+    has_foreign_base,
+    is_tied,
+    may_be_inherited,
+)
 from patchkit.checks.meaning.reading.code import Code, Patched
-from patchkit.checks.meaning.reading.definitions import Definition, last_name
+from patchkit.checks.meaning.reading.definitions import Definition, is_enum, last_name
 from patchkit.checks.meaning.reading.dependants import changed_interfaces, member_users
 from patchkit.checks.meaning.reading.guards import asked_name, is_for_types, is_guarded, is_only_set
 from patchkit.checks.static.finding import Finding
@@ -23,9 +32,14 @@ class Use(NamedTuple):
     path: str
     line: int
     node: ast.AST
-    holder: str  # the code of the object
+    scope: Definition
+    held_by: ast.expr  # the object
     name: str
     owner: Definition | None  # its class or module, if that is known
+
+    @property
+    def holder(self) -> str:
+        return ast.unparse(self.held_by)
 
 
 def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
@@ -37,17 +51,42 @@ def check_attributes(release: Patched, pin: Patched) -> Iterator[Finding]:
         now = _bindings(use, release.after)
         if any(not release.wrote(each) for each in now):
             if was and _became_method(was[0], now[0]):
-                yield from _uncalled(use, changed(was[0], now[0], release, pin), release.after)
+                yield from _uncalled(
+                    use, was[0], changed(was[0], now[0], release, pin), release.after
+                )
             continue
         if use.owner and _serves_any_name(use.owner, release.after):
             continue
         if was and _overrides_another_package(was[0], pin.after):
             continue
+        is_guess = not was
         if not (was and use.owner):
             was = [] if now else _vanished(use.name, release, pin)
         if was and not any(each.is_function for each in now):
-            upstream = described(Loss(was[0], use.owner), release, pin)
-            yield _missing(use, was[0], bool(now), upstream, release.after)
+            yield _lost(use, was, bool(now), is_guess, release, pin)
+
+
+def _lost(
+    use: Use,
+    bindings: list[Definition],
+    is_set: bool,
+    is_guess: bool,
+    release: Patched,
+    pin: Patched,
+) -> Finding:
+    """The finding, which only warns where the member may be another package's."""
+    ties = (d for d in bindings if is_tied(use.held_by, use.scope, d, release, pin.before))
+    tied = next(ties, None) if is_guess and not use.owner else bindings[0]
+    was = tied or bindings[0]
+    upstream = described(Loss(was, use.owner), release, pin)
+    finding = _missing(use, was, is_set, upstream, release.after)
+    if tied is None:
+        hint = f"Nothing shows what `{use.holder}` is. Annotate it, if it is the target's."
+    elif may_be_inherited(was, pin.before, release.before):
+        hint = INHERITED
+    else:
+        return finding
+    return finding if finding.is_warning else replace(finding, is_warning=True, hint=hint)
 
 
 def check_their_attributes(release: Patched) -> Iterator[Finding]:
@@ -59,11 +98,10 @@ def check_their_attributes(release: Patched) -> Iterator[Finding]:
         for module in filter(None, map(code.module, member_users(old, code))):
             for node in code.nodes_with(module, f".{old.name}"):
                 if isinstance(node, ast.Attribute) and node.attr == old.name:
-                    value = code.names.value(node.value, module.scope_at(node.lineno))
-                    if value and _has_lost(value.definition, old, code):
-                        holder = ast.unparse(node.value)
+                    value = code.names.value(node.value, scope := module.scope_at(node.lineno))
+                    if value and _has_lost(owner := value.definition, old, code):
                         use = Use(
-                            module.path, node.lineno, node, holder, old.name, value.definition
+                            module.path, node.lineno, node, scope, node.value, old.name, owner
                         )
                         yield _missing(use, old, False, "", code)
 
@@ -79,17 +117,32 @@ def _uses(release: Patched) -> Iterator[Use]:
     names = release.after.names
     for module, nodes in release.our_nodes.items():
         for node in nodes:
-            if not (asked := asked_name(node)):
-                continue
-            holder, name = asked
-            line = node.args[1].lineno if isinstance(node, ast.Call) else vars(node)["end_lineno"]
-            scope = module.scope_at(line)
-            if not release.wrote_line(module.path, line) or names.is_foreign(holder, scope):
-                continue
-            if not is_for_types(release.after, module.path, node):
-                value = names.value(holder, scope)
-                owner = value.definition if value and not value.definition.is_function else None
-                yield Use(module.path, line, node, ast.unparse(holder), name, owner)
+            for part, holder, name, line in _asked(node, module, release.after):
+                scope = module.scope_at(line)
+                if not release.wrote_line(module.path, line) or names.is_foreign(holder, scope):
+                    continue
+                if not is_for_types(release.after, module.path, node):
+                    value = names.value(holder, scope)
+                    owner = value.definition if value and not value.definition.is_function else None
+                    yield Use(module.path, line, part, scope, holder, name, owner)
+
+
+def _asked(
+    node: ast.AST, module: Definition, code: Code
+) -> Iterator[tuple[ast.AST, ast.expr, str, int]]:
+    """Each member that the node names: the part that does, the object, the name and the line."""
+    if asked := asked_name(node):
+        line = node.args[1].lineno if isinstance(node, ast.Call) else vars(node)["end_lineno"]
+        yield node, *asked, line
+    match node:
+        case ast.Subscript(holder, ast.Constant(str() as name), ast.Load()):
+            value = code.names.value(holder, module.scope_at(node.lineno))
+            family = code.names.lineage(value.definition) if value and not value.is_instance else ()
+            if any(is_enum(each.node) for each in family):
+                yield node, holder, name, node.slice.lineno
+        case ast.Call(callee, [holder], keywords) if last_name(callee) == "replace":
+            if code.names.is_foreign(callee, module.scope_at(node.lineno)):  # as dataclasses is
+                yield from ((each, holder, each.arg, each.lineno) for each in keywords if each.arg)
 
 
 def _upstream_bindings(use: Use, alike: list[Use], pin: Patched) -> list[Definition]:
@@ -133,10 +186,10 @@ def _overrides_another_package(method: Definition, code: Code) -> bool:
     """Whether it shows that a base outside the target has the name too."""
     if not (method.is_method and method.parent):
         return False
-    bases = (base for cls in code.names.lineage(method.parent) for base in code.names.bases(cls))
     passes_on = f"super().{method.name}" in ast.unparse(method.node)
     is_alone = len(code.names.members(method.parent, method.name)) == 1
-    return (passes_on or "override" in method.decorators) and is_alone and None in bases
+    is_override = passes_on or "override" in method.decorators
+    return is_override and is_alone and has_foreign_base(method.parent, code)
 
 
 def _serves_any_name(owner: Definition, code: Code) -> bool:
@@ -162,33 +215,34 @@ def _became_method(was: Definition, now: Definition) -> bool:
     return now.is_method and not now.is_property and (was.is_property or not was.is_method)
 
 
-def _uncalled(use: Use, upstream: str, code: Code) -> Iterator[Finding]:
+def _uncalled(use: Use, was: Definition, upstream: str, code: Code) -> Iterator[Finding]:
     user = next(code.around(use.path, use.node))
     if isinstance(use.node, ast.Attribute) and getattr(user, "func", None) is not use.node:
         may_be_called_later = isinstance(user, ast.Call | ast.keyword | ast.Assign)
         message = f"`{use.holder}.{use.name}` is now a method, and is not called"
-        yield _finding(use, message, upstream, may_be_called_later)
+        yield _finding(use, was, message, upstream, may_be_called_later)
 
 
 def _missing(use: Use, was: Definition, is_set_by_us: bool, upstream: str, code: Code) -> Finding:
     if is_set_by_us or is_only_set(code, use.path, use.node):
         message = f"only the patches set `{use.holder}.{use.name}`, and upstream does not read it"
-        return _finding(use, message, upstream, True)
+        return _finding(use, was, message, upstream, True)
     owner = f"`{(use.owner or was.parent or was).name}`"
     holder = owner if use.owner else f"`{use.holder}` is taken for a {owner}, which"
     message = f"{holder} has no attribute `{use.name}`"
     if isinstance(use.node, ast.Call):
         message += f", so `{last_name(use.node)}` never finds it"
     is_expected = is_guarded(code, use.path, use.node, "AttributeError")
-    return _finding(use, message, upstream, is_expected)
+    return _finding(use, was, message, upstream, is_expected)
 
 
-def _finding(use: Use, message: str, upstream: str, is_warning: bool) -> Finding:
+def _finding(use: Use, was: Definition, message: str, upstream: str, is_warning: bool) -> Finding:
     return Finding(
         check="attributes",
         file=use.path,
         line=use.line,
         subject=use.name,
+        owners=tuple(dict.fromkeys(each.qualname for each in (use.owner, was.parent) if each)),
         message=message,
         upstream=upstream,
         is_warning=is_warning,

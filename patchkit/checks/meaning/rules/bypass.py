@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from patchkit.checks.meaning.comparing.history import counterpart
+from patchkit.checks.meaning.comparing.losses import counterpart
 from patchkit.checks.meaning.reading.code import Code, Patched
 from patchkit.checks.meaning.reading.definitions import Definition, last_name
 from patchkit.checks.meaning.reading.users import is_used, users

@@ -119,6 +119,7 @@ def _finding(call: Call, function: Definition, misfit: Misfit, code: Code) -> Fi
         file=path,
         line=next((k.lineno for k in keywords if k.arg == misfit.keyword), call.node.lineno),
         subject=misfit.keyword or last_name(call.node),
+        owners=(function.qualname, function.qualname.removesuffix(".__init__")),
         message=f"`{function.qualname}` {misfit.reason}",
         is_warning=is_guarded(code, path, call.node, "TypeError"),
     )

@@ -10,11 +10,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from patchkit.checks.meaning.reading.code import Code, Patched
-from patchkit.checks.meaning.reading.definitions import module_name
 from patchkit.checks.meaning.reading.import_steps import ANY_NAME, UNKNOWN, Step, flat, steps_of
 from patchkit.checks.meaning.reading.running import names_bound
 from patchkit.checks.static.finding import Finding
-from patchkit.checks.static.modules import MODULE_ATTRIBUTES
+from patchkit.checks.static.modules import MODULE_ATTRIBUTES, module_name
 
 
 def check_cycles(release: Patched) -> Iterator[Finding]:
@@ -196,6 +195,8 @@ def _finding(first: str, error: _TooEarlyError, modules: _Modules, release: Patc
         file=file,
         line=line,
         subject=error.subject,
+        owners=(first, chain[-1]),
+        causes=tuple(places),
         message=f"importing `{first}` fails: `{chain[-1]}` needs `{error.subject}` before it is "
         f"defined, in the cycle {cycle}",
         hint="Import it inside the function that uses it.",

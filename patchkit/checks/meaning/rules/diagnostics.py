@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.comparing.history import losses
+from patchkit.checks.meaning.comparing.losses import losses
 from patchkit.checks.meaning.comparing.surplus import surplus
 from patchkit.checks.meaning.reading.code import Code, Patched
 from patchkit.checks.meaning.reading.definitions import last_name
@@ -17,6 +17,8 @@ from patchkit.checks.meaning.reading.dependants import dependants
 from patchkit.checks.meaning.reading.guards import is_for_types, is_guarded, is_only_set
 from patchkit.checks.meaning.reading.ty import Diagnostic, Position, Ty
 from patchkit.checks.static.finding import Finding
+from patchkit.checks.static.modules import module_name
+from patchkit.checks.static.portable.interface import Import
 from patchkit.errors import from_os_error
 
 _UNION = "unions"  # some of the types that a value may have lack the attribute
@@ -54,6 +56,22 @@ _RULES = {
 _CHECK_OF = {rule: check for check, rules in _RULES.items() for rule in rules}
 # Upstream's annotations are full of None for values that are set later, and `object` says nothing.
 _ABOUT_NONE = re.compile(r"(`|\| )(None|object)(`| [|&])")
+# ty's notation, in words that a reader of Python knows. A message that matches none stays as it is.
+_PLAIN_WORDS = {
+    r"object of type `CoroutineType\[.*?\]`": "a coroutine",
+    r"`Literal\[-?\d+\]`": "`int`",
+    r'`Literal\[".*?"\]`': "`str`",
+    r"(?<=\w)\*`": "`",
+    r"^object of type (`.*?` has no attribute)": r"\1",
+    r"^object of type": "a value of type",
+    r"^argument (`\w+`) does not match any known parameter of .*?(`.*`)": r"\2 takes no keyword \1",
+    r"^no arguments? provided for required (.*) of [a-z ]*(`.*`)": r"\2 needs the \1",
+    r"^no arguments? provided for required": "the call needs the",
+    r"^property (`\w+`) defined in": r"\1 of",
+    r" because it does not implement .*": "",
+    r"^NamedTuple field without default .*?(`\w+`).*": r"\1 has no default, and follows a default",
+    r": Expected": ": expected",
+}
 
 
 def check_types(release: Patched) -> list[Finding]:
@@ -122,30 +140,48 @@ def _finding(diagnostic: Diagnostic, code: Code) -> Finding | None:
         subject = last_name(getattr(next(code.around(path, node)), "value", node)) or subject
     if not _raises(diagnostic.rule, node, message) or is_for_types(code, path, node):
         return None
-    if check == "imports" and not _is_optional_import(code, path, node, subject):
+    item = _unchecked_import(code, path, node, subject) if check == "imports" else None
+    if check == "imports" and item is None:
         return None
+    is_optional = item is not None and item["optional"]
     error = {"attributes": "AttributeError", "names": "NameError"}.get(check, "TypeError")
     is_attribute = isinstance(node, ast.Attribute)
+    owners = (module_name(path),) if check == "names" else _owners(message, subject, check)
     is_set = diagnostic.rule == "missing-attribute" and is_only_set(code, path, node)
     return Finding(
         check=check,
         file=path,
         line=getattr(node, "end_lineno" if is_attribute else "lineno"),
         subject=subject,
-        message=message,
-        is_warning=is_set or check == "imports" or is_guarded(code, path, node, error),
+        owners=owners,
+        message=_plain(message),
+        is_warning=is_set or is_optional or is_guarded(code, path, node, error),
     )
 
 
 def _message(diagnostic: Diagnostic, node: ast.AST, code: Code) -> str:
     """ty's words, with the class that they are about."""
     message = diagnostic.description.removeprefix(f"{diagnostic.rule}: ")
-    message = re.sub(r" in union `.*", "", message[:1].lower() + message[1:])
+    first = message[:1].lower() if message.partition(" ")[0].istitle() else message[:1]
+    message = re.sub(r" in union `.*", "", first + message[1:])
     around = list(code.around(diagnostic.location.path, node))
     if cls := next((each for each in around if isinstance(each, ast.ClassDef)), None):
         message = re.sub(r"Self@\w+", cls.name, message)
     if isinstance(node, ast.keyword) and message.endswith("parameter"):
         message += f" of `{last_name(around[0])}`"
+    return message
+
+
+def _owners(message: str, subject: str, check: str) -> tuple[str, ...]:
+    """ty names types and functions only in its text, so this is where they become data."""
+    names = re.findall(r"[\w.]+", " ".join(re.findall(r"`([^`]*)`", message)))
+    is_member = check == "attributes" and names.count(subject) == 1
+    return tuple(dict.fromkeys(name for name in names if not (is_member and name == subject)))
+
+
+def _plain(message: str) -> str:
+    for pattern, words in _PLAIN_WORDS.items():
+        message = re.sub(pattern, words, message)
     return message
 
 
@@ -161,15 +197,13 @@ def _raises(rule: str, node: ast.AST, message: str) -> bool:
     return _CHECK_OF[rule] != "types" or not _ABOUT_NONE.search(message)
 
 
-def _is_optional_import(code: Code, path: str, node: ast.AST, subject: str) -> bool:
-    """The static check has the others."""
+def _unchecked_import(code: Code, path: str, node: ast.AST, subject: str) -> Import | None:
+    """The import, if it is one that the static check lets pass."""
     line = vars(node)["lineno"]
     here = (i for i in code.files.imports(path) if i["lines"][0] <= line <= i["lines"][1])
-    return any(
-        item["optional"] and (item["name"] == subject or code.lacks_module(item["module"]))
-        for item in here
-        if code.files.is_of_target(item["module"])
-    )
+    passed = (item for item in here if item["optional"] or item["by_version"])
+    ours = (item for item in passed if code.files.is_of_target(item["module"]))
+    return next((i for i in ours if i["name"] == subject or code.lacks_module(i["module"])), None)
 
 
 def _subject(node: ast.AST, message: str) -> str:

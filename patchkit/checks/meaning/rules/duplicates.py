@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from patchkit.checks.meaning.reading.blocks import Block, touched_blocks
 from patchkit.checks.meaning.reading.code import Located, Patched
-from patchkit.checks.meaning.reading.definitions import last_name
+from patchkit.checks.meaning.reading.definitions import is_enum, last_name
 from patchkit.checks.meaning.reading.running import (
     DEFINITIONS,
     FUNCTIONS,
@@ -38,10 +38,8 @@ def check_duplicates(release: Patched) -> Iterator[Finding]:
         touches = partial(release.touches, path)
         statements = [each for each in block.statements if touches(each)]
         keys = [twice for statement in statements for twice in _keys(statement)]
-        is_enum = isinstance(block.owner, ast.ClassDef) and any(
-            last_name(base).endswith(("Enum", "Flag")) for base in block.owner.bases
-        )
-        for twice in (*keys, *(_members(block, touches) if is_enum else _names(block))):
+        names = _members(block, touches) if is_enum(block.owner) else _names(block)
+        for twice in (*keys, *names):
             name, first, second, fault = twice
             is_lost = touches(first)
             if not (is_lost or touches(second)):
@@ -57,6 +55,7 @@ def check_duplicates(release: Patched) -> Iterator[Finding]:
                 file=path,
                 line=next(line for line in lines if release.wrote_line(path, line)),
                 subject=name,
+                causes=((path, (second if is_lost else first).lineno),),
                 message=fault or (lost if is_lost else wins),
                 hint="Keep one of the two.",
                 is_warning=not (fault or (is_lost and is_sure)),

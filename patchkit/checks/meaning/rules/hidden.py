@@ -20,6 +20,7 @@ def check_hidden(release: Patched) -> Iterator[Finding]:
                 file=path,
                 line=next((line for line in lines if release.wrote_line(path, line)), 1),
                 subject=path,
+                causes=((hider, 0),),
                 message=f"`{path}` is never imported: Python takes `{hider}` in its place",
                 hint="Make the change in the code that is imported, or give the file another name.",
             )
@@ -32,12 +33,12 @@ def _what_hides(path: str, others: list[str], paths: frozenset[str]) -> str | No
         pattern = re.compile(re.escape(stem) + ending)
         return next(filter(pattern.fullmatch, others), None)
 
-    def is_package(folder: str) -> bool:
-        return find(f"{folder}/__init__", rf"(\.py|{_COMPILED})") is not None
+    def package(folder: str) -> str | None:
+        return find(f"{folder}/__init__", rf"(\.py|{_COMPILED})")
 
     stem = folder = path.removesuffix(".py")
     while "/" in (folder := folder.rpartition("/")[0]):
         module = find(folder, _COMPILED) or (f"{folder}.py" if f"{folder}.py" in paths else None)
-        if module and not is_package(folder):
+        if module and not package(folder):
             return module
-    return f"{stem}/" if is_package(stem) else find(stem, _COMPILED)
+    return package(stem) or find(stem, _COMPILED)

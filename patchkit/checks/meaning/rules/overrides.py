@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from patchkit.checks.meaning.comparing.history import Loss, counterpart, described
+from patchkit.checks.meaning.comparing.history import described
+from patchkit.checks.meaning.comparing.losses import Loss, counterpart
+from patchkit.checks.meaning.comparing.ties import INHERITED, may_be_inherited
 from patchkit.checks.meaning.reading.code import Call, Code, Patched, calls_among
 from patchkit.checks.meaning.reading.definitions import Definition, last_name
 from patchkit.checks.meaning.reading.signatures import Misfit, Signature, header
@@ -17,7 +19,7 @@ def check_overrides(release: Patched) -> Iterator[Finding]:
     for method, base in dict.fromkeys(_pairs(release)):
         if _kind(method) != _kind(base):
             said = f"`{method.qualname}` is {_kind(method)}, and `{base.qualname}` {_kind(base)}"
-            yield at(method, said)
+            yield at(method, said, base)
         elif not method.is_property and not Signature.of(method).covers(Signature.of(base)):
             yield from _misfits(method, base, release)
 
@@ -30,9 +32,12 @@ def check_lost_bases(release: Patched, pin: Patched) -> Iterator[Finding]:
         old = counterpart(method, pin.after)
         if (was := old and overridden(old, pin.after)) and not pin.wrote(was):
             is_called = any(not _is_by_super(call) for call in calls_of(method, release.after))
-            finding = at(method, f"`{method.qualname}` no longer overrides anything")
+            finding = at(
+                method, f"`{method.qualname}` no longer overrides anything", was.parent or was
+            )
             upstream = described(Loss(was, None), release, pin)
-            yield replace(finding, upstream=upstream, is_warning=is_called)
+            hint = INHERITED if may_be_inherited(was, pin.before, release.before) else ""
+            yield replace(finding, upstream=upstream, hint=hint, is_warning=is_called or bool(hint))
 
 
 def overridden(method: Definition, code: Code) -> Definition | None:
@@ -41,12 +46,14 @@ def overridden(method: Definition, code: Code) -> Definition | None:
     return next((each for each in found if each.is_function), None)
 
 
-def at(definition: Definition, message: str, subject: str = "") -> Finding:
+def at(definition: Definition, message: str, other: Definition, subject: str = "") -> Finding:
+    """A finding at the definition, which does not go with the other."""
     return Finding(
         check="classes",
         file=definition.path,
         line=definition.line,
         subject=subject or definition.name,
+        owners=(definition.qualname, other.qualname),
         message=message,
     )
 
@@ -91,15 +98,16 @@ def _misfits(method: Definition, base: Definition, release: Patched) -> Iterator
         if _may_reach(call, method, code) and not inherited.misfit(call.node):
             misfit = own.misfit(call.node) or _swapped(call.node, own, inherited)
             reasons |= {misfit.reason: call} if misfit and misfit.reason not in reasons else {}
-    fits = f"`{header(base, method)}` is what it overrides"
+    fits = f"Make it take what `{header(base, method)}` takes."
     for reason, call in reasons.items():
         place = f"{call.scope.path}:{call.node.lineno}"
-        finding = at(method, f"`{method.qualname}` {reason}, so the call at {place} fails on it")
-        yield replace(finding, hint=f"{fits}.")
+        said = f"`{method.qualname}` {reason}, so the call at {place} fails on it"
+        causes = ((call.scope.path, call.node.lineno),)
+        yield replace(at(method, said, base), hint=fits, causes=causes)
     takes_less = len(own.keywords) < len(inherited.keywords) and not own.takes_other_keywords
     if takes_less and not reasons and not is_constructor:
         said = f"`{header(method, base)}` takes less than `{header(base, method)}`"
-        yield replace(at(method, said), is_warning=True)
+        yield replace(at(method, said, base), is_warning=True)
 
 
 def _swapped(call: ast.Call, own: Signature, inherited: Signature) -> Misfit | None:

@@ -42,14 +42,16 @@ def _unimplemented(cls: Definition, methods: list[Definition], code: Code) -> It
     for method in methods:
         if not method.parent or code.names.members(cls, method.name)[:1] != [method]:
             continue
-        finding = at(cls, f"`{cls.name}` does not implement `{method.qualname}`", method.name)
+        said = f"`{cls.name}` does not implement `{method.qualname}`"
+        finding = replace(at(cls, said, method, method.name), causes=((method.path, method.line),))
         if "abstractmethod" in method.decorators:
             yield finding
         elif any(calls_of(method, code)):
             # One that raises NotImplementedError is optional if another class does without it too.
             others = (each for each in code.names.descendants(method.parent) if each is not cls)
             if not any(code.names.members(each, method.name)[0] is method for each in others):
-                yield replace(finding, hint="It raises NotImplementedError, and is called.")
+                why = "which raises NotImplementedError, and is called"
+                yield replace(finding, message=f"{said}, {why}")
 
 
 def _never_set(init: Definition, cls: Definition, code: Code) -> Iterator[Finding]:
@@ -68,4 +70,6 @@ def _never_set(init: Definition, cls: Definition, code: Code) -> Iterator[Findin
         setters = [each.scope for each in code.names.members(cls, name) if each.scope]
         if init not in setters and {each.name for each in setters} == {"__init__"}:
             said = f"`{init.qualname}` does not call its base's, and so never sets `{name}`"
-            yield at(init, f"{said}, which `{reader.qualname}` reads", name)
+            finding = at(init, f"{said}, which `{reader.qualname}` reads", reader, name)
+            causes = tuple((each.path, each.line) for each in code.names.members(cls, name))
+            yield replace(finding, causes=causes)

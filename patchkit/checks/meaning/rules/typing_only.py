@@ -5,7 +5,6 @@ import builtins
 from collections.abc import Callable, Iterator
 
 from patchkit.checks.meaning.reading.code import Code, Patched
-from patchkit.checks.meaning.reading.definitions import module_name
 from patchkit.checks.meaning.reading.running import (
     SCOPES,
     catches,
@@ -17,7 +16,7 @@ from patchkit.checks.meaning.reading.running import (
     truth,
 )
 from patchkit.checks.static.finding import Finding
-from patchkit.checks.static.modules import Modules
+from patchkit.checks.static.modules import Modules, module_name
 
 Names = dict[str, str]
 """What each name stands for: the full name of what is imported, `_HIDDEN`, or else nothing."""
@@ -61,6 +60,7 @@ def _faults(release: Patched, path: str, newly_hidden: set[str]) -> Iterator[Fin
                     file=path,
                     line=node.lineno,
                     subject=name,
+                    owners=(module,),
                     message=f"`{dotted(node)}` exists only under `TYPE_CHECKING`, and is used "
                     "when the code runs",
                     hint="Import it where it is used. In an annotation, put it in quotes.",

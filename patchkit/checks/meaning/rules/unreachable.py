@@ -46,6 +46,7 @@ def check_unreachable(release: Patched) -> Iterator[Finding]:
                 file=path,
                 line=line,
                 subject=block.scope,
+                causes=((path, cause.lineno),),
                 message=f"{whose}`{code}` never runs: {why.format(cause.lineno)}",
                 hint="Move the change to where it belongs in this release.",
                 is_warning=not ours,

@@ -9,6 +9,7 @@ from patchkit.checks.static.portable.lazy import lazy_names
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _CATCH_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_VERSIONS = ("__version__", "__version_tuple__", "VERSION")
 _MAKES_NAMES = re.compile(
     rb"globals\(\)(\.(update|setdefault)\(|\[[^\]\n]*\]\s*=[^=])|sys\.modules\[__name__\]"
     rb"|^\s*exec\(",
@@ -24,6 +25,7 @@ class Import(TypedDict):
     line: int
     lines: tuple[int, int]  # of the whole statement
     optional: bool  # an ImportError would be caught
+    by_version: bool  # in a branch that the target's version chooses
     typing_only: bool
 
 
@@ -37,7 +39,7 @@ class Interface(TypedDict):
 
 
 def interface_of(path: str, source: bytes, tree: ast.Module) -> Interface:
-    reader = _Reader(path)
+    reader = _Reader(path, b"version" in source.lower())
     reader.read(tree.body, top_level=True, optional=False, typing_only=False)
     lazy = lazy_names(tree) if "__getattr__" in reader.names else set()
     return {
@@ -55,17 +57,24 @@ def makes_names(source: bytes) -> bool:
     return _mentions(_MAKES_NAMES, source)
 
 
+def is_version_name(name: str, package: str) -> bool:
+    """Such as `__version__`, `VERSION` and `VLLM_VERSION`."""
+    return name in _VERSIONS or name.lower().strip("_") == f"{package}_version"
+
+
 def _mentions(pattern: re.Pattern[bytes], source: bytes) -> bool:
     words = (b"globals()", b"sys.m", b"exec(", b"__path__")
     return any(word in source for word in words) and pattern.search(source) is not None
 
 
 class _Reader:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, has_version: bool) -> None:
+        self._has_version = has_version  # without the word, no condition need be read
         self.package = path.split("/")[:-1]
         self.imports: list[Import] = []
         self.names: set[str] = set()
         self.typing_names: set[str] = set()
+        self._by_version = range(0)  # the lines of the last `if` that asks for the version
 
     def read(
         self, block: list[ast.stmt], *, top_level: bool, optional: bool, typing_only: bool
@@ -76,6 +85,11 @@ class _Reader:
                 self._read_import(statement, optional, typing_only)
             elif isinstance(statement, ast.Global):
                 self.names.update(statement.names)
+            elif self._has_version and isinstance(statement, ast.If):
+                package = "".join(self.package[:1])
+                asks = any(is_version_name(word, package) for word in _words(statement.test))
+                if asks and statement.lineno not in self._by_version:
+                    self._by_version = range(statement.lineno, (statement.end_lineno or 0) + 1)
             if top_level:
                 bound.update(_bound_by(statement))
             if top_level and isinstance(statement, ast.Delete) and statement.col_offset == 0:
@@ -102,6 +116,7 @@ class _Reader:
                     "line": alias.lineno,
                     "lines": (node.lineno, node.end_lineno or node.lineno),
                     "optional": optional,
+                    "by_version": node.lineno in self._by_version,
                     "typing_only": typing_only,
                 }
             )
