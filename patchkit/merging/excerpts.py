@@ -7,7 +7,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from patchkit.merging.comments import with_comments
 from patchkit.merging.places import Finder, Spot
+from patchkit.merging.replay import replayed
 from patchkit.merging.rows import Clash, Piece, is_clean, merged
 from patchkit.merging.statement import merge_statement
 from patchkit.placement.comparison import MisplacedError
@@ -38,7 +40,13 @@ def merge(
 ) -> list[Piece]:
     """What to do to their file, in order. With no clash among them, the result is well formed."""
     difference = difference or difference_of(base, ours, base.document, ours.document)
-    pieces = _Merge(difference, base, ours, theirs, helpers).pieces()
+    first = _Merge(difference, base, ours, theirs, helpers)
+    pieces = first.pieces()
+    if theirs.is_code and not is_clean(pieces) and (sides := replayed(first)):
+        rest = difference_of(*sides, *(side.document for side in sides))
+        rest = replace(rest, written=difference.written)
+        if is_clean(again := _Merge(rest, *sides, theirs, helpers).pieces()):
+            pieces = again
     if theirs.is_code and (opened := _unfolded_at_clashes(theirs.document, pieces)):
         now, *others = (dataclasses.replace(each, document=opened) for each in (theirs, *helpers))
         if is_clean(again := _Merge(difference, base, ours, now, others).pieces()):
@@ -129,11 +137,11 @@ class _Merge(Finder):
         document, statements = theirs.document, theirs.document.statements
         first, stop = theirs.span.start + place.start, theirs.span.start + place.stop
         if new and place:  # The comments above may have changed on both sides.
-            was, now = (
+            old, now = (
                 moved(s, new[0].indent)
                 for s in (self.base.statement(change.old.start), statements[first])
             )
-            new[0] = replace(new[0], lead=merged_gap(now.lead, was.lead, new[0].lead))
+            new[0] = replace(new[0], lead=merged_gap(now.lead, old.lead, new[0].lead))
         follows_inline = (
             first
             and new
@@ -142,9 +150,13 @@ class _Merge(Finder):
         )
         if follows_inline or any(statement.inline for statement in statements[first : stop + 1]):
             return unfolded(document, first, stop, new, unit_near(document, first))
-        return whole_rows(
-            document, Splice(document.starts[first], document.starts[stop], rendered(new))
-        )
+        start, end, text = document.starts[first], document.starts[stop], rendered(new)
+        if new:
+            was = self.base.offset(change.old.start), self.base.offset(change.old.stop)
+            text = with_comments(
+                text, self.base.document.text[slice(*was)], document.text[start:end]
+            )
+        return whole_rows(document, Splice(start, end, text))
 
     def _comments(self, moves: dict[int, tuple[Excerpt, int]]) -> Iterator[tuple[Change, Piece]]:
         """Our changes to comments and layout, where they merge. They are never worth a clash."""

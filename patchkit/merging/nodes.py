@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -55,9 +56,20 @@ def _grafts(base: Node, ours: Node, theirs: Node, path: Path, code: str) -> Iter
             if base.kind is NodeKind.CALL or trio[0].kind is NodeKind.POSITIONS:
                 _refuse_shift(*trio)
             yield from _grafts(*trio, (*path, index), code)
+    elif operand := _last_operand(base, ours, theirs):
+        yield _Graft(path[:-1], range(path[-1], path[-1] + 1), [operand])
     else:
         for was, mine, index in _within_theirs(base, ours, theirs):
             yield from _grafts(was, mine, theirs.children[index], (*path, index), code)
+
+
+def _last_operand(base: Node, ours: Node, theirs: Node) -> Node | None:
+    """Our version of the one operand of `and` or `or` that they keep, if we change no other."""
+    if base.label != ours.label or not base.label.startswith("BoolOp "):
+        return None
+    changed = [(a, b) for a, b in zip(base.children, ours.children, strict=True) if a.key != b.key]
+    is_alone = len(changed) == 1 == [each.key for each in base.children].count(theirs.key)
+    return changed[0][1] if is_alone and changed[0][0].key == theirs.key else None
 
 
 def _within_theirs(base: Node, ours: Node, theirs: Node) -> Iterator[tuple[Node, Node, int]]:
@@ -121,7 +133,8 @@ def _positional_parameters(header: Node) -> list[str]:
 
 
 def _item_grafts(base: Node, ours: Node, theirs: Node, path: Path, code: str) -> Iterator[_Graft]:
-    rules = Rules[Node](_pair_items, lambda a, b: a.key == b.key, _name, doubles_clash=True)
+    name = attrgetter("key") if base.kind is NodeKind.MEMBERS else _name
+    rules = Rules[Node](_pair_items, lambda a, b: a.key == b.key, name, doubles_clash=True)
     for move in reconcile(base.children, ours.children, theirs.children, rules):
         nodes = ours.children[move.ours.start : move.ours.stop]
         if move.decision is Decision.CLASH:
@@ -179,7 +192,9 @@ def _grafted(statement: Statement, graft: _Graft, source: Statement) -> str:
         texts.append(_quoted(statement, parent.children[first]))
     reading = Reading.ITEMS if parent.role is Role.LIST else Reading.EXPRESSION
     old = ", ".join(_quoted(statement, node) for node in parent.children[first:stop])
-    before, after = (read_fragment(text, True) for text in (old, ", ".join(texts)))
+    row = statement.code[: max(parent.children[first].start, 0)].rpartition("\n")
+    comma = ",\n" if row[1] and not row[2].strip() and "\n" in "".join(texts) else ", "
+    before, after = (read_fragment(text, True) for text in (old, comma.join(texts)))
     match = Match(reading, 0, 0, 0, first, stop, graft.path)
     is_readable = reading in before.nodes and reading in after.nodes
     splice = splice_nodes(statement, match, before, after, DEFAULT_UNIT) if is_readable else None

@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple, TypeVar
 
+from patchkit.merging.order import Order, order_of
 from patchkit.placement.alignment import Score, align
 from patchkit.placement.comparison import GoneError, MisplacedError
 from patchkit.placement.difference import Change, Difference, whole_units
@@ -66,11 +67,11 @@ class Finder:
 
     def _find(self, change: Change) -> Spot | None:
         # Beside a copy of itself, an insertion still has its gap once it has been made.
-        if not change.old and self._has_all(change) and self._is_made(change, self._presences[0]):
+        if not change.old and self._has_all(change) and self._is_made(change, self.presences[0]):
             return None
         with suppress(MisplacedError):
             return Spot(self._strict, self._strict.of(change))
-        if any(self._is_made(change, presence) for presence in self._presences):
+        if any(self._is_made(change, presence) for presence in self.presences):
             return None
         try:
             return Spot(self.lenient, self._loosely(self.lenient, change))
@@ -92,7 +93,7 @@ class Finder:
         )
 
     @cached_property
-    def _presences(self) -> list[Presence]:
+    def presences(self) -> list[Presence]:
         back, similarity = self.difference.reversed(), _similarity(self.ours, self.theirs)
         return [_aligned(Presence, back, self.theirs, score) for score in (None, similarity)]
 
@@ -129,7 +130,12 @@ class Finder:
             if position < len(new) and new[position].sort is Sort.CLAUSE:
                 raise MisplacedError("upstream has added a branch at the same place")
         elif above != below and not self._goes_in_any_order(change):
-            raise MisplacedError("upstream has put other code at the same place")
+            added = range(above, below)
+            is_new = self.base.is_code and added and [*placement.added(added)] == [*added]
+            order = order_of(self.ours, change.new, placement.theirs, added) if is_new else None
+            if order is None:
+                raise MisplacedError("upstream has put other code at the same place")
+            position = above if order is Order.OURS_FIRST else below
         refuse_doubles(placement, change, range(position, position))
         return range(position, position)
 
@@ -282,9 +288,12 @@ class Finder:
 
     def _stands_in_its_place(self, change: Change, found: Spot) -> bool:
         """Whether its old place holds only a block around it, or a call to its helper."""
-        above, below = self.lenient.edges(change)
+        if change.parts is None:
+            return False
+        unit = range(change.old.start, self.base.hashes.end(change.old.start))
+        above, below = self.lenient.edges(Change(unit, change.new))
         new, there = self.theirs.hashes, found.placement.theirs
-        if change.parts is None or above is None or below is None or above >= below:
+        if above is None or below is None or above >= below:
             return False
         end = stop = new.end(above)
         while self.theirs.text(above) == "try:" and stop < below and new[stop].sort is Sort.CLAUSE:

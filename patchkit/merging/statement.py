@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from patchkit.merging.comments import with_comments
 from patchkit.merging.nodes import merge_nodes
 from patchkit.merging.rows import Clash, Piece, is_clean, merge_rows, merged
 from patchkit.placement.comparison import ChangedError, MisplacedError
@@ -30,6 +31,8 @@ def merge_statement(
         text = theirs.indent + _merged_code(base, ours, document, index) + tail
     except MisplacedError as error:
         return [Clash(start, end, theirs.indent + ours.code + tail, error)]
+    if theirs.ends_row and not theirs.inline:
+        text = with_comments(text, *(side.code + side.tail for side in (base, ours, theirs)))
     return [Splice(start, end, text)] * (text != document.text[start:end])
 
 
@@ -71,6 +74,7 @@ def _swaps_our_variable(base: Statement, ours: Statement, document: Document, in
     """Whether they use another variable on a row that we changed, and did not just rename it.
 
     Our change was then written for another value, even if it is to the argument beside it.
+    `self` only says where a value is kept.
     """
     theirs = document.statements[index]
     was, mine, now = (
@@ -78,7 +82,7 @@ def _swaps_our_variable(base: Statement, ours: Statement, document: Document, in
         for statement in (base, ours, theirs)
     )
     on_our_rows = {node.label for node in variables_on_changed_rows(base, ours)}
-    lost, gained = on_our_rows.intersection(was - now), now - was
+    lost, gained = on_our_rows.intersection(was - now) - {"self"}, now - was
     if not lost or not gained or tree_of(ours).key == tree_of(theirs).key:
         return False
     start, end = scope_span(document, enclosing_scopes(document, index)[0][1])

@@ -20,7 +20,7 @@ from patchkit.rebasing.entries import Entry, Fate, rewritten
 from patchkit.rebasing.rows import merge_file, unmerged
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Either, Patch, Remove, Replace, Step, steps_of
-from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.lexer import UnreadableError, comments, words
 from patchkit.syntax.members import import_statements
 from patchkit.syntax.scopes import module_scope, same_code
 
@@ -129,12 +129,16 @@ class Carrier:
             replace(entry, fate=Fate.MOVED if has_moved else Fate.FITS, steps=merged.steps),
         ):
             attempt = start.attempt(Either((option.steps,)) if option.steps else entry.old[0])
-            if not attempt.conflict and _gives(attempt, merged, start):
+            fits = not attempt.conflict and _gives(attempt, merged, start)
+            if fits and not _loses_comments(attempt, merged, start):
                 trial.keep(option, attempt)
                 return
-        if not merged.files:
-            trial.unwanted |= self._merger.without(index, merged.steps, start)
-        trial.set_aside([entry], merged)
+        unwanted = {} if merged.files else self._merger.without(index, merged.steps, start)
+        trial.unwanted |= unwanted
+        if merged.files or unwanted:
+            trial.set_aside([entry], merged)
+        else:  # Upstream has it in a form that no edit can state, so it is not for this release.
+            trial.entries.append(replace(entry, fate=Fate.UPSTREAM, steps=()))
 
     def _merged_as_one(self, entries: Sequence[Entry], new: Workspace) -> _Trial:
         """An import that is removed and one that is added may be one change to one statement."""
@@ -218,6 +222,17 @@ def _gives(attempt: Attempt, merged: MergedEdit, start: Workspace) -> bool:
         ):
             return False
     return True
+
+
+def _loses_comments(attempt: Attempt, merged: MergedEdit, start: Workspace) -> bool:
+    """Whether it takes out a comment of upstream's that the merge keeps. Their code is equal."""
+    for path in attempt.files.keys() & merged.files.keys():
+        files = start.file(path), merged.files[path], attempt.files[path]
+        if files[1].data != files[2].data:
+            theirs, kept, left = (set(comments(file.document.text)) for file in files)
+            if (theirs & kept) - left:
+                return True
+    return False
 
 
 def _missing_imports(steps: Sequence[Step], old: File, new: File) -> Iterator[Add]:

@@ -32,6 +32,7 @@ class NodeKind(Enum):
     CALL = auto()
     TUPLE = auto()
     POSITIONS = auto()  # the elements of a tuple that is unpacked, returned or used as an index
+    MEMBERS = auto()  # the elements of a set, which have no order
     KEYWORD = auto()  # `name=value`, as an argument or a parameter
     PAIR = auto()  # `key: value`, as a dict item or an annotated parameter
     DEFINITION = auto()
@@ -183,6 +184,7 @@ class Converter:
                 items = [self.convert(item, depth + 2) for item in value]
                 items.sort(key=lambda item: item.start)
                 kind = NodeKind.POSITIONS if _is_positional(node, parent) else NodeKind.OTHER
+                kind = NodeKind.MEMBERS if isinstance(node, ast.Set) else kind
                 children.append(make_node(Role.LIST, "", items, kind=kind))
             else:
                 for item in value if isinstance(value, list) else [value]:
