@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from benchmarks.goals import Goal, finish, machine
-from benchmarks.speed import generated
+from benchmarks.speed import generated, renamed
 from benchmarks.speed.job import TARGET, Job
 from benchmarks.speed.timing import Contender, peak_megabytes, race
 from patchkit.actions.vendor import vendor
@@ -102,7 +102,16 @@ def long_file(bench: Bench) -> Iterator[Goal]:
     yield Goal("each further edit / one ast.parse of the long file", each / parse, 1)
 
 
-PARTS = {"shipped": shipped, "scale": scale, "long-file": long_file}
+def renames(bench: Bench) -> Iterator[Goal]:
+    contenders = {
+        f"patchkit rebase, {count} edits": renamed.rebase(bench.scratch / f"renamed-{count}", count)
+        for count in (10, 100)
+    }
+    few, many = bench.race("Each edit in a function with a new name", contenders, bench.rounds)
+    yield Goal("100 edits in renamed functions / 10", many / few, 10)
+
+
+PARTS = {"shipped": shipped, "scale": scale, "long-file": long_file, "renames": renames}
 
 
 @click.command(help=__doc__)

@@ -1,9 +1,13 @@
 """One file between edits: bytes until an edit needs its text, text until someone needs bytes."""
 
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 from patchkit.source import is_python
 from patchkit.syntax.document import Document
+
+# Files with the same bytes share one document, and so all that has been found in it.
+_DOCUMENTS = WeakValueDictionary[tuple[bytes, bool], Document]()
 
 
 class File:
@@ -23,4 +27,5 @@ class File:
     def document(self) -> Document:
         if isinstance(self._content, Document):
             return self._content
-        return Document.decode(self._content or b"", is_python(self.path))
+        key = self._content or b"", is_python(self.path)
+        return _DOCUMENTS.get(key) or _DOCUMENTS.setdefault(key, Document.decode(*key))

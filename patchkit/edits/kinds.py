@@ -10,7 +10,7 @@ from patchkit.edits import insert, named, replace, text, whole_file
 from patchkit.edits.file import File
 from patchkit.edits.result import BadStepError, Cause, Conflict, Pending, Place, Result
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
-from patchkit.syntax.document import Document
+from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import LimitError, UnreadableError
 from patchkit.syntax.scopes import SEGMENT, Scope, find_scopes
 
@@ -44,7 +44,7 @@ def evaluate(step: Step, file: File) -> Result:
     if not file.exists:
         return Conflict(Cause.MISSING_FILE, f"there is no {step.file}", "", places)
     try:
-        return _in_document(step, file.document)
+        return _in_document(file.document, step)
     except UnreadableError as error:
         row = file.document.row_at(error.offset) if error.offset else 1
         fault = "is past a limit" if isinstance(error, LimitError) else "cannot be read as Python"
@@ -54,7 +54,8 @@ def evaluate(step: Step, file: File) -> Result:
         return Conflict(Cause.MISFIT, f"the change could not be undone: {error}", "", places)
 
 
-def _in_document(step: Step, document: Document) -> Result:
+@remembered
+def _in_document(document: Document, step: Step) -> Result:
     outcome = _in_scope(step, document)
     if not isinstance(outcome, Pending):
         return outcome

@@ -11,7 +11,7 @@ from patchkit.edits.kinds import evaluate, validate
 from patchkit.edits.result import BadStepError, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.placement.context import StepRecord, step_digest
-from patchkit.placement.difference import Difference, difference_of
+from patchkit.placement.difference import Difference, changes_between, difference_of
 from patchkit.placement.excerpt import Excerpt
 from patchkit.spec.model import Add, Replace, ReplaceText, WholeFile
 from patchkit.syntax.lexer import UnreadableError
@@ -30,24 +30,50 @@ def record_of(base: str, taken: Taken, start: Workspace, end: Workspace) -> Step
     known = text_hash(start.original(step.file), step.scope), text_hash(end.file(step.file), "")
     record = StepRecord(base, step_digest(step), known)
     with suppress(UnreadableError):
-        if isinstance(step, Add):
-            was = excerpt_for(step, taken.before.document).folded()
-            now = was.after(taken.after.document)
-            added = set(now.hashes).difference(was.hashes)
-            record = replace(record, adds=tuple(sorted(item.key for item in added)))
-            if len(was.indexes) != len(now.indexes) or not added:
-                return record  # Only a name that joins an import depends on the code around it.
-        found = difference_for(with_origin(taken), start, end)
-        before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
-        return replace(record, before=before, after=after, changes=found.changes)
+        record = replace(record, adds=_added_keys(taken))
+        if has_place(taken):
+            found = difference_for(with_origin(taken), start, end)
+            before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
+            return replace(record, before=before, after=after, changes=found.changes)
     return record
+
+
+def written_by(taken: Taken) -> set[str]:
+    """The `written` of its record, which takes much longer to make."""
+    keys = set[str]()
+    with suppress(UnreadableError):
+        keys.update(_added_keys(taken))
+        if has_place(taken):
+            was, now = _sides(with_origin(taken))
+            keys.update(now.hashes[j].key for c in changes_between(was, now) for j in c.new)
+    return keys
+
+
+def has_place(taken: Taken) -> bool:
+    """Whether the code around it counts. Of what `add` adds, only a name in an import has one."""
+    if not isinstance(taken.step, Add):
+        return not isinstance(taken.step, WholeFile)
+    was, now = _sides(taken)
+    return len(was.indexes) == len(now.indexes) and bool(_added_keys(taken))
+
+
+def _added_keys(taken: Taken) -> tuple[str, ...]:
+    if not isinstance(taken.step, Add):
+        return ()
+    was, now = _sides(taken)
+    return tuple(sorted(item.key for item in set(now.hashes).difference(was.hashes)))
+
+
+def _sides(taken: Taken) -> tuple[Excerpt, Excerpt]:
+    was = excerpt_for(taken.step, taken.before.document).folded()
+    return was, was.after(taken.after.document)
 
 
 def difference_for(
     taken: Taken, start: Workspace, end: Workspace, base: Excerpt | None = None
 ) -> Difference:
     """What the step does to `base`, or else to the excerpt that a context records."""
-    base, path = base or excerpt_for(taken.step, taken.before.document).folded(), taken.step.file
+    base, path = base or _sides(taken)[0], taken.step.file
     first = start.file(path) if start.file(path).exists else taken.before
     return difference_of(
         base, base.after(taken.after.document), first.document, end.file(path).document

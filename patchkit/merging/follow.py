@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from patchkit.edits.file import File
 from patchkit.source import Source, is_python
-from patchkit.syntax.document import Document
+from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import UnreadableError, masked, without_comments, words
 from patchkit.syntax.runs import likeness, terms
 from patchkit.syntax.scopes import Scope, all_scopes, find_scopes, scope_span
@@ -85,7 +85,7 @@ class Follower:
         new = [address for address, _, _ in self._new_in(now.file) if not address.is_within(now)]
         found = [now]
         for user in found:
-            used = set(words(self._text(True, user)))
+            used = set(words(_text(self._document(True, user.file), user.scope)))
             found += [
                 address
                 for address in new
@@ -142,7 +142,8 @@ class Follower:
         """Whether its name lives on in several new ones, each of which is then somewhat like it."""
         path = self.file(old.file) if old.scope else None
         names = [address.name for address, _, _ in self._new_in(path)] if path else []
-        return sum(terms(old.name) < terms(name) for name in names) > 1
+        parts = terms(old.name)
+        return sum(parts < terms(name) for name in names if all(p in name for p in parts)) > 1
 
     def _new_definitions(
         self, name: str, parent: Address | None
@@ -151,7 +152,8 @@ class Follower:
         defines = re.compile(rf"(?:def|class)\s+{name}\b".encode())
         for path, data in self._python_files.items():
             is_home = parent is not None and path == parent.file
-            if is_home or (defines.search(data) and data != self._base.read(path)):
+            is_found = name.encode() in data and defines.search(data)  # `in` is far quicker
+            if is_home or (is_found and data != self._base.read(path)):
                 yield from self._new_in(path)
 
     def _new_in(self, path: str) -> Iterator[tuple[Address, Document, Scope]]:
@@ -189,16 +191,7 @@ class Follower:
 
     def _uses(self, is_new: bool, address: Address, name: str) -> int:
         """How often the scope mentions something of its own by this name, defining it included."""
-        text = masked(self._text(is_new, address))
-        # Within a class, the bare name is that of something outside it.
-        is_class = address.scope and re.findall(r"\b(?:def|class)\b", text)[:1] == ["class"]
-        lead = r"\bdef |\bclass " if is_class else r"(?<![\w.])"
-        return len(re.findall(rf"(?:{lead}|\bself\.|\bcls\.){name}\b", text))
-
-    def _text(self, is_new: bool, address: Address) -> str:
-        document = self._document(is_new, address.file)
-        spans = (scope_span(document, scope) for scope in find_scopes(document, address.scope))
-        return "".join(document.text[start:end] for start, end in spans)
+        return _mentions(self._document(is_new, address.file), address.scope)[name]
 
     @cached_property
     def _python_files(self) -> dict[str, bytes]:
@@ -222,6 +215,21 @@ def _rows(data: bytes | None) -> Counter[str]:
     return Counter({row for row in rows if len(row) > 3 and not row.startswith("#")})
 
 
+def _text(document: Document, scope: str) -> str:
+    spans = (scope_span(document, each) for each in find_scopes(document, scope))
+    return "".join(document.text[start:end] for start, end in spans)
+
+
+@remembered
+def _mentions(document: Document, scope: str) -> Counter[str]:
+    text = masked(_text(document, scope))
+    # Within a class, the bare name is that of something outside it.
+    is_class = scope and re.findall(r"\b(?:def|class)\b", text)[:1] == ["class"]
+    lead = r"\bdef |\bclass " if is_class else r"(?<![\w.])"
+    return Counter(re.findall(rf"(?:\bself\.|\bcls\.|{lead})(\w+)", text))
+
+
+@remembered
 def _terms(document: Document, scope: Scope) -> Counter[str]:
     code = "\n".join(statement.code for statement in document.statements[scope.first : scope.stop])
     return terms(without_comments(code).replace(document.statements[scope.body - 1].name, " ", 1))

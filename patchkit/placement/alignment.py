@@ -33,7 +33,11 @@ def align(
         found = _in_order(old, new, range(old.start(i), i), range(new.start(j), j), similarity)
         is_far = focus is not None and not (i < focus.stop and focus.start <= old.end(i))
         if not (is_far and i != ROOT and old[i].sort is Sort.DEFINITION):
-            found += _in_block(old, new, old.units(i), new.units(j), similarity)
+            inside = range(i + 1, old.end(i)), range(j + 1, new.end(j))
+            if old[i + 1 : old.end(i)] == new[j + 1 : new.end(j)]:
+                pairs.update(zip(*inside, strict=True))
+            else:
+                found += _in_block(old, new, old.units(i), new.units(j), similarity)
         pairs.update(found)
         queue += ((a, b) for a, b in found if old[a].sort in (*_HEADERS, Sort.DEFINITION))
     return pairs

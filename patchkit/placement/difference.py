@@ -1,6 +1,7 @@
 """What an edit does to the base: all that the rules need to know of it, as hashes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,7 +25,7 @@ from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.members import imports_of
 from patchkit.syntax.runs import Pairs, common_ends, equal_pairs, gaps_between
 
-Copies = dict[str, int]
+Copies = Mapping[str, int]
 """Marks of some code, each with how many copies of it in the file are other code."""
 
 
@@ -73,22 +74,45 @@ class Difference(Struct, frozen=True):
         return above if has_above else None, stop if has_below else None
 
 
+class _Counts(Mapping[str, int]):
+    """Counted only when asked, as that takes the hashes of the whole file.
+
+    `own` is how many of the copies are the code itself.
+    """
+
+    def __init__(self, marks: Iterable[str], document: Document, is_code: bool, own: int) -> None:
+        self._marks, self._own = dict.fromkeys(marks), own
+        self._census = partial(census, document, is_code)
+
+    def __getitem__(self, mark: str) -> int:
+        return max(self._census()[mark] - self._own, 0)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._marks)
+
+    def __len__(self) -> int:
+        return len(self._marks)
+
+
 def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document) -> Difference:
     """Copies are counted in `first` and `last`, the file before and after the whole patch."""
-    plain = Difference(base.hashes, ours.hashes, tuple(_changes(base, ours)))
+    plain = Difference(base.hashes, ours.hashes, changes_between(base, ours))
 
-    def others(*marks: str) -> Copies:
-        return {mark: max(census(first, base.is_code)[mark] - 1, 0) for mark in marks}
+    def others(mark: str) -> Copies:
+        return _Counts([mark], first, base.is_code, 1)
+
+    def left(marks: Iterable[str]) -> Copies:
+        return _Counts(marks, last, base.is_code, 0) or {}
 
     def counted(change: Change) -> Change:
         old, (above, below) = base.hashes, plain.neighbours(change)
         inner = [old[i].head for i in whole_units(old, change.old) or change.old]
         return replace(
             change,
-            removed={mark: census(last, base.is_code)[mark] for mark in _removed(base, change)},
+            removed=left(_removed(base, change)),
             above={} if above is None else others(pair_mark(old[above].key, *inner[:1])),
             below={} if below is None else others(pair_mark(*inner[-1:], old[below].key)),
-            body={key: census(last, base.is_code)[key] for key in _body(base, change)},
+            body=left(_body(base, change)),
             words=_rarest_word(base, ours, change, last),
             siblings={
                 name_mark(n.binds): 0
@@ -129,8 +153,8 @@ def kept_pairs(base: Excerpt, ours: Excerpt) -> Pairs:
     return sorted(pairs)
 
 
-def _changes(base: Excerpt, ours: Excerpt) -> list[Change]:
-    """In code, comments and layout are no change."""
+def changes_between(base: Excerpt, ours: Excerpt) -> tuple[Change, ...]:
+    """Without their counts of copies. In code, comments and layout are no change."""
     pairs = kept_pairs(base, ours)
     gaps = gaps_between(pairs, range(len(base.hashes)), range(len(ours.hashes)))
     changes = [Change(old, new) for old, new in gaps]
@@ -140,7 +164,7 @@ def _changes(base: Excerpt, ours: Excerpt) -> list[Change]:
                 changes.append(Change(range(i, i + 1), range(j, j + 1), changed_parts(was, now)))
         elif base.hashes[i].key != ours.hashes[j].key:
             changes.append(Change(range(i, i + 1), range(j, j + 1)))
-    return sorted(changes, key=lambda change: (change.old.start, change.new.start))
+    return tuple(sorted(changes, key=lambda change: (change.old.start, change.new.start)))
 
 
 def _removed(base: Excerpt, change: Change) -> Iterator[str]:

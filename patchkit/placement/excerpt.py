@@ -1,7 +1,6 @@
 """The part of a file that an edit looks at."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -56,17 +55,11 @@ class Excerpt:
         return replace(self, is_folded=self.is_code)
 
     @cached_property
-    def indexes(self) -> Sequence[int]:
+    def indexes(self) -> range | tuple[int, ...]:
         """Where in the file each of its statements is."""
         if not self.is_folded or not self.span:
             return self.span
-        statements, index, found = self.document.statements, self.span.start, []
-        top = statements[index].depth if self.scope else -1
-        while index < self.span.stop:
-            found.append(index)
-            is_inner = statements[index].name and statements[index].depth > top
-            index = block_end(statements, index) if is_inner else index + 1
-        return found
+        return _folded(self.document, (self.span, bool(self.scope)))
 
     @cached_property
     def hashes(self) -> Hashes:
@@ -117,6 +110,19 @@ class Excerpt:
                 indent = depth
                 found += [item.key] * (item.sort is not Sort.TRIVIAL)
         return tuple(found)
+
+
+@remembered
+def _folded(document: Document, key: tuple[range, bool]) -> tuple[int, ...]:
+    """The statements of a span, which may start with a header, without the insides of others."""
+    span, has_header = key
+    statements, index, found = document.statements, span.start, []
+    top = statements[index].depth if has_header else -1
+    while index < span.stop:
+        found.append(index)
+        is_inner = statements[index].name and statements[index].depth > top
+        index = block_end(statements, index) if is_inner else index + 1
+    return tuple(found)
 
 
 @remembered

@@ -7,6 +7,7 @@ alike, such as `(a + b) * c` and `a + b * c`. Anchors are still matched by their
 import re
 from base64 import urlsafe_b64encode
 from contextlib import suppress
+from functools import lru_cache
 from hashlib import blake2s
 
 from patchkit.syntax.lexer import strings_and_comments
@@ -21,6 +22,7 @@ _BEFORE_GROUPS = frozenset(
 )
 
 
+@lru_cache(maxsize=2**16)
 def short_hash(text: str) -> str:
     digest = blake2s(text.encode(errors="surrogatepass"), digest_size=3).digest()
     return urlsafe_b64encode(digest).decode()

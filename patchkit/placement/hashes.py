@@ -165,7 +165,8 @@ def _sort_and_head(words: list[str], keyword: str) -> tuple[Sort, list[str]]:
     return sort, words[: stop + "".join(words[stop : stop + 1]).startswith('"')]
 
 
-def hash_statements(document: Document, indexes: Iterable[int]) -> Hashes:
+@remembered
+def hash_statements(document: Document, indexes: range | tuple[int, ...]) -> Hashes:
     statements = [document.statements[index] for index in indexes]
     top = min((statement.depth for statement in statements), default=0)
     return Hashes(hashed(s.depth - top, s.code, s.keyword, s.name) for s in statements)

@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.edits.file import File
-from patchkit.edits.guide import checked
+from patchkit.edits.guide import checked, text_hash
 from patchkit.edits.kinds import evaluate
-from patchkit.edits.recording import difference_for, record_of, with_origin
+from patchkit.edits.recording import difference_for, has_place, with_origin, written_by
 from patchkit.edits.result import Cause, Conflict, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.merging.excerpts import merge
@@ -22,13 +22,13 @@ from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.source import is_python
-from patchkit.spec.model import Add, Insert, Remove, ReplaceText, Step, WholeFile
+from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.nodes import variables
 from patchkit.syntax.outline import Statement
-from patchkit.syntax.runs import common_start
+from patchkit.syntax.runs import common_ends, common_start
 from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, own_statements, same_code
 
 _NOT_THERE = (Cause.MISSING_ANCHOR, Cause.MISFIT, Cause.AMBIGUOUS)
@@ -108,9 +108,12 @@ class Merger:
 
     def _merged(self, taken: Taken, step: Step, theirs: File) -> tuple[File, Step]:
         """Their file with the step. A name, an edge or a hash says by itself where it goes."""
-        if isinstance(step, Add | Remove | Insert | WholeFile):
-            result = evaluate(step, theirs)
-            if not isinstance(step, WholeFile):
+        result = evaluate(step, theirs)
+        if isinstance(step, Replace | ReplaceText):
+            if isinstance(result, Pending) and _is_untouched(taken, step, theirs):
+                return File(step.file, result.content), step
+        else:
+            if has_place(taken):
                 difference = self._difference(taken)
                 result = checked(step, theirs, result, [difference], sees_renames=True)
             if not isinstance(result, Conflict):
@@ -161,17 +164,13 @@ class Merger:
             has_moved = (step.file, step.scope) != (path, base.scope)
             home = range(now.offset(0), now.offset(len(now.span)) + 1)
             away = [piece for piece in pieces if has_moved or piece.start not in home]
-            _refuse_stranded_variables(base, ours, theirs.document, away)
+            if away:
+                _refuse_stranded_variables(base, ours, theirs.document, away)
         return result
 
     @cached_property
-    def _written(self) -> list[frozenset[str]]:
-        return [
-            frozenset()
-            if isinstance(taken.step, WholeFile)
-            else record_of("", taken, self._start, self._end).written
-            for taken in self._trail
-        ]
+    def _written(self) -> list[set[str]]:
+        return [written_by(taken) for taken in self._trail]
 
     def _difference(self, taken: Taken, base: Excerpt | None = None) -> Difference:
         """What the step does. What later edits write is ours too, though upstream may have it."""
@@ -213,12 +212,20 @@ class Merger:
             raise MisplacedError("what it removes has only moved")
 
 
+def _is_untouched(taken: Taken, step: Step, theirs: File) -> bool:
+    """Whether their scope is the base's to the letter, so that the merge of it is ours."""
+    if taken.before is taken.after or step != taken.step:
+        return False
+    return text_hash(theirs, step.scope) == text_hash(taken.before, step.scope)
+
+
 def _refuse_stranded_variables(
     base: Excerpt, ours: Excerpt, theirs: Document, pieces: Sequence[Piece]
 ) -> None:
     """Our code must not use a variable of its old function that its new place cannot see."""
     was, mine = ([side.statement(i) for i in range(len(side.hashes))] for side in (base, ours))
-    used = _variables(mine) - _variables(was)
+    head, tail = common_ends(*([statement.code for statement in side] for side in (was, mine)))
+    used = _variables(mine[head : len(mine) - tail]) - _variables(was[head : len(was) - tail])
     needed = {word for statement in was for word in words(statement.code)}.intersection(used)
     for piece in pieces if needed else ():
         around = enclosing_scopes(

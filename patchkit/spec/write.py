@@ -81,7 +81,7 @@ def spec_text(patch: Patch) -> str:
         texts.append(kept[1] if kept else render_edit(edit))
     for edit, block in reversed(unused):  # The comments of a rewritten edit go to the most similar.
         comments = "".join(_comments(block))
-        if fresh:
+        if fresh and comments:
             nearest = max(fresh, key=lambda index: _similarity(edit, edits[index]))
             texts[nearest] = comments + texts[nearest]
         else:

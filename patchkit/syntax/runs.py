@@ -20,6 +20,9 @@ _EXACT_UP_TO = 300  # Past this, items that repeat often are ignored, as they co
 
 
 def common_start(old: Sequence[object], new: Sequence[object]) -> int:
+    if isinstance(old, str):  # Comparing slices is far quicker than a loop over a whole file.
+        lengths = range(1, min(len(old), len(new)) + 1)
+        return bisect_left(lengths, True, key=lambda length: old[:length] != new[:length])
     unlike = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     return next(unlike, min(len(old), len(new)))
 

@@ -99,6 +99,7 @@ def decorators(statements: Sequence[Statement]) -> list[str]:
     return names
 
 
+@remembered
 def find_scopes(document: Document, path: str) -> list[Scope]:
     """Every definition that the path names, in source order."""
     statements, scopes = document.statements, [module_scope(document)]
@@ -143,7 +144,12 @@ def enclosing_scopes(document: Document, index: int) -> list[tuple[str, Scope]]:
 
 def all_scopes(document: Document) -> dict[str, Scope]:
     """Every scope under the shortest path that names it alone, outermost first."""
-    statements, queue = document.statements, [("", module_scope(document))]
+    return dict(_scopes_from(document, module_scope(document)))
+
+
+@remembered
+def _scopes_from(document: Document, module: Scope) -> Sequence[tuple[str, Scope]]:
+    statements, queue = document.statements, [("", module)]
     for path, scope in queue:
         namesakes: dict[str, list[Scope]] = {}
         for index in _headers(document, scope):
@@ -156,7 +162,7 @@ def all_scopes(document: Document) -> dict[str, Scope]:
                 chooser = f"@{own[0]}" if own and own[0].isidentifier() else f"#{position + 1}"
                 segment = name + (chooser if len(group) > 1 else "")
                 queue.append((f"{path}.{segment}" if path else segment, member))
-    return dict(queue)
+    return queue
 
 
 def scope_span(document: Document, scope: Scope) -> Span:
