@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from patchkit.placement.comparison import Comparison, MisplacedError, scope_of
 from patchkit.placement.difference import Change, whole_units
-from patchkit.placement.hashes import ROOT, Sort
+from patchkit.placement.hashes import ROOT, Sort, word_marks
 from patchkit.syntax.runs import ALIKE
 
 _NAMED = (Sort.ASSIGNMENT, Sort.DEFINITION)
@@ -13,7 +13,8 @@ _NAMED = (Sort.ASSIGNMENT, Sort.DEFINITION)
 
 def refuse_doubles(seen: Comparison, change: Change, place: range) -> None:
     """Raise if upstream has added code that does what ours does, or that takes one of our names."""
-    if change.binds and not set(change.binds).isdisjoint(_variables(seen)):
+    taken = set(change.binds).intersection(_variables(seen)) if change.binds else ()
+    if not all(_stays_in_loops(seen, name, place.start) for name in taken):
         raise MisplacedError("upstream now has a variable of a name that it introduces")
     is_new_code = change.parts is None or seen.is_changed(change, place)
     if is_new_code and not _is_repeated(seen, change):
@@ -28,6 +29,20 @@ def _variables(seen: Comparison) -> Iterator[str]:
         for j in (header, *(j for j in new.own(header) if new[j].sort is not Sort.DEFINITION)):
             if new[j].key not in seen.difference.written:
                 yield from seen.theirs.binds(j, with_plain=False)
+
+
+def _stays_in_loops(seen: Comparison, name: str, stop: int) -> bool:
+    """Whether only loops over that variable have it, and all of those end above `stop`."""
+    theirs, new, index = seen.theirs, seen.theirs.hashes, 0
+    while index < len(new):
+        is_loop = theirs.statement(index).keyword == "for" and new.end(index) <= stop
+        if is_loop and name in theirs.binds(index, with_plain=True):
+            index = new.end(index)
+        elif name in word_marks(theirs.text(index), True):
+            return False
+        else:
+            index += 1
+    return True
 
 
 def _is_repeated(seen: Comparison, change: Change) -> bool:
