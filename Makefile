@@ -29,8 +29,8 @@ vendor: $(READY)  ## Put the newest pins, patched, in vendor/
 test: $(READY)  ## Run the tests, those on real wheels included
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
 
-test-probes: $(READY)  ## Run the slow tests, which start real vLLM and SGLang releases
-	$(BIN)/python -m pytest -m probes $(ARGS)
+test-probes: $(READY)  ## Run the slow tests, most of which start real vLLM and SGLang releases
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m "probes or slow" $(ARGS)
 
 verify: $(READY)  ## Prove the shipped patches and contracts on every pin, with their probes
 	$(BIN)/patchkit verify $(ARGS)

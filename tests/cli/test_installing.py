@@ -75,10 +75,10 @@ def test_the_wheel_holds_every_shipped_file_and_nothing_else_of_the_checkout(whe
 @pytest.mark.parametrize(
     ("installer", "source", "target", "version"),
     [
-        ("pip", "wheel", "vllm", "0.24.0"),
-        ("pip", "git_url", "sglang", "0.4.10.post2"),
+        pytest.param("pip", "wheel", "vllm", "0.24.0", marks=pytest.mark.slow),
+        pytest.param("pip", "git_url", "sglang", "0.4.10.post2", marks=pytest.mark.slow),
         ("uvx", "wheel", "sglang", "0.4.10.post2"),
-        ("uvx", "git_url", "sglang", "0.4.10.post2"),
+        pytest.param("uvx", "git_url", "sglang", "0.4.10.post2", marks=pytest.mark.slow),
     ],
 )
 def test_the_main_job_with_no_option_but_the_target(

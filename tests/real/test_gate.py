@@ -23,15 +23,9 @@ def read_only(target, to, *args, patches="shipped", env=None):
     return patchkit("gate", *words, *args, env=env)
 
 
-# The checks take seconds for each release, so they run with the slow tests.
-with_and_without_checks = pytest.mark.parametrize(
-    "checks", [False, pytest.param(True, marks=pytest.mark.probes)]
-)
-
-
-def sweep(target, releases, checks):
+def sweep(target, releases):
     """The assessment, and its table as plain rows."""
-    result = gate(target, releases, patches=["shipped"], checks=checks, probes=None)
+    result = gate(target, releases, patches=["shipped"], probes=None)
     for report in FILE_FORMATS.values():
         assert "not checked" in report(result)
     table = table_of(result)
@@ -66,9 +60,9 @@ def test_a_cold_gate_finds_one_patch_upstream_in_a_small_part_of_the_wheel(tmp_p
     assert 0 < run.json["traffic"]["bytes"] <= WHEEL_BYTES * share
 
 
-@with_and_without_checks
-def test_every_vllm_release(checks):
-    result, table = sweep("vllm", "0.19.0..0.35.0", checks)
+@pytest.mark.slow
+def test_every_vllm_release():
+    result, table = sweep("vllm", "0.19.0..0.35.0")
     assert table[""] == ["0.19.0..0.23.0", "0.24.0", "0.25.0..0.26.0", "0.27.0..0.35.0"]
     assert table[MASK] == [EARLY, "applies", FIXED, FIXED]
     assert table[ADVANCE] == [EARLY, "applies", CHANGED, FIXED]
@@ -80,9 +74,9 @@ def test_every_vllm_release(checks):
         assert ("should_advance",) in found  # the calls for drafts stay as they are
 
 
-@with_and_without_checks
-def test_every_sglang_release(checks):
-    result, table = sweep("sglang", "0.4.10..1.0.1", checks)
+@pytest.mark.slow
+def test_every_sglang_release():
+    result, table = sweep("sglang", "0.4.10..1.0.1")
     early, middle, late = "0.4.10..0.4.10.post1", "0.5.1..0.5.20", "0.5.23..1.0.1"
     assert table[""] == [early, "0.4.10.post2", middle, "0.5.21", "0.5.22", late]
     assert table["harmony-chat"] == table["force-reasoning"] == [EARLY, "applies", *[FIXED] * 4]

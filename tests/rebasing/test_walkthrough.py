@@ -12,6 +12,7 @@ PAGE = Path(__file__).parents[2] / "docs/upgrades.md"
 
 
 @pytest.mark.wheels
+@pytest.mark.slow
 def test_every_command_prints_what_the_page_shows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     codes, markers = [], ""
