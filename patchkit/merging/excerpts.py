@@ -8,11 +8,12 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchkit.merging.comments import with_comments
-from patchkit.merging.places import Finder, Spot
+from patchkit.merging.places import Finder, Spot, similarity_of
 from patchkit.merging.replay import replayed
 from patchkit.merging.rows import Clash, Piece, is_clean, merged
 from patchkit.merging.statement import merge_statement
-from patchkit.placement.comparison import MisplacedError
+from patchkit.placement.alignment import Score
+from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Change, Difference, difference_of, kept_pairs
 from patchkit.placement.doubts import refuse_survivors
 from patchkit.placement.excerpt import Excerpt
@@ -42,11 +43,8 @@ def merge(
     difference = difference or difference_of(base, ours, base.document, ours.document)
     first = _Merge(difference, base, ours, theirs, helpers)
     pieces = first.pieces()
-    if theirs.is_code and not is_clean(pieces) and (sides := replayed(first)):
-        rest = difference_of(*sides, *(side.document for side in sides))
-        rest = replace(rest, written=difference.written)
-        if is_clean(again := _Merge(rest, *sides, theirs, helpers).pieces()):
-            pieces = again
+    if theirs.is_code and not is_clean(pieces):
+        pieces = next(filter(is_clean, _second_tries(first, pieces)), pieces)
     if theirs.is_code and (opened := _unfolded_at_clashes(theirs.document, pieces)):
         now, *others = (dataclasses.replace(each, document=opened) for each in (theirs, *helpers))
         if is_clean(again := _Merge(difference, base, ours, now, others).pieces()):
@@ -57,6 +55,22 @@ def merge(
         return pieces
     error = MisplacedError("together, the two changes are not valid Python")
     return [Clash(piece.start, piece.end, piece.text, error) for piece in pieces]
+
+
+def _second_tries(first: Finder, pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    """With the statements that we rework paired as they are alike, or with theirs replayed."""
+    binds = tuple(name for change in first.difference.changes for name in change.binds)
+
+    def again(base: Excerpt, ours: Excerpt, similarity: Score | None = None) -> list[Piece]:
+        found = difference_of(base, ours, base.document, ours.document, similarity)
+        changes = tuple(replace(change, binds=binds) for change in found.changes)
+        found = replace(found, changes=changes, written=first.difference.written)
+        return _Merge(found, base, ours, first.theirs, first.helpers).pieces()
+
+    if all(isinstance(piece.error, ChangedError) for piece in pieces if isinstance(piece, Clash)):
+        yield again(first.base, first.ours, similarity_of(first.base, first.ours))
+    if sides := replayed(first):
+        yield again(*sides)
 
 
 class _Merge(Finder):

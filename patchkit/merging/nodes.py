@@ -84,6 +84,8 @@ def _within_theirs(base: Node, ours: Node, theirs: Node) -> Iterator[tuple[Node,
         return
     if kinds == ([":Assign", "targets"], [":AnnAssign", "target"]) and len(now) == 3:
         pairs = {1: 2} if was[:-1] == now[:1] else {}
+    elif kinds[0][0] == kinds[1][0] and base.label.startswith("def:"):
+        pairs = {} if _both_add_parameters(base, ours, theirs) else {0: 0}  # one has no `-> type`
     elif kinds[0] == kinds[1] and base.label.startswith("BoolOp "):
         pairs = dict(_pair_items(base.children, theirs.children))
     else:

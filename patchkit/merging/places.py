@@ -49,7 +49,7 @@ class Finder:
 
     @cached_property
     def lenient(self) -> Placement:
-        similarity = _similarity(self.base, self.theirs)
+        similarity = similarity_of(self.base, self.theirs)
         return _aligned(Placement, self.difference, self.theirs, similarity)
 
     def find(self, change: Change) -> Spot | None:
@@ -94,7 +94,7 @@ class Finder:
 
     @cached_property
     def presences(self) -> list[Presence]:
-        back, similarity = self.difference.reversed(), _similarity(self.ours, self.theirs)
+        back, similarity = self.difference.reversed(), similarity_of(self.ours, self.theirs)
         return [_aligned(Presence, back, self.theirs, score) for score in (None, similarity)]
 
     def _loosely(self, placement: Placement, change: Change) -> range:
@@ -183,7 +183,7 @@ class Finder:
         if all(placement.touches(change, place)) and not is_adrift:
             return False
         theirs, (above, below) = placement.theirs, placement.edges(change)
-        score = _similarity(self.base, theirs)
+        score = similarity_of(self.base, theirs)
         beside = {above, None if below is None else below - 1}
         for i, j in product(change.old, placement.all_added()):
             was, taken = self.base.hashes[i], placement.pairs[i]
@@ -209,7 +209,7 @@ class Finder:
             for block in self._blocks_with(change, theirs):
                 blocks = self.difference.block(change), block
                 pairs = align(
-                    self.difference.base, theirs.hashes, blocks, _similarity(self.base, theirs)
+                    self.difference.base, theirs.hashes, blocks, similarity_of(self.base, theirs)
                 )
                 placement = Placement(self.difference, theirs, pairs)
                 try:
@@ -333,15 +333,24 @@ def _aligned(
     return kind(difference, theirs, pairs)
 
 
-def _similarity(base: Excerpt, theirs: Excerpt) -> Score:
+def similarity_of(base: Excerpt, theirs: Excerpt) -> Score:
     def score(i: int, j: int) -> float:
         family = _family(base, i)
         if family != _family(theirs, j) or base.hashes[i].sort is Sort.DEFINITION:
             return 0
         alike = likeness(_terms(base, i), _terms(theirs, j))
+        if alike <= ALIKE and family and _keeps_block(base, i, theirs, j):
+            alike = likeness(terms(base.text(i)), terms(theirs.text(j)))
         return alike * (alike > ALIKE)
 
     return score
+
+
+def _keeps_block(base: Excerpt, i: int, theirs: Excerpt, j: int) -> bool:
+    """Whether their header has all that the base's had under it, however much more it has."""
+    was, now = base.hashes, theirs.hashes
+    body = {was[k].key for k in was.units(i) if was[k].sort is not Sort.TRIVIAL}
+    return bool(body) and body <= {now[k].key for k in now.units(j)}
 
 
 def _family(excerpt: Excerpt, index: int) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.placement.alignment import align
+from patchkit.placement.alignment import Score, align
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import (
     ROOT,
@@ -94,9 +94,11 @@ class _Counts(Mapping[str, int]):
         return len(self._marks)
 
 
-def difference_of(base: Excerpt, ours: Excerpt, first: Document, last: Document) -> Difference:
+def difference_of(
+    base: Excerpt, ours: Excerpt, first: Document, last: Document, similarity: Score | None = None
+) -> Difference:
     """Copies are counted in `first` and `last`, the file before and after the whole patch."""
-    plain = Difference(base.hashes, ours.hashes, changes_between(base, ours))
+    plain = Difference(base.hashes, ours.hashes, changes_between(base, ours, similarity))
 
     def others(mark: str) -> Copies:
         return _Counts([mark], first, base.is_code, 1)
@@ -134,11 +136,12 @@ def whole_units(hashes: Hashes, run: range) -> list[int]:
     return [i for i in whole if hashes.parent(i) not in inner]
 
 
-def kept_pairs(base: Excerpt, ours: Excerpt) -> Pairs:
+def kept_pairs(base: Excerpt, ours: Excerpt, similarity: Score | None = None) -> Pairs:
     """The statements that we keep, changed or not, in their order."""
     old, new = base.hashes, ours.hashes
     head, tail = common_ends(old, new)
-    aligned = sorted(align(old, new, focus=range(head, len(old) - tail + 1)).items())[1:]
+    focus = range(head, len(old) - tail + 1)
+    aligned = sorted(align(old, new, similarity=similarity, focus=focus).items())[1:]
     rising = equal_pairs([j for _, j in aligned], sorted(j for _, j in aligned))
     pairs = [aligned[index] for index, _ in rising]
     # A header that comes or goes within a block leaves the statements below it as they are.
@@ -153,9 +156,11 @@ def kept_pairs(base: Excerpt, ours: Excerpt) -> Pairs:
     return sorted(pairs)
 
 
-def changes_between(base: Excerpt, ours: Excerpt) -> tuple[Change, ...]:
+def changes_between(
+    base: Excerpt, ours: Excerpt, similarity: Score | None = None
+) -> tuple[Change, ...]:
     """Without their counts of copies. In code, comments and layout are no change."""
-    pairs = kept_pairs(base, ours)
+    pairs = kept_pairs(base, ours, similarity)
     gaps = gaps_between(pairs, range(len(base.hashes)), range(len(ours.hashes)))
     changes = [Change(old, new) for old, new in gaps]
     for i, j in pairs:

@@ -105,6 +105,26 @@ def refuse_moved_neighbour(seen: Comparison, change: Change) -> None:
         raise MisplacedError("upstream has moved the code that it stood beside")
 
 
+def refuse_copy_under_other_header(seen: Comparison, change: Change, place: range) -> None:
+    """Raise if a header above the change is new, and so is a copy of its statement.
+
+    Upstream may have made two blocks of one. If a neighbour stays, only a copy in the scope counts.
+    """
+    base, new = seen.difference.base, seen.theirs.hashes
+    around = takewhile(
+        lambda i: i != ROOT and base[i].sort is not Sort.DEFINITION,
+        base.ancestors(seen.difference.block(change)),
+    )
+    has_copy = False
+    if not seen.is_anchored(change, place):
+        has_copy = seen.is_elsewhere(change.removed, dict.fromkeys(change.removed, 1))
+    elif any(i in seen.pairs and base[i].key != new[seen.pairs[i]].key for i in around):
+        keys = {base[i].key for i in change.old if base[i].sort not in (Sort.TRIVIAL, Sort.CLAUSE)}
+        has_copy = bool(keys) and keys <= {new[j].key for j in seen.all_added()}
+    if has_copy:
+        raise MisplacedError("it is under another header, and upstream has a copy of it too")
+
+
 def refuse_other_module(seen: Comparison, change: Change) -> None:
     """Raise if we add a name to an import whose other names now come from another module."""
     if seen.is_elsewhere(change.siblings):

@@ -102,12 +102,7 @@ class Placement(Comparison):
                 raise MisplacedError("code like it now stands elsewhere, beside its old neighbour")
             if self.is_changed(change, place) and self.is_elsewhere(change.removed):
                 raise MisplacedError("upstream has changed the statement, and has a copy of it too")
-            if not self.is_anchored(change, place) and self.is_elsewhere(
-                change.removed, dict.fromkeys(change.removed, 1)
-            ):
-                raise MisplacedError(
-                    "it is under another header, and upstream has a copy of it too"
-                )
+            doubts.refuse_copy_under_other_header(self, change, place)
             doubts.refuse_changed_repeat(self, change)
             doubts.refuse_wrapper(self, change)
             doubts.refuse_stranded_block(self, change, place)

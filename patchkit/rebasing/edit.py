@@ -25,7 +25,7 @@ from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
-from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.lexer import UnreadableError, comments, words
 from patchkit.syntax.nodes import variables
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import common_ends, common_start
@@ -83,7 +83,7 @@ class Merger:
                 files[step.file] = self._three_way(
                     Taken(taken.step, taken.after, taken.before), step, theirs
                 )[0]
-        return {path: file.data for path, file in files.items()}
+        return {path: f.data for path, f in files.items() if f.data != new.file(path).data}
 
     def _located(self, step: Step) -> Step:
         if isinstance(step, WholeFile) and (step.old_sha256 is None or step.content is None):
@@ -124,6 +124,7 @@ class Merger:
                 isinstance(step, WholeFile)
                 or result.cause in _NOT_THERE
                 or (isinstance(step, Add | Insert) and result.cause is Cause.MISPLACED)
+                or (isinstance(step, Insert) and result.cause is Cause.DUPLICATE)
             )
             if not is_mergeable:
                 raise (ChangedError if result.cause is Cause.DIFFERS else MisplacedError)(
@@ -140,10 +141,13 @@ class Merger:
         try:
             document = self._merged_as(not is_text, taken, step, theirs)
         except MisplacedError:
-            if not (is_text and is_python(step.file)) or same_code(
-                taken.before.document, taken.after.document
-            ):
+            if not (is_text and is_python(step.file)):
                 raise
+            was, now = taken.before.document, taken.after.document
+            if same_code(was, now):
+                if comments(was.text) != comments(now.text):
+                    raise
+                return theirs, step  # It only changes the layout, and upstream has its own.
             document = self._merged_as(True, taken, step, theirs)
         return File(step.file, document), self._at_change(step, theirs.document, document)
 
