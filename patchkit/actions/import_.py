@@ -105,7 +105,9 @@ def import_diffs(
         patch_set = replace(patch_set, patches=())
     diffs = place(saved, package_path(patch_set.target), source.paths(), file, exclude)
     blanks = [
-        Patch(name=chosen, summary=summary_for(placed), folder=folder_for(chosen, target, patches))
+        replace(placed.diff.message, summary=summary_for(placed)).onto(
+            Patch(name=chosen, folder=folder_for(chosen, target, patches))
+        )
         for placed, chosen in zip(diffs, names_for(diffs, name), strict=True)
     ]
     version = assume_version or source.version

@@ -4,6 +4,8 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from patchkit.diffs.message import Message
+
 
 class Hunk(Struct, frozen=True):
     row: int  # of its `@@` line in the diff
@@ -56,7 +58,7 @@ class Diff(Struct, frozen=True, kw_only=True):
     """One commit, or all of a file that has no commits. It becomes one patch."""
 
     origin: str  # the file that it was read from
-    subject: str = ""  # of the commit or mail
-    description: str = ""  # the first line of any other prose above it
+    message: Message = Message()
+    is_commit: bool = False  # or a mail; if not, the message is from the prose above it
     files: tuple[FileDiff, ...] = ()
     unlisted: tuple[str, ...] = ()  # files that `diff -r` names without their content

@@ -26,7 +26,11 @@ def names_for(diffs: Sequence[Placed], given: str | None = None) -> list[str]:
 def summary_for(placed: Placed) -> str:
     diff = placed.diff
     origin = PurePath(diff.origin).name.encode(errors="replace").decode()
-    return diff.subject or diff.description or f"Imported from {origin}"
+    return diff.message.summary or f"Imported from {origin}"
+
+
+def name_from(subject: str) -> str:
+    return _slug(_TAGS.sub(" ", subject))
 
 
 def _numbered(name: str, taken: Container[str]) -> Iterator[str]:
@@ -38,7 +42,8 @@ def _name(placed: Placed) -> str:
     file = PurePath(diff.origin)
     saved_as = "" if diff.origin == STDIN or file.is_relative_to("/dev") else file.stem
     changed = PurePath(placed.files[0].new).stem if placed.files else ""
-    sources = (_TAGS.sub(" ", diff.subject), re.sub(r"^0\d{3}-", "", saved_as), changed)
+    subject = name_from(diff.message.summary) if diff.is_commit else ""
+    sources = (subject, re.sub(r"^0\d{3}-", "", saved_as), changed)
     return next(filter(None, map(_slug, sources)), "imported")
 
 

@@ -108,7 +108,7 @@ def place(
     has_files = any(each.files or each.refused for each in placed)
     for each in placed:
         outside = all(note.message == "outside the package" for note in each.left_out)
-        if outside and not (each.files or each.refused or (each.diff.subject and has_files)):
+        if outside and not (each.files or each.refused or (each.diff.is_commit and has_files)):
             example = each.left_out[0].path
             message = f"{each.diff.origin} changes no file of {package}: it names {example!r}"
             raise InputError(message, f"Check --target and --base. {_NAME_IT}")

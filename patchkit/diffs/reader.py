@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from patchkit.diffs.headers import read_file_diff
 from patchkit.diffs.hunks import read_hunks
 from patchkit.diffs.lines import Lines
-from patchkit.diffs.mail import description_of, subject_of
+from patchkit.diffs.mail import commit_message, prose_message
 from patchkit.diffs.model import Diff, FileDiff
 from patchkit.errors import InputError
 
@@ -26,12 +26,10 @@ def read_diffs(data: bytes, origin: str) -> list[Diff]:
             if only := _ONLY_IN.match(prose[-1]):
                 unlisted.append(f"{only[1]}/{only[2]}")
             continue
-        subject = subject_of(prose)
-        if subject is not None or not commits:
-            description = description_of(prose) if subject is None else ""
-            commits.append(
-                (Diff(origin=origin, subject=subject or "", description=description), [])
-            )
+        if message := commit_message(prose):
+            commits.append((Diff(origin=origin, message=message, is_commit=True), []))
+        elif not commits:
+            commits.append((Diff(origin=origin, message=prose_message(prose)), []))
         files = commits[-1][1]
         if not file.new and files and files[-1].new:
             cause = "other text stands between this hunk and the file header above it"

@@ -109,6 +109,8 @@ def load_patch(folder: Path) -> Patch:
     return Patch(
         name=folder.name,
         summary=table.summary,
+        description=table.description.strip("\n"),
+        author=table.author,
         edits=tuple(edits),
         upstream=table.upstream,
         since=table.since,

@@ -108,6 +108,8 @@ class Waiver(Struct, frozen=True, kw_only=True):
 class Patch(Struct, frozen=True, kw_only=True):
     name: str
     summary: str = ""
+    description: str = ""
+    author: str = ""
     edits: tuple[Edit, ...] = ()  # patch.toml's in order, then one for each new file in files/
     upstream: tuple[str, ...] = ()
     since: str | None = None

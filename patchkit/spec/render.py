@@ -67,14 +67,14 @@ def _keys(step: Step) -> _Keys:
 
 def _table(name: str, keys: _Keys, inherited: _Keys | None = None) -> str:
     rows = [
-        f"{key} = {_value(value)}\n"
+        f"{key} = {render_value(value)}\n"
         for key, value in keys.items()
         if value is not None and value != (inherited or {}).get(key)
     ]
     return f"[[{name}]]\n{''.join(rows)}"
 
 
-def _value(value: str | int) -> str:
+def render_value(value: str | int) -> str:
     """The most readable spelling that reads back as the same value."""
     for spelling in _spellings(value) if isinstance(value, str) else ():
         with suppress(tomllib.TOMLDecodeError):

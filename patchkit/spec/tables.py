@@ -46,6 +46,8 @@ def _means(description: str) -> Meta:
 
 class PatchTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     summary: Annotated[str, _means("What the patch does, in one line.")] = ""
+    description: Annotated[str, _means("Why, at any length: the body of a commit message.")] = ""
+    author: Annotated[str, _means('Who wrote the patch: "Name <address>".')] = ""
     upstream: Annotated[
         tuple[str, ...], _means("A list of links to upstream's issues or pull requests.")
     ] = ()

@@ -13,13 +13,17 @@ from patchkit.spec.context import CONTEXT_NAME
 from patchkit.spec.journal import Changes, commit
 from patchkit.spec.load import load_patch
 from patchkit.spec.model import Edit, Patch, WholeFile, steps_of
-from patchkit.spec.render import render_edit
+from patchkit.spec.render import render_edit, render_value
 from patchkit.spec.toml import header_rows, read_toml
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _STRING_OR_COMMENT = re.compile(
     r"""'''.*?'{3,5}|\"\"\"(?:[^\\]|\\.)*?"{3,5}|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|(#[^\n]*)""",
     re.DOTALL,
+)
+_HEADER_FIELDS = (
+    *("summary", "description", "author", "upstream", "since", "fixed_in", "parked", "parked_at"),
+    *("requires", "needs"),
 )
 
 
@@ -125,18 +129,11 @@ def _similarity(old: Edit, new: Edit) -> int:
 def _header(text: str, old: Patch, new: Patch) -> str:
     document = tomlkit.parse(text.rstrip("\n") + "\n" if text else "")
     document.pop("edit", None)  # written as an inline array
-    for field in (
-        "summary",
-        "upstream",
-        "since",
-        "fixed_in",
-        "parked",
-        "parked_at",
-        "requires",
-        "needs",
-    ):
+    for field in _HEADER_FIELDS:
         key, value = field.replace("_", "-"), getattr(new, field)
-        if value != getattr(old, field) and value:
+        if value != getattr(old, field) and field == "description" and "\n" in value:
+            document[key] = tomlkit.value(render_value(value + "\n"))
+        elif value != getattr(old, field) and value:
             document[key] = list(value) if isinstance(value, tuple) else value
         elif value != getattr(old, field):
             del document[key]

@@ -216,6 +216,8 @@ def test_each_commit_becomes_a_patch_named_by_its_subject(project, tmp_path, wor
         "raise-the-limit": ("Raise the limit", ()),
     }
     assert {(spec.since, spec.fixed_in) for spec in specs.values()} == {(None, None)}
+    assert [spec.description for spec in specs.values()] == ["- a list\n+ of changes", ""]
+    assert {spec.author for spec in specs.values()} == {"Tests <tests@example.com>"}
     assert project.applied() == project.by_git(diff)
 
 

@@ -60,3 +60,14 @@ def test_a_failure_at_any_rename_leaves_every_patch_as_it_was(tmp_path, monkeypa
     with pytest.raises(SurroundingsError):
         write_patches(patches("demo/new.txt"))
     assert snapshot(tmp_path) == before
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(AWKWARD)
+def test_any_description_is_read_back(tmp_path_factory, text):
+    description = f"a{text}\n[[edit]]\n# No comment.\n{text}b"
+    edit = ReplaceText(file="demo/a.txt", before="a", after="b")
+    folder = tmp_path_factory.mktemp("demo") / "p"
+    write_patches([Patch(name="p", description=description, folder=folder, edits=(edit,))])
+    write_patches([replace(load_patch(folder), author="A <a@example.com>")])
+    assert (load_patch(folder).description, load_patch(folder).edits) == (description, (edit,))
