@@ -25,6 +25,9 @@ class AppliedDiff:
         self._edited: set[str] = set()
         self._now = MemorySource(self._written, source)
         self._leaving = {f.old for f in files if f.action in (Action.RENAME, Action.DELETE)}
+        hunks = [hunk for file in files for hunk in file.hunks]
+        # `diff -U0` has no context anywhere, so there its absence marks no end of a file.
+        self._is_bare = any(h.old_start for h in hunks) and not any(h.has_context for h in hunks)
         source.prefetch({path for file in files for path in (file.old, file.new)})
         for file in files:
             self._take(file)
@@ -104,10 +107,9 @@ class AppliedDiff:
 
     def _patched(self, file: FileDiff, data: bytes) -> bytes:
         image, known = Image(data), len(self.misfits)
-        # `diff -U0` has no context anywhere, so there its absence marks no end of the file.
-        is_whole_file = [hunk.old_start for hunk in file.hunks] == [0]
+        is_whole_file = [hunk.old_start for hunk in file.hunks] == [0] and not self._is_bare
         is_anchored = is_whole_file or any(hunk.has_context for hunk in file.hunks)
-        if not is_anchored and not all(hunk.old for hunk in file.hunks):
+        if data and not is_anchored and not all(hunk.old for hunk in file.hunks):
             message = "the diff has no context, so new lines are placed by their numbers alone"
             self.warnings.append(Note(file.new, message))
         for number, hunk in enumerate(file.hunks, 1):
@@ -147,7 +149,7 @@ def undoes(files: Sequence[FileDiff], source: Source) -> bool:
 def _reversed(hunk: Hunk) -> Hunk:
     signs = bytes.maketrans(b"+-", b"-+")
     lines = tuple(line[:1].translate(signs) + line[1:] for line in hunk.lines)
-    return Hunk(hunk.row, hunk.new_start, hunk.old_start, lines)
+    return replace(hunk, old_start=hunk.new_start, new_start=hunk.old_start, lines=lines)
 
 
 def _is_present(hunk: Hunk, image: Image, anchors: Anchors) -> bool:

@@ -2,10 +2,12 @@
 
 import codecs
 import re
+from collections.abc import Callable
 
+from patchkit.diffs.context_hunks import START, read_context_hunks
 from patchkit.diffs.hunks import read_hunks
 from patchkit.diffs.lines import Lines
-from patchkit.diffs.model import Action, FileDiff
+from patchkit.diffs.model import Action, FileDiff, Hunk
 
 _GIT = b"diff --git "
 _GIT_FIELD = re.compile(
@@ -15,7 +17,9 @@ _GIT_FIELD = re.compile(
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*+)"')
 _BINARY = re.compile(rb"Binary files (?>(.+?) and )(.+) differ\n")
 _TIMESTAMP = re.compile(rb"\t| (?=\d{4}-\d\d-\d\d \d\d:)")
-_EPOCH = re.compile(rb"\s(?:1970-01-01|1969-12-31) \d\d:\d\d:00")  # `diff -N`: no such file
+_EPOCH = re.compile(  # `diff -N`: no such file
+    rb"\s(?:1970-01-01|1969-12-31) \d\d:\d\d:00|\t(?:Thu Jan  1|Wed Dec 31) \S+:00 19(?:70|69)"
+)
 _SIDE = re.compile(r"^[abciow12]/")  # git's prefixes, mnemonic ones included
 _SPECIAL_MODES = {b"120000": "a symbolic link", b"160000": "a submodule"}
 _BINARY_FILE = "a binary file"
@@ -36,6 +40,8 @@ def _any_file(lines: Lines) -> FileDiff | None:
         return _git_file(lines)
     if lines.at_names():
         return _plain_file(lines)
+    if [lines.peek(n)[:4] for n in range(2)] == [b"*** ", b"--- "] and lines.peek(2)[:15] == START:
+        return _plain_file(lines, read_context_hunks)
     if binary := _BINARY.fullmatch(lines.peek()):
         lines.take()
         old, new = _without_prefixes(_name(binary[1]), _name(binary[2]))
@@ -43,11 +49,11 @@ def _any_file(lines: Lines) -> FileDiff | None:
     return None
 
 
-def _plain_file(lines: Lines) -> FileDiff:
+def _plain_file(lines: Lines, read: Callable[[Lines], tuple[Hunk, ...]] = read_hunks) -> FileDiff:
     row = lines.row
     minus, plus = lines.take()[4:], lines.take()[4:]
     old, new = _name(minus), _name(plus)
-    if not (hunks := read_hunks(lines)):
+    if not (hunks := read(lines)):
         raise lines.broken("no hunk follows this file header", row=row)
     if not old and not new:
         raise lines.broken("this file header names no file", row=row)
@@ -64,7 +70,7 @@ def _plain_file(lines: Lines) -> FileDiff:
 
 def _git_file(lines: Lines) -> FileDiff:
     row = lines.row
-    old, new = _git_names(lines.take().removeprefix(_GIT).rstrip())
+    old, new = _git_names(pair := lines.take().removeprefix(_GIT).rstrip())
     fields: dict[bytes, bytes] = {}
     while field := _GIT_FIELD.match(lines.peek()):
         fields[field[1]] = field[2].rstrip()
@@ -83,7 +89,7 @@ def _git_file(lines: Lines) -> FileDiff:
         raise lines.broken("no change follows this file header", row=row)
     if action in (Action.RENAME, Action.COPY):
         word = action.name.lower().encode()
-        old, new = (_name(fields.get(word + end, b"")) for end in (b" from", b" to"))
+        old, new = _moved_names(pair, *(fields.get(word + end, b"") for end in (b" from", b" to")))
     if not old or not new:
         raise lines.broken("this file header names no file", row=row)
     sets_mode = b"new mode" in fields or fields.get(b"new file mode") == b"100755"
@@ -126,6 +132,15 @@ def _git_names(pair: bytes) -> tuple[str, str]:
     return _without_prefixes(_name(pair[:middle]), _name(pair[middle + 1 :]))
 
 
+def _moved_names(pair: bytes, source: bytes, destination: bytes) -> tuple[str, str]:
+    """A rename's own lines lack the prefixes that the names of all other files have."""
+    old, new = _name(source), _name(destination)
+    above, _, below = pair.replace(b'"', b"").partition(source.replace(b'"', b"") + b" ")
+    if not (old and new and below.endswith(destination := destination.replace(b'"', b""))):
+        return old, new
+    return _without_prefixes(_name(above) + old, _name(below.removesuffix(destination)) + new)
+
+
 def _name(text: bytes) -> str:
     """The path in a header, without quotes or time stamp. Empty for /dev/null."""
     if quoted := _QUOTED.match(text):
@@ -136,9 +151,5 @@ def _name(text: bytes) -> str:
 
 
 def _without_prefixes(old: str, new: str) -> tuple[str, str]:
-    """Drop the folders that only tell the sides apart: a/ and b/, or old/ and new/."""
     old, new = old or new, new or old
-    rest = new.partition("/")[2]
-    if old != new and rest and old.partition("/")[2] == rest:
-        return rest, rest
     return _SIDE.sub("", old), _SIDE.sub("", new)

@@ -7,10 +7,12 @@ import re
 
 from patchkit.diffs.lines import Lines
 from patchkit.diffs.model import Hunk
+from patchkit.diffs.strays import strays_in
 
 _HEADER = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _SIGNATURE = re.compile(rb"-- ?\n")
 _GIT_VERSION = re.compile(rb"\d+\.\d+")
+_EMPTY = b"\n", b"\r\n"
 _SPACER = re.compile(rb"\s+|-{3,}\s+")
 _RECOUNT = "If it was edited by hand, correct the numbers in its @@ line. Else fetch it again."
 
@@ -26,17 +28,18 @@ def _read_hunk(lines: Lines) -> Hunk:
     row = lines.row
     if not (header := _HEADER.match(lines.peek())):
         raise lines.broken("this is not a hunk header such as `@@ -10,7 +10,8 @@`")
-    lines.take()
+    heading = lines.take()[header.end() :].strip()
     old_start, old_count, new_start, new_count = (int(n or 1) for n in header.groups())
     body = _read_body(lines, old_count, new_count)
     promise = f"the hunk's header counts {old_count} old and {new_count} new lines"
     if body is None or _took_what_follows(lines):
         raise lines.broken(f"{promise}, which is not what follows it", _RECOUNT, row)
+    body += _surplus_context(lines) if body and body[-1].endswith(b"\n") else ()
     if _goes_on(lines):
         raise lines.broken(f"{promise}, but it goes on at line {lines.row}", _RECOUNT, row)
     # A side with no lines is numbered by the line above it.
     starts = max(old_start - bool(old_count), 0), max(new_start - bool(new_count), 0)
-    hunk = Hunk(row, *starts, tuple(body))
+    hunk = Hunk(row, *starts, tuple(body), heading)
     if all(line.startswith(b" ") for line in body):
         raise lines.broken("the hunk changes nothing", row=row)
     if not all(line.endswith(b"\n") for line in hunk.old[:-1] + hunk.new[:-1]):
@@ -47,18 +50,41 @@ def _read_hunk(lines: Lines) -> Hunk:
 def _read_body(lines: Lines, old: int, new: int) -> list[bytes] | None:
     body = []
     while old or new:
-        line = lines.take()
-        if line in (b"\n", b"\r\n"):  # an empty context line whose space an editor removed
-            line = b" " + line
+        line = _take_hunk_line(lines)
         old -= line.startswith((b" ", b"-"))
         new -= line.startswith((b" ", b"+"))
         if not line.startswith((b" ", b"-", b"+")) or old < 0 or new < 0:
             return None
-        if lines.peek().startswith(b"\\"):  # "No newline at end of file", in any language
-            lines.take()
-            line = line.removesuffix(b"\n")
         body.append(line)
     return body
+
+
+def take_line(lines: Lines) -> bytes:
+    """A line of a hunk, with the newline that it has in the file."""
+    line = lines.take()
+    if lines.peek().startswith(b"\\"):  # "No newline at end of file", in any language
+        lines.take()
+        return line.removesuffix(b"\n")
+    return line
+
+
+def _take_hunk_line(lines: Lines) -> bytes:
+    is_bare = lines.peek() in _EMPTY  # an empty context line whose space an editor removed
+    return b" " * is_bare + take_line(lines)
+
+
+def _surplus_context(lines: Lines) -> list[bytes]:
+    """Context past the hunk's counts, which GNU patch passes over. Here it has to fit too."""
+    size = 0
+    while lines.peek(size).startswith((b" ", *_EMPTY)):
+        size += 1
+    if not lines.peek(size).startswith(b"@@"):  # then an empty line may set prose apart
+        size = next((n for n in range(size) if lines.peek(n) in _EMPTY), size)
+    while size and lines.peek(size - 1).isspace():
+        size -= 1
+    if any(strays_in([lines.text(n) for n in range(size)])):
+        return []
+    return [_take_hunk_line(lines) for _ in range(size)]
 
 
 def _took_what_follows(lines: Lines) -> bool:
@@ -72,8 +98,6 @@ def _took_what_follows(lines: Lines) -> bool:
 
 def _goes_on(lines: Lines) -> bool:
     """Whether more of the hunk follows. If not, the cursor moves past any blank lines."""
-    if lines.peek().startswith(b" ") and not lines.peek().isspace():
-        return True
     while _SPACER.fullmatch(lines.peek()):
         lines.take()
     ahead = 0

@@ -10,7 +10,7 @@ from patchkit.limits import MAX_TEXT_BYTES
 
 MAX_DIFF_LINES = 2_000_000
 
-_SECTION = re.compile(rb"(?m)^(?=diff --git |@@ -)")
+_SECTION = re.compile(rb"(?m)^(?=diff --git |@@ -|\*{15})")
 
 
 class Lines:
@@ -47,6 +47,9 @@ class Lines:
     def at_names(self, ahead: int = 0) -> bool:
         """Whether a `---` line and a `+++` line stand here."""
         return self.peek(ahead).startswith(b"--- ") and self.peek(ahead + 1).startswith(b"+++ ")
+
+    def text(self, ahead: int = 0) -> str:
+        return self.peek(ahead).decode(errors="replace").rstrip()
 
     def broken(self, cause: str, hint: str = "", row: int = 0) -> InputError:
         message = f"{self.origin}:{row or self.row}: broken diff: {cause}"

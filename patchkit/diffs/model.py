@@ -5,6 +5,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from patchkit.diffs.message import Message
+from patchkit.diffs.notes import Note
 
 
 class Hunk(Struct, frozen=True):
@@ -12,6 +13,7 @@ class Hunk(Struct, frozen=True):
     old_start: int  # lines of the file above the hunk, before and after the change
     new_start: int
     lines: tuple[bytes, ...]  # each starts with a space, `-` or `+`
+    heading: bytes = b""  # the start of some line above it, which diff took for a definition
 
     @property
     def old(self) -> list[bytes]:
@@ -62,3 +64,4 @@ class Diff(Struct, frozen=True, kw_only=True):
     is_commit: bool = False  # or a mail; if not, the message is from the prose above it
     files: tuple[FileDiff, ...] = ()
     unlisted: tuple[str, ...] = ()  # files that `diff -r` names without their content
+    warnings: tuple[Note, ...] = ()

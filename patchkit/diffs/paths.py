@@ -17,9 +17,9 @@ class Paths:
         self._package = package
         self._known = known
         self._folders = set(map(dirname, known))
-        names = {_tidy(name) for file in files for name in (file.old, file.new)}
-        created = {_tidy(file.new) for file in files if file.action is Action.CREATE}
-        found = {name: path for name in names - created if (path := self._existing(name))}
+        names = {tidy(name) for file in files for name in (file.old, file.new)}
+        created = {tidy(file.new) for file in files if file.action is Action.CREATE}
+        found = {name: path for name in names - created if (path := self.existing(name))}
         self._roots = {name.removesuffix(path) for name, path in found.items()}
         # Paths start inside the package if that explains more of them than its name does.
         inner = [f"{package}/{name}" for name in names if not self._readings(name)]
@@ -32,7 +32,7 @@ class Paths:
 
     def of(self, *spellings: str) -> str | None:
         """The target's path for a file, or None if it lies outside the package."""
-        paths = [path for name in spellings if (path := self._one(_tidy(name)))]
+        paths = [path for name in spellings if (path := self._one(tidy(name)))]
         return next((path for path in paths if path in self._known), paths[0] if paths else None)
 
     def _one(self, name: str) -> str | None:
@@ -42,6 +42,11 @@ class Paths:
         if self._roots:
             rooted = (path for path in readings if name.removesuffix(path) in self._roots)
             return next(rooted, name if name in self._known or name in readings else None)
+        return self.likeliest(name)
+
+    def likeliest(self, name: str) -> str | None:
+        """The target's path for a new file, where no other file shows the root."""
+        readings = self._readings(name)
         if name in readings and not name.startswith(f"{self._package}/{self._package}/"):
             return name
         return max(reversed(readings), key=self._known_depth, default=None)
@@ -52,7 +57,7 @@ class Paths:
         paths = [name[found.start() :] for found in re.finditer(package, name)]
         return [] if is_aside(name) else [p for p in paths if "/" in p or p in self._known]
 
-    def _existing(self, name: str) -> str | None:
+    def existing(self, name: str) -> str | None:
         return next((path for path in self._readings(name) if path in self._known), None)
 
     def _known_depth(self, path: str) -> int:
@@ -66,5 +71,5 @@ def is_aside(name: str) -> bool:
     return _ASIDE.match(name) is not None
 
 
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
     return "/".join(part for part in name.split("/") if part not in ("", "."))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from patchkit.diffs.model import Action, Diff, FileDiff
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.diffs.paths import Paths, is_aside
+from patchkit.diffs.sides import without_sides
 from patchkit.errors import InputError
 from patchkit.source import is_safe_path
 from patchkit.tree.layout import is_target_file
@@ -34,6 +35,7 @@ class Placed:
             Note(name, "the diff names this file without its content; `diff -N` includes it")
             for name in diff.unlisted
         ]
+        self.warnings += diff.warnings
         self._paths, self._known, self._exclude = paths, known, exclude
         for file in diff.files:
             self._place(file)
@@ -99,7 +101,8 @@ def place(
 ) -> list[Placed]:
     """Sort the files of every commit. Each of `inputs` is a saved diff, with a single root."""
     known, placed = set(known), []
-    for diffs in _with_file(inputs, file, package, known):
+    for saved in _with_file(inputs, file, package, known):
+        diffs = without_sides(saved, package, Paths((), package, known))
         paths = Paths([part for diff in diffs for part in diff.files], package, known)
         for diff in diffs:
             placed.append(Placed(diff, paths, known, exclude))

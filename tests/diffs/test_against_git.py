@@ -93,11 +93,13 @@ def test_a_wrong_line_count_is_never_taken_for_a_whole_diff(tmp_path):
                 (1, 1),
                 (1, 0),
                 (0, 1),
-                (-1, -1),
+                (-4, -4),
                 (rng.randint(-7, -2), rng.randint(-7, 3)),
             ]:
                 counts = (int(header[1]) + more[0], int(header[2]) + more[1])
                 line = re.sub(rb",\d+", b",%d", header[0]) % counts
+                if more in [(-2, -2), (-3, -3)]:  # which leaves out only context
+                    continue
                 with pytest.raises(
                     InputError, match=r"x\.diff:\d+: broken diff: the hunk's header"
                 ):

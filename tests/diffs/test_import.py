@@ -364,7 +364,7 @@ def test_modes_and_links(project):
     ("diff", "error"),
     [
         (DIFF.replace(b"-4,7 +4,7", b"-4,8 +4,8"), "fix.diff:3: broken diff: the hunk's header"),
-        (DIFF.replace(b"-4,7 +4,7", b"-4,6 +4,6"), "goes on at line 11"),
+        (DIFF.replace(b"-4,7 +4,7", b"-4,3 +4,3"), "goes on at line 7"),
         (DIFF + b"\n+    extra = 1\n", "goes on at line 13"),
         (DIFF.replace(b"-4,7 +4,7", b"..."), "fix.diff:3: broken diff: this is not a hunk header"),
         (DIFF + b"@@\n-a\n+b\n", "fix.diff:12: broken diff: this is not a hunk header"),
