@@ -11,8 +11,9 @@ from patchkit.actions.authoring import folder_for, is_own, unpatched
 from patchkit.actions.checking import as_written, check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, draft_patch, first_difference, laid_over, plan_of
-from patchkit.capturing.layers import below_dependants, patches_in, refuse_unseen_edits
+from patchkit.capturing.layers import below_dependants, patches_in
 from patchkit.capturing.revise import Files, files_of
+from patchkit.capturing.seen import SeenEdits
 from patchkit.capturing.survey import changed_files
 from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
@@ -20,14 +21,17 @@ from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import PatchState
 from patchkit.plan.selection import all_required, bound_state
 from patchkit.progress import Progress, silent
-from patchkit.source import MemorySource, Source
+from patchkit.source import MemorySource, Source, is_python
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import is_version, pins_of, read_lock
 from patchkit.spec.model import Either, Patch, PatchSet
 from patchkit.spec.write import spec_text, write_patches
-from patchkit.tree.folder import Tree
+from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.locate import find_tree
+from patchkit.tree.metadata import project_version
+from patchkit.tree.record import record_file, recorded_hashes
 from patchkit.wheels.store import WheelStore
+from patchkit.wheels.wheel import Wheel
 
 _MANY_FILES = 50
 
@@ -40,6 +44,7 @@ class CaptureResult(Struct, frozen=True, kw_only=True):
     is_pinned: bool = False
     written: bool = False
     spec_text: str = ""
+    left_out: tuple[str, ...] = ()  # new files that look like backups
     checks: CheckResult = CheckResult()
     warnings: tuple[str, ...] = ()
 
@@ -68,7 +73,9 @@ def capture(
     patch_set = load_patch_set(target, patches, missing_ok=True)
     edited = find_tree(patch_set.target, Path(tree))
     store = WheelStore(progress)
-    opened = store.open(patch_set, base) if base else _pinned(store, patch_set, edited.version)
+    opened = (
+        store.open(patch_set, base) if base else _pinned(store, patch_set, edited, assume_version)
+    )
     original = MemorySource({}, unpatched(opened), assume_version)
     patch = _patch_to_write(name, folder, patch_set, patches)
     live = [p for p in patch_set.patches if p.name != name and not bound_state(p, original.version)]
@@ -85,12 +92,17 @@ def capture(
     touched = files_of([edit for other in stack for edit in other.edits])
     if isinstance(opened, Tree) and (receipt := opened.read_receipt()):
         touched.update(receipt.files)
-    found = changed_files(edited, expected, opened, touched, only, exclude)
-    result = CaptureResult(target=patch_set.target.name, base_version=original.version)
+    found, litter = changed_files(edited, expected, opened, touched, only, exclude)
+    result = CaptureResult(
+        target=patch_set.target.name, base_version=original.version, left_out=tuple(litter)
+    )
     if not found and (summary is None or not patch.edits):
         return result
 
-    refuse_unseen_edits(patch, edited, found)
+    seen = SeenEdits(edited)
+    for other in stack:  # Of another patch with no record, a conflict is taken for a further edit.
+        if other is patch or seen.of(other.name) is not None:
+            seen.refuse_newer_spec(other, expected, found)
     named = patch if summary is None else replace(patch, summary=summary)
     draft = _draft(named, replace(patch_set, patches=tuple(applied)), original, found, progress)
     text, warnings = spec_text(draft.patch) if dry_run else "", list[str]()
@@ -103,6 +115,7 @@ def capture(
         )
         locked, warnings = recorded(patch_set, [draft.patch], store, [written_for])
         write_patches(locked)
+        seen.record(draft.patch, found)
     unapplied = [p for p in live if p not in applied]
     return replace(
         result,
@@ -143,19 +156,40 @@ def _draft(
     return draft
 
 
-def _pinned(store: WheelStore, patch_set: PatchSet, version: str | None) -> Source:
-    """The pin that the tree came from, or else the newest."""
+def _pinned(store: WheelStore, patch_set: PatchSet, tree: Tree, assumed: str | None) -> Source:
+    """The pin that the tree came from. Against any other, upstream's changes would be captured."""
+    name, version = patch_set.target.name, assumed or tree.version
     own = pins_of(patch_set)
-    shipped = pins_of(load_patch_set(patch_set.target.name, ["shipped"], missing_ok=True))
+    shipped = pins_of(load_patch_set(name, ["shipped"], missing_ok=True))
     same = [pin for pin in (*own, *shipped) if version and is_version(pin, version)]
     if not same and not own:
-        name = patch_set.target.name
         pin = f"patchkit pin {name}=={version or 'VERSION'}"
         raise InputError(
             f"{name} has no pin to compare the tree with",
             f"Give --base a version or a folder, or run `{pin}`.",
         )
-    return store.pinned(same[0] if same else own[-1])
+    if not same:
+        doubt = f"is {name} {version}, which is not pinned" if version else "has no version"
+    elif not (doubt := _other_build(tree, wheel := store.pinned(same[0]))):
+        return wheel
+    raise RefusalError(
+        f"the tree {doubt}, so upstream's own changes could be taken for yours",
+        "Give --base what the tree was before your edits: its wheel, an untouched copy, or its "
+        "release.",
+    )
+
+
+def _other_build(tree: Tree, wheel: Wheel) -> str:
+    """Why the tree may not come from the wheel, though it has the wheel's version."""
+    if tree.dist_info is None:
+        is_checkout = any(project_version(f, wheel.name) for f in (tree.root, tree.root.parent))
+        return "is a checkout, which keeps the version of the last release" * is_checkout
+    receipt = tree.read_receipt()
+    installed = recorded_hashes(read_file(record_file(tree.dist_info)) or b"")
+    rewritten = receipt.files if receipt else {}  # `apply` gave these new rows
+    modules = (p for p in tree.paths() if is_python(p) and p in installed and p not in rewritten)
+    path = next((path for path in modules if installed[path] != wheel.sha256_of(path)), None)
+    return f"was installed with another {path} than {wheel.filename} has" if path else ""
 
 
 def _patch_to_write(

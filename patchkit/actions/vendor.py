@@ -10,6 +10,7 @@ from msgspec import Struct
 from patchkit.actions.patched_wheel import CheckedPlan, checked_plan
 from patchkit.capturing.draft import plan_of
 from patchkit.capturing.layers import patches_in
+from patchkit.capturing.seen import forget_captures
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
@@ -70,6 +71,7 @@ def vendor(
         states = partial(_reproducible, patch_set, store, tree)
         if edits := folder.edits(chosen, digests(wheel, overlay), states):
             return result(uncaptured=tuple(edits))
+        forget_captures(tree, patch_set.target)
         return result(written=folder.fill(chosen, wheel, overlay, progress))
 
 

@@ -1,7 +1,6 @@
 """Telling a tree's new changes from those of the patches that it has already."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from patchkit.capturing.revise import Files
 from patchkit.edits.file import File
@@ -15,8 +14,6 @@ from patchkit.plan.selection import all_required
 from patchkit.plan.unwind import live_receipt, unwind
 from patchkit.source import Source, is_python
 from patchkit.spec.model import Patch
-from patchkit.spec.write import is_creation
-from patchkit.tree.folder import Tree
 
 
 def patches_in(
@@ -44,31 +41,6 @@ def patches_in(
     by_name = {patch.name: patch for patch in candidates} | found
     required = {name for patch in found for name in all_required(patch, by_name)}
     return [patch for name, patch in by_name.items() if name in found or name in required]
-
-
-def refuse_unseen_edits(patch: Patch, tree: Tree, changed: Collection[str]) -> None:
-    """An update drops the edits that the tree lacks, so a person must have taken them out of it."""
-    receipt, workspace = live_receipt(tree.read_receipt(), tree), Workspace(tree)
-    patches = (r for r in (receipt.patches if receipt else ()) if r.name == patch.name)
-    applied = [record.edit for recorded in patches for record in recorded.edits]
-    attempts = [workspace.attempt(edit) for edit in patch.edits]
-    is_absent = not applied and all(attempt.is_pending for attempt in attempts)
-    for edit, attempt in zip(patch.edits, attempts, strict=True):
-        if edit in applied or not (attempt.conflict or attempt.is_pending):
-            continue
-        # An edit that was captured, and then changed in the tree, is older than the tree's file.
-        path = (attempt.failed or attempt.steps[0]).file
-        spec = patch.folder / "files" / path if is_creation(edit) else patch.spec_path
-        if path in changed and (is_absent or _changed_at(spec) > _changed_at(tree.on_disk(path))):
-            raise RefusalError(
-                f"{patch.name} changes {path} in a way that the tree lacks, which would be lost",
-                f"Run `patchkit apply` on the tree first, take that change out of {spec}, or "
-                "capture under a new name.",
-            )
-
-
-def _changed_at(file: Path) -> int:
-    return file.stat().st_mtime_ns if file.exists() else 0
 
 
 def below_dependants(edited: Files, with_them: Source, without: Source) -> Files:

@@ -5,14 +5,18 @@ from fnmatch import fnmatchcase
 
 from patchkit.capturing.revise import Files
 from patchkit.errors import InputError, RefusalError
-from patchkit.source import Source
+from patchkit.source import Source, is_python
 from patchkit.tree.folder import Tree
 from patchkit.tree.layout import package_path
 from patchkit.wheels.cache import file_sha256
 from patchkit.wheels.wheel import Wheel
 
 # What editors and tools leave in a tree.
-_LITTER = ("*~", "*.orig", "*.rej", "*/.*.sw?", "*/.DS_Store", "*/.#*", "*/#*#", "*/.*_cache")
+LITTER = (
+    *("*~", "*.orig", "*.rej", "*.bak", "*.backup", "*.old", "*.save", "*.tmp", "*.py-e"),
+    *("*/.*.sw?", "*/.DS_Store", "*/._*", "*/.#*", "*/#*#", "*/.*_cache", "*/.ipynb_checkpoints"),
+    *(f"*_{side}_[0-9]*" for side in ("BACKUP", "BASE", "LOCAL", "REMOTE")),
+)
 _COMPILED = (".so", ".pyd", ".dll", ".dylib", ".cubin")  # too large to read just to find that out
 _MOST_NAMED = 10
 
@@ -24,8 +28,11 @@ def changed_files(
     patched: Collection[str],
     only: Sequence[str] = (),
     exclude: Sequence[str] = (),
-) -> Files:
-    """`expected` is `base` but for the files in `patched`. Changed binaries are refused."""
+) -> tuple[Files, list[str]]:
+    """The changed files, and the new ones that were left out as backups or other litter.
+
+    `expected` is `base` but for the files in `patched`. Changed binaries are refused.
+    """
     package, here = package_path(tree.target), set(tree.paths())
     there = {path for path in expected.paths() if path.startswith((f"{package}/", f"{package}.py"))}
     paths = sorted(here | there)
@@ -36,16 +43,34 @@ def changed_files(
 
     def differs(path: str) -> bool:
         if path not in here or path not in there:
-            return path in there or not _matches(path, _LITTER, package)
+            return True
         if path in patched:
             return tree.read(path) != expected.read(path)
         return _hash(tree, path) != _hash(base, path)
 
     chosen = (path for path in paths if not only or _matches(path, only, package))
     changed = [path for path in chosen if not _matches(path, exclude, package) and differs(path)]
+    named = {form for path in only for form in (path, f"{package}/{path}")}
+    litter = [
+        path
+        for path in changed
+        if path not in there and path not in named
+        if _matches(path, LITTER, package) or _is_backup(path, tree, expected, there)
+    ]
+    changed = [path for path in changed if path not in litter]
     expected.prefetch(path for path in changed if not path.endswith(_COMPILED))
     _refuse([p for p in changed if p.endswith(_COMPILED) or _is_binary(p, tree, expected)])
-    return {path: tree.read(path) for path in changed}
+    return {path: tree.read(path) for path in changed}, litter
+
+
+def _is_backup(path: str, tree: Tree, expected: Source, known: Collection[str]) -> bool:
+    """Whether it is a file as that was, under its name with any ending, as `sed -i` leaves it."""
+    names = (path[:end] for end in range(path.rfind("/") + 2, len(path)) if path[:end] in known)
+    return not is_python(path) and any(
+        expected.read(name) == tree.read(path) != tree.read(name)
+        for name in names
+        if not name.endswith(_COMPILED)
+    )
 
 
 def _matches(path: str, patterns: Sequence[str], package: str) -> bool:

@@ -6,7 +6,7 @@ Text that patchkit did not write itself goes through `safe`, or a function here 
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -91,6 +91,11 @@ def _wrap(line: Prose, width: int) -> Iterator[str]:
             current, word = " " * line.hang, word.lstrip(" ")
         current += word
     yield current
+
+
+def listed(items: Sequence[str], most: int = 20) -> list[str]:
+    more = [faint(f"  ... and {len(items) - most} more")] if len(items) > most else []
+    return [f"  {safe(item)}" for item in items[:most]] + more
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

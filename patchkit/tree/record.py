@@ -144,6 +144,14 @@ def recorded_paths(record: bytes) -> set[str]:
     return {_path(line) for line in _lines(record)} - {""}
 
 
+def recorded_hashes(record: bytes) -> dict[str, str]:
+    """The SHA-256 of each file that an installed RECORD has one for."""
+    rows = (
+        (line, re.search(r",sha256=([\w-]{43}),\d*\r?$", line, re.A)) for line in _lines(record)
+    )
+    return {_path(line): urlsafe_b64decode(found[1] + "=").hex() for line, found in rows if found}
+
+
 def _is_outdated_bytecode(path: str, line: str, files: Mapping[str, bytes | None]) -> bool:
     """Whether the row is of a changed module's .pyc. One without a hash, as pip's, still holds."""
     if not path.endswith(".pyc") or (module := _source_of(path)) not in files:

@@ -1,6 +1,5 @@
 """`patchkit capture`, from the command line."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import patchkit as api
-from tests.support.trees import snapshot, write_patch
+from tests.support.trees import snapshot, write_files, write_patch
+from tests.support.wheels import build_wheel, unpack_wheel
 
 CORE = """\
 def wait(queue):
@@ -192,7 +192,6 @@ def test_work_on_the_patch_itself_is_not_overwritten(project, name):
     project.write("new.py", "NEW = 1\n")
     project.capture("mine")
     project.vendor()
-    os.utime("work/demo/new.py", (1, 1))
     (by_hand := Path("patches/demo/mine/files/demo", name)).write_text("NEW = 2\n")
     project.edit(*FORCE)
     assert "patchkit apply" in project.capture("mine", code=1).text
@@ -227,3 +226,48 @@ def test_vendor_knows_captured_edits_after_another_patch_to_their_file(project):
     write_patch(Path("patches"), "close", edit)
     project.run("vendor", "--tree", "work")
     assert all(code in project.read("core.py") for code in ("timeout=30", "queue.close()"))
+
+
+def test_backups_are_listed_and_left_out(project):
+    project.edit(*TIMEOUT)
+    for name in ("core.py.bak", "core.py_v1", "core.pyi"):
+        project.write(name, CORE)
+    report = project.capture("timeout", "--json").json
+    assert report["left_out"] == ["demo/core.py.bak", "demo/core.py_v1"]
+    assert report["patch"]["files"] == ["demo/core.py", "demo/core.pyi"]
+    assert "demo/core.py.bak" in project.capture("other").out
+    assert project.capture("kept", "--only", "core.py.bak", "--json").json["written"]
+
+
+@pytest.mark.parametrize("name", ["mine", "other"])
+@pytest.mark.parametrize("pulled", ["changed", "added", "removed"])
+def test_a_spec_that_changed_after_the_tree_was_made_is_not_undone(project, name, pulled):
+    wait = {"file": "demo/core.py", "scope": "wait", "before": "queue.get()"}
+    wait["after"] = "queue.get(1)"
+    close = {"file": "demo/core.py", "scope": "close", "prepend": "queue.stop()"}
+    write_patch(Path("patches"), "mine", wait, close)
+    project.vendor()
+    newer = {
+        "changed": [wait | {"after": "queue.get(2)"}, close],
+        "added": [wait, close, {"file": "demo/core.py", "add": "NEW = 1"}],
+        "removed": [close],
+    }
+    write_patch(Path("patches"), "mine", *newer[pulled])
+    project.edit(*FORCE)
+    assert "patchkit apply" in project.capture(name, code=1).text
+    project.run("apply", "--tree", "work")
+    project.capture(name)
+    project.vendor()
+    expected = {"changed": "get(2)", "added": "NEW = 1", "removed": "get()"}[pulled]
+    assert expected in project.read("core.py") and "force=True" in project.read("core.py")
+
+
+@pytest.mark.parametrize("version", ["1.1.dev5+g12ab", "1.0", "checkout"])
+def test_a_tree_that_may_not_be_the_pin_needs_a_base(project, tmp_path, version):
+    files = {f"demo/{p}": data for p, data in {**FILES, "util.py": "LIMIT = 2\n"}.items()}
+    if version == "checkout":
+        write_files(Path("new"), files | {"pyproject.toml": 'project={name="demo",version="1.0"}'})
+    else:
+        unpack_wheel(build_wheel(tmp_path, version=version, files=files), "new")
+    assert "--base" in project.run("capture", "mine", "--tree", "new", code=1).err
+    assert not project.spec_path("mine").exists()
