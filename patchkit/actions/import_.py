@@ -1,6 +1,5 @@
 """Turn unified diffs into patches: one for each commit, or for each file that has no commits."""
 
-import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -16,13 +15,11 @@ from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
 from patchkit.diffs.bases import Bases
 from patchkit.diffs.fitting import undoes
-from patchkit.diffs.model import Diff
-from patchkit.diffs.naming import STDIN, names_for, summary_for
+from patchkit.diffs.naming import names_for, summary_for
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.diffs.placing import Placed, place
-from patchkit.diffs.reader import read_diffs
+from patchkit.diffs.saved import read_saved
 from patchkit.errors import InputError
-from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
 from patchkit.progress import Progress, silent
@@ -86,14 +83,15 @@ def import_diffs(
     file: str | None = None,
     name: str | None = None,
     exclude: Sequence[str] = (),
+    reverse: bool = False,
     assume_version: str | None = None,
     checks: bool = True,
     progress: Progress = silent,
 ) -> ImportResult:
-    """Writes every patch or none. The file "-" is standard input."""
+    """Writes every patch or none. Each of `files` is a diff, "-", a series or a folder."""
     if name is not None:
         check_name(name)
-    saved = [_read(given) for given in files]
+    saved = read_saved(files, reverse)
     root, patch_set = (
         writable_root(target, patches),
         load_patch_set(target, patches, missing_ok=True),
@@ -103,7 +101,7 @@ def import_diffs(
     hides_shipped = root not in patch_set.roots and bool(patch_set.patches)
     if hides_shipped:
         patch_set = replace(patch_set, patches=())
-    diffs = place(saved, package_path(patch_set.target), source.paths(), file, exclude)
+    diffs = place(saved.inputs, package_path(patch_set.target), source.paths(), file, exclude)
     blanks = [
         replace(placed.diff.message, summary=summary_for(placed)).onto(
             Patch(name=chosen, folder=folder_for(chosen, target, patches))
@@ -113,7 +111,13 @@ def import_diffs(
     version = assume_version or source.version
     stacks, pairs = Bases(patch_set, source, version), zip(diffs, blanks, strict=True)
     outcomes = tuple(_import(placed, blank, stacks, progress) for placed, blank in pairs)
-    result = ImportResult(target=patch_set.target.name, version=version, root=root, diffs=outcomes)
+    result = ImportResult(
+        target=patch_set.target.name,
+        version=version,
+        root=root,
+        diffs=outcomes,
+        warnings=tuple(saved.warnings),
+    )
     if not result.ok and _is_merged(diffs, stacks):
         return replace(result, diffs=tuple(map(_as_present, outcomes)))
     if not result.ok:
@@ -134,15 +138,7 @@ def import_diffs(
     locked, warnings = recorded(stacks.patch_set, result.patches, store, [written_for])
     write_patches(locked)
     warnings += waiver_warnings(result.checks)
-    return replace(result, warnings=tuple(warnings), hides_shipped=hides_shipped)
-
-
-def _read(given: str | Path) -> list[Diff]:
-    """One byte past the limit is enough to refuse, so endless input ends too."""
-    if given == "-":
-        return read_diffs(sys.stdin.buffer.read(MAX_TEXT_BYTES + 1), STDIN)
-    with Path(given).open("rb") as stream:
-        return read_diffs(stream.read(MAX_TEXT_BYTES + 1), str(given))
+    return replace(result, warnings=(*saved.warnings, *warnings), hides_shipped=hides_shipped)
 
 
 def _import(placed: Placed, blank: Patch, stacks: Bases, progress: Progress) -> ImportedDiff:

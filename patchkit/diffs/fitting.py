@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from patchkit.diffs.image import Anchors, Image
 from patchkit.diffs.model import Action, FileDiff, Hunk
 from patchkit.diffs.notes import Misfit, Nearest, Note
+from patchkit.diffs.reversing import reversed_file
 from patchkit.source import MemorySource, Source
 
 _MOST_MISFITS = 50  # in one file; past that, it is plainly another file
@@ -133,23 +134,13 @@ class AppliedDiff:
 
 def undoes(files: Sequence[FileDiff], source: Source) -> bool:
     """Whether the source holds the result of all these changes, made one after the other."""
-    opposite = {Action.CREATE: Action.DELETE, Action.DELETE: Action.CREATE}
     written: dict[str, bytes | None] = {}
     for file in reversed(files):
-        hunks = tuple(map(_reversed, file.hunks))
-        action = opposite.get(file.action, file.action)
-        backwards = replace(file, old=file.new, new=file.old, action=action, hunks=hunks)
-        fit = AppliedDiff([backwards], MemorySource(written, source))
+        fit = AppliedDiff([reversed_file(file)], MemorySource(written, source))
         if fit.misfits or fit.present or fit.warnings:
             return False
         written |= fit.changed
     return True
-
-
-def _reversed(hunk: Hunk) -> Hunk:
-    signs = bytes.maketrans(b"+-", b"-+")
-    lines = tuple(line[:1].translate(signs) + line[1:] for line in hunk.lines)
-    return replace(hunk, old_start=hunk.new_start, new_start=hunk.old_start, lines=lines)
 
 
 def _is_present(hunk: Hunk, image: Image, anchors: Anchors) -> bool:

@@ -60,6 +60,7 @@ class Diff(Struct, frozen=True, kw_only=True):
     """One commit, or all of a file that has no commits. It becomes one patch."""
 
     origin: str  # the file that it was read from
+    name: str = ""  # for its patch, if it has one already
     message: Message = Message()
     is_commit: bool = False  # or a mail; if not, the message is from the prose above it
     files: tuple[FileDiff, ...] = ()

@@ -9,8 +9,10 @@ from itertools import count
 from pathlib import PurePath
 
 from patchkit.diffs.placing import Placed
+from patchkit.spec.write import is_name
 
 STDIN = "standard input"
+SUFFIXES = (".patch", ".diff", ".mbox", ".eml")
 _LONGEST_NAME = 48
 _TAGS = re.compile(r"\[[^\]]*\]|\(#\d+\)")  # [Bugfix], (#1234)
 
@@ -33,6 +35,13 @@ def name_from(subject: str) -> str:
     return _slug(_TAGS.sub(" ", subject))
 
 
+def name_of_file(file: PurePath) -> str:
+    """Without the number that gave its place. One that is fit for a patch stays as it is."""
+    stem = file.stem if file.suffix in SUFFIXES else file.name
+    stem = re.sub(r"^0\d+[-_]", "", stem)
+    return stem if is_name(stem) else _slug(stem)
+
+
 def _numbered(name: str, taken: Container[str]) -> Iterator[str]:
     return (numbered for n in count(1) if (numbered := f"{name}-{n}") not in taken)
 
@@ -44,7 +53,8 @@ def _name(placed: Placed) -> str:
     changed = PurePath(placed.files[0].new).stem if placed.files else ""
     subject = name_from(diff.message.summary) if diff.is_commit else ""
     sources = (subject, re.sub(r"^0\d{3}-", "", saved_as), changed)
-    return next(filter(None, map(_slug, sources)), "imported")
+    own = filter(is_name, (*diff.message.names, diff.name))
+    return next(own, "") or next(filter(None, map(_slug, sources)), "imported")
 
 
 def _slug(text: str) -> str:

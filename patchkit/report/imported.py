@@ -109,7 +109,8 @@ def _verdict(result: ImportResult) -> list[str]:
         return prose(f"Wrote {count(len(result.patches), 'patch', 'patches')}.", good("Imported. "))
     if result.ok:
         return prose(
-            "Every change is there already, or the diff is reversed.", good("Nothing to do. ")
+            "Every change is there already. If the diff is backwards, add --reverse.",
+            good("Nothing to do. "),
         )
     if not misfits:
         return prose("Nothing is left that a patch can hold.", bad("Refused: "))

@@ -101,7 +101,7 @@ def export_lines(result: ExportResult, site_packages: str | None) -> list[str]:
     verdict = []
     if result.path:
         files = count(len(result.checked.plan.changes), "file")
-        verdict = prose(
+        verdict = warning_lines(*result.warnings) + prose(
             f"Wrote {short_path(result.path)}, which changes {files}.", good("Exported. ")
         )
         verdict += _usage(result, result.path, site_packages)
@@ -116,6 +116,8 @@ def export_fields(result: ExportResult, site_packages: str | None) -> Fields:
         "export_format": result.format,
         "path": result.path and result.path.absolute(),
         "mounts": _mounts(result, mounted, site_packages) if mounted else None,
+        "mails": [mail.name for mail in result.mails] if result.format == "series" else None,
+        "warnings": [*result.checked.warnings, *result.warnings],
     }
 
 
@@ -124,6 +126,10 @@ def _usage(result: ExportResult, path: Path, site_packages: str | None) -> list[
         return next_lines([shlex.join(["pip", "install", "--no-deps", str(path.absolute())])])
     if not result.checked.plan.changes:
         return warning_lines("It is empty: this release needs none of the patches.")
+    if result.format == "series":
+        mails = f"{shlex.quote(str(path.absolute()))}/*.patch"
+        note = f"Its paths are those of upstream's repository, at {result.pin.version}."
+        return [*prose(note), *next_lines([f"git am --keep --keep-cr {mails}"])]
     if result.format == "diff":
         folder = SITE_PACKAGES if site_packages is None else shlex.quote(site_packages)
         return next_lines([f"patch -p1 -d {folder} < {shlex.quote(str(path.absolute()))}"])

@@ -27,8 +27,12 @@ _HEADER_FIELDS = (
 )
 
 
+def is_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
 def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
+    if not is_name(name):
         hint = "Use letters, digits and hyphens, such as short-timeout."
         raise InputError(f"{name!r} cannot be the name of a patch", hint)
 

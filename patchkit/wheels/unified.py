@@ -1,19 +1,18 @@
 """A plan's changes as a diff that both `git apply` and `patch -p1` take."""
 
 import difflib
+import hashlib
 import io
 import re
 from collections.abc import Iterator, Sequence
 
 from patchkit.plan.model import PlannedFile
 
-EMPTY_BLOB = b"e69de29"  # git's name for an empty file; by it, patch knows that one is meant
 
-
-def unified_diff(changes: Sequence[PlannedFile]) -> bytes:
+def unified_diff(changes: Sequence[PlannedFile], git_headers: bool = False) -> bytes:
     # Below a repository's root, `git apply` silently skips diffs with git's own headers. So these
-    # are written only when nothing else will do: to create or delete an empty file.
-    git_headers = any(not file.current and not file.patched for file in changes)
+    # are written only on request, or when nothing else will do: to create or delete an empty file.
+    git_headers |= any(not file.current and not file.patched for file in changes)
     return b"".join(line for file in changes for line in _file_diff(file, git_headers))
 
 
@@ -25,8 +24,7 @@ def _file_diff(file: PlannedFile, git_headers: bool) -> Iterator[bytes]:
             yield b"new file mode 100644\n"
         elif file.patched is None:
             yield b"deleted file mode 100644\n"
-            if not file.current:
-                yield b"index %s..0000000\n" % EMPTY_BLOB
+        yield b"index %s..%s\n" % (_blob(file.current), _blob(file.patched))
     lines = difflib.diff_bytes(
         difflib.unified_diff,
         io.BytesIO(file.current or b"").readlines(),  # only \n ends a line for these tools
@@ -36,6 +34,14 @@ def _file_diff(file: PlannedFile, git_headers: bool) -> Iterator[bytes]:
     )
     for line in lines:
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _blob(data: bytes | None) -> bytes:
+    """git's name for it. By that, patch knows an empty file, and `git am --3way` finds the base."""
+    if data is None:
+        return b"0" * 12
+    digest = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False)
+    return digest.hexdigest()[:12].encode()
 
 
 def _quoted(path: str) -> bytes:

@@ -14,6 +14,7 @@ from patchkit.report.wheels import export_fields, export_lines
     "export",
     epilog=options.examples(
         "patchkit export --target vllm --format diff --out vllm.diff",
+        "patchkit export --target sglang --format series --out mails",
         "patchkit export --target vllm --format overlay --out overlay",
         "patchkit export --target vllm --format wheel --out dist",
     ),
@@ -23,14 +24,14 @@ from patchkit.report.wheels import export_fields, export_lines
     "--format",
     required=True,
     type=click.Choice(get_args(ExportFormat)),
-    help="A unified diff, the changed files, or a whole patched wheel.",
+    help="A unified diff, one mail for each patch, the changed files, or a whole patched wheel.",
 )
 @click.option(
     "--out",
     required=True,
     type=click.Path(readable=False, allow_dash=True),
     metavar="PATH",
-    help="A file for a diff, or - for standard output; a folder for an overlay or a wheel.",
+    help="A file for a diff, and else a folder. A diff or a series takes - for standard output.",
 )
 @click.option(
     "--site-packages",
@@ -57,7 +58,7 @@ def command(
         show_json(export_fields(result, site_packages))
     elif piped and result.ok:
         click.echo(result.diff, nl=False)
-        for warning in result.checked.plan.context_warnings:
+        for warning in (*result.checked.plan.context_warnings, *result.warnings):
             show(warning_lines(warning), err=True)
     else:
         show(export_lines(result, site_packages), err=piped)

@@ -13,6 +13,7 @@ from patchkit.report.imported import import_fields, import_lines
     epilog=options.examples(
         "patchkit import fix.diff --target vllm",
         "patchkit import 00*.patch --target sglang --base 0.5.21",
+        "patchkit import debian/patches --target vllm",
         "git diff | patchkit import - --target vllm --name short-timeout",
     ),
 )
@@ -21,7 +22,7 @@ from patchkit.report.imported import import_fields, import_lines
     nargs=-1,
     required=True,
     metavar="FILE...",
-    type=click.Path(exists=True, dir_okay=False, readable=False, allow_dash=True),
+    type=click.Path(exists=True, readable=False, allow_dash=True),
 )
 @options.target
 @click.option(
@@ -41,6 +42,7 @@ from patchkit.report.imported import import_fields, import_lines
     metavar="GLOB",
     help="Leave out these files or this folder. Repeatable.",
 )
+@click.option("--reverse", is_flag=True, help="Import what undoes the diffs.")
 @options.patches
 @options.assume_version
 @options.no_checks
@@ -50,7 +52,7 @@ def command(no_checks: bool, verbose: bool, as_json: bool, **given: Any) -> None
     """Turn unified diffs into patches.
 
     Each commit, or each FILE without commits, becomes one patch. FILE may be - for standard
-    input. Either every patch is written or none is.
+    input, a quilt series, or a folder of diffs. Either every patch is written or none is.
     """
     result = import_diffs(**given, checks=not no_checks, progress=progress)
     flags = options.patches_flags(given["patches"])
