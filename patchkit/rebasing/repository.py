@@ -25,16 +25,22 @@ class Repository:
         """Commit the release, if git is installed."""
         if shutil.which("git") is None:
             return
+        self.create()
+        self.add(paths)
+        commit = self._git("commit-tree", "--no-gpg-sign", "-m", title, self._git("write-tree"))
+        self._git("update-ref", f"refs/tags/{RELEASE_TAG}", commit)
+
+    def create(self, ignored: Sequence[str] = ()) -> None:
         self._git("init", "--quiet", "--template=")
         self._git("config", "core.fileMode", "false")  # No patch changes a mode.
         (info := self._folder / ".git/info").mkdir(exist_ok=True)
         (info / "attributes").write_text("* -text -filter -ident\n")
-        ignored = ["__pycache__/", *(f"*{suffix}" for suffix in _COMPILED)]
+        ignored = ["__pycache__/", *(f"*{suffix}" for suffix in _COMPILED), *ignored]
         (info / "exclude").write_text("".join(f"{pattern}\n" for pattern in ignored))
+
+    def add(self, paths: Collection[str]) -> None:
         listed = "".join(f"{path}\0" for path in paths if not path.endswith(_COMPILED))
         self._git("update-index", "--add", "-z", "--stdin", data=os.fsencode(listed))
-        commit = self._git("commit-tree", "--no-gpg-sign", "-m", title, self._git("write-tree"))
-        self._git("update-ref", f"refs/tags/{RELEASE_TAG}", commit)
 
     def show(
         self, merged: Mapping[str, bytes | None], stages: Mapping[str, Sequence[bytes | None]]
@@ -65,6 +71,9 @@ class Repository:
         self._git("update-index", "-z", "--index-info", data=os.fsencode("".join(rows)))
 
     def _git(self, *words: str, data: bytes = b"") -> str:
+        return self.run(*words, data=data).decode().strip()
+
+    def run(self, *words: str, data: bytes = b"") -> bytes:
         # A hook or a CI job may have pointed these at the user's own repository.
         env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_DIR": ".git"}
@@ -77,4 +86,4 @@ class Repository:
             capture_output=True,
             check=True,
         )
-        return done.stdout.decode().strip()
+        return done.stdout
