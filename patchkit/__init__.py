@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from patchkit.actions.assessment import Assessment
     from patchkit.actions.candidate import ProbeSettings
     from patchkit.actions.capture import CaptureResult, capture
+    from patchkit.actions.capture_commits import CommitsResult, capture_commits
     from patchkit.actions.export import export
     from patchkit.actions.gate import gate
     from patchkit.actions.import_ import ImportResult, import_diffs
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Assessment",
     "CaptureResult",
+    "CommitsResult",
     "ImportResult",
     "InputError",
     "LockResult",
@@ -50,6 +52,7 @@ __all__ = [
     "abort_upgrade",
     "apply",
     "capture",
+    "capture_commits",
     "continue_rebase",
     "continue_upgrade",
     "drop_pin",
@@ -73,6 +76,8 @@ _ACTION_MODULES = {
     "ProbeSettings": "candidate",
     "capture": "capture",
     "CaptureResult": "capture",
+    "capture_commits": "capture_commits",
+    "CommitsResult": "capture_commits",
     "export": "export",
     "gate": "gate",
     "import_diffs": "import_",

@@ -33,3 +33,12 @@ def is_own(patch: Patch, patches: Sequence[str | Path]) -> bool:
     """Whether the patch may be rewritten: a shipped one may only where its folder was named."""
     roots = [Path(root) for root in patches if root != "shipped"] if patches else [LOCAL]
     return any(patch.folder.resolve().is_relative_to(root.resolve()) for root in roots)
+
+
+def require_own(patch: Patch, target: str, patches: Sequence[str | Path]) -> None:
+    if not is_own(patch, patches):
+        folder = folder_for(patch.name, target, patches)
+        raise InputError(
+            f"{patch.name} is one of the shipped patches, which cannot be changed",
+            f"Choose another name, or copy {patch.folder} to {folder} first.",
+        )

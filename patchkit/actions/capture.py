@@ -7,19 +7,19 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.actions.authoring import folder_for, is_own, unpatched
+from patchkit.actions.authoring import folder_for, require_own, unpatched
 from patchkit.actions.checking import as_written, check_fully
 from patchkit.actions.lock import recorded, release_of
-from patchkit.capturing.draft import Draft, draft_patch, first_difference, laid_over, plan_of
-from patchkit.capturing.layers import below_dependants, patches_in
-from patchkit.capturing.revise import Files, files_of
+from patchkit.capturing.draft import Draft, laid_over, plan_of
+from patchkit.capturing.layers import draft_among, patches_in
+from patchkit.capturing.revise import files_of
 from patchkit.capturing.seen import SeenEdits
 from patchkit.capturing.survey import changed_files
 from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import PatchState
-from patchkit.plan.selection import all_required, bound_state
+from patchkit.plan.selection import bound_state
 from patchkit.progress import Progress, silent
 from patchkit.source import MemorySource, Source, is_python
 from patchkit.spec.load import load_patch_set
@@ -104,7 +104,9 @@ def capture(
         if other is patch or seen.of(other.name) is not None:
             seen.refuse_newer_spec(other, expected, found)
     named = patch if summary is None else replace(patch, summary=summary)
-    draft = _draft(named, replace(patch_set, patches=tuple(applied)), original, found, progress)
+    draft = draft_among(
+        named, replace(patch_set, patches=tuple(applied)), original, found, progress
+    )
     text, warnings = spec_text(draft.patch) if dry_run else "", list[str]()
     with progress("Checking", None) if len(found) > _MANY_FILES else nullcontext():
         proof = as_written(draft.proof, [draft.patch])
@@ -131,29 +133,6 @@ def capture(
             *waiver_warnings(checked),
         ),
     )
-
-
-def _draft(
-    patch: Patch, applied: PatchSet, base: Source, edited: Files, progress: Progress
-) -> Draft:
-    """The patch lies on the other patches of the tree, but under those that require it."""
-    known = {p.name: p for p in (*applied.patches, patch)}
-    below = tuple(p for p in applied.patches if patch.name not in all_required(p.name, known))
-    others, names = replace(applied, patches=below), [p.name for p in below]
-    if below == applied.patches:
-        return draft_patch(patch, others, base, edited, names, progress)
-    with_them, without = (laid_over(base, applied, [*ps, patch]) for ps in (applied.patches, below))
-    draft = draft_patch(
-        patch, others, base, below_dependants(edited, with_them, without), names, progress
-    )
-    if path := first_difference(
-        plan_of(base, applied, [*applied.patches, draft.patch]), base, edited
-    ):
-        raise RefusalError(
-            f"the change to {path} only comes out right after a patch that requires {patch.name}",
-            "Capture it into that patch, or under a new name.",
-        )
-    return draft
 
 
 def _pinned(store: WheelStore, patch_set: PatchSet, tree: Tree, assumed: str | None) -> Source:
@@ -196,11 +175,8 @@ def _patch_to_write(
     name: str, folder: Path, patch_set: PatchSet, roots: Sequence[str | Path]
 ) -> Patch:
     patch = next((patch for patch in patch_set.patches if patch.name == name), None)
-    if patch and not is_own(patch, roots):
-        raise InputError(
-            f"{name} is one of the shipped patches, which cannot be changed",
-            f"Choose another name, or copy {patch.folder} to {folder} first.",
-        )
+    if patch:
+        require_own(patch, patch_set.target.name, roots)
     return patch or Patch(name=name, summary=name.replace("-", " ").capitalize(), folder=folder)
 
 

@@ -11,10 +11,12 @@ from patchkit.actions.patched_wheel import CheckedPlan, checked_plan
 from patchkit.capturing.draft import plan_of
 from patchkit.capturing.layers import patches_in
 from patchkit.capturing.seen import forget_captures
+from patchkit.diffs.commits import commits_of
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
 from patchkit.progress import Progress, silent
+from patchkit.rebasing.branch import PatchBranch
 from patchkit.source import sha256
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import Pin, find_pin
@@ -34,6 +36,8 @@ class VendorResult(Struct, frozen=True, kw_only=True):
     checked: CheckedPlan | None  # None where no patch was to be applied
     uncaptured: tuple[str, ...] = ()  # the edited files that stopped the command
     written: int = 0
+    commits: int | None = None  # on top of the release, if the folder is a repository
+    is_rebuilt: bool = False  # whether those were made anew
 
     @property
     def ok(self) -> bool:
@@ -47,6 +51,7 @@ def vendor(
     patches: Sequence[str | Path] = (),
     pin: str | None = None,
     pristine: bool = False,
+    git: bool = False,
     only: Sequence[str] = (),
     skip: Sequence[str] = (),
     checks: bool = True,
@@ -56,7 +61,7 @@ def vendor(
         raise InputError("--pristine applies no patch, so it takes neither --only nor --skip")
     patch_set = load_patch_set(target, patches)
     chosen = find_pin(patch_set, pin)
-    store = WheelStore(progress)
+    branch, store = PatchBranch(tree, patch_set.target) if git else None, WheelStore(progress)
     wheel = store.pinned(chosen)
     checked = None
     if not pristine and (patch_set.patches or only or skip):
@@ -65,21 +70,44 @@ def vendor(
     result = partial(VendorResult, patch_set=patch_set, pin=chosen, tree=tree, checked=checked)
     if checked and not checked.ok:
         return result()
-    overlay: Overlay = patched_overlay(wheel, checked.plan, patch_set.target) if checked else {}
+    overlay: Overlay = {}
+    commits = commits_of(checked.plan, wheel) if checked and git else []
+    if checked:  # A receipt would be wrong after the first `git checkout`.
+        planned = checked.plan
+        overlay = (
+            planned.patched_files if git else patched_overlay(wheel, planned, patch_set.target)
+        )
     with locked(cache_root() / "locks" / sha256(bytes(tree.resolve()))):
         folder = VendoredFolder(tree, patch_set.target)
-        states = partial(_reproducible, patch_set, store, tree)
+        states = partial(_reproducible, patch_set, store, tree, _committed(branch, store))
         if edits := folder.edits(chosen, digests(wheel, overlay), states):
             return result(uncaptured=tuple(edits))
         forget_captures(tree, patch_set.target)
-        return result(written=folder.fill(chosen, wheel, overlay, progress))
+        written = folder.fill(chosen, wheel, overlay, progress)
+        if branch is None:
+            return result(written=written)
+        if branch.note is None:
+            branch.create(chosen)
+        is_rebuilt = branch.rebuild(chosen, wheel, commits)
+        return result(written=written, commits=len(commits), is_rebuilt=is_rebuilt)
+
+
+def _committed(branch: PatchBranch | None, store: WheelStore) -> Digests:
+    """What the repository holds. It is refused if making it anew would lose anything."""
+    if branch is None or branch.note is None or not branch.note.head:
+        return {}
+    branch.refuse_unfinished()
+    branch.refuse_uncaptured(branch.note)
+    files = branch.patched_files(branch.note)
+    return {**digests(store.pinned(branch.note.pin), {}), **hashes(files)}
 
 
 def _reproducible(
-    patch_set: PatchSet, store: WheelStore, tree: Path, pin: Pin
+    patch_set: PatchSet, store: WheelStore, tree: Path, committed: Digests, pin: Pin
 ) -> Iterator[Digests]:
-    """What `revert` leaves in the folder, what the specs give, what `apply` has left, and what
-    those patches give that were captured from it."""
+    """What git has, what `revert` leaves in the folder, what the specs give, what `apply` has left,
+    and what those patches give that were captured from it."""
+    yield committed
     wheel = store.pinned(pin)
     yield digests(wheel, {})
     if (planned := plan(patch_set, wheel, None, Selection(skip_parked=True))).ok:

@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
+from patchkit.capturing.draft import Draft, draft_patch, first_difference, laid_over, plan_of
 from patchkit.capturing.revise import Files
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Workspace
@@ -12,8 +15,9 @@ from patchkit.placement.excerpt import Excerpt
 from patchkit.plan.receipt import Receipt
 from patchkit.plan.selection import all_required
 from patchkit.plan.unwind import live_receipt, unwind
+from patchkit.progress import Progress
 from patchkit.source import Source, is_python
-from patchkit.spec.model import Patch
+from patchkit.spec.model import Patch, PatchSet
 
 
 def patches_in(
@@ -43,7 +47,30 @@ def patches_in(
     return [patch for name, patch in by_name.items() if name in found or name in required]
 
 
-def below_dependants(edited: Files, with_them: Source, without: Source) -> Files:
+def draft_among(
+    patch: Patch, applied: PatchSet, base: Source, edited: Files, progress: Progress
+) -> Draft:
+    """The patch lies on the other patches of the tree, but under those that require it."""
+    known = {p.name: p for p in (*applied.patches, patch)}
+    below = tuple(p for p in applied.patches if patch.name not in all_required(p.name, known))
+    others, names = replace(applied, patches=below), [p.name for p in below]
+    if below == applied.patches:
+        return draft_patch(patch, others, base, edited, names, progress)
+    with_them, without = (laid_over(base, applied, [*ps, patch]) for ps in (applied.patches, below))
+    draft = draft_patch(
+        patch, others, base, _below_dependants(edited, with_them, without), names, progress
+    )
+    if path := first_difference(
+        plan_of(base, applied, [*applied.patches, draft.patch]), base, edited
+    ):
+        raise RefusalError(
+            f"the change to {path} only comes out right after a patch that requires {patch.name}",
+            "Capture it into that patch, or under a new name.",
+        )
+    return draft
+
+
+def _below_dependants(edited: Files, with_them: Source, without: Source) -> Files:
     """The edited files as they would be without the patches that lie on top."""
     result = dict(edited)
     for path, data in edited.items():

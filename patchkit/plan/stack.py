@@ -106,7 +106,7 @@ class Stack:
                 self.workspace.keep(attempt)
                 for step, splice in attempt.splices:
                     self._claim(step, splice, patch.name)
-                marked = attempt.is_pending and not any(map(_is_import, attempt.steps))
+                marked = attempt.is_pending and not any(map(is_import, attempt.steps))
                 for path in {step.file for step in steps_of(edit)}:
                     self._standing.setdefault(path, []).append(_Standing(patch.name, edit, marked))
             attempts.append(attempt)
@@ -173,7 +173,7 @@ class Stack:
         regions = self._regions[step.file] = _moved(self._regions.get(step.file, []), splice)
         if isinstance(step, WholeFile):
             regions[:] = [_Region(-1, sys.maxsize, patch)]
-        elif not _is_import(step):  # An import statement belongs to every patch that needs it.
+        elif not is_import(step):  # An import statement belongs to every patch that needs it.
             end = splice.start + len(splice.text)
             # A newline in front may end a row of upstream's that had none.
             start = end - len(splice.text.lstrip("\n"))
@@ -218,7 +218,7 @@ def _is_lost(standing: _Standing, workspace: Workspace) -> bool:
     return attempt.conflict.cause not in (Cause.AMBIGUOUS, Cause.DUPLICATE)
 
 
-def _is_import(step: Step) -> bool:
+def is_import(step: Step) -> bool:
     return isinstance(step, Add | Remove) and step.code.lstrip().startswith(("import ", "from "))
 
 

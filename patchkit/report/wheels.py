@@ -81,8 +81,16 @@ def vendor_lines(result: VendorResult, flags: Sequence[str]) -> list[str]:
     verdict = prose(f"The tree is the wheel, {state}.", good("Nothing to do. "))
     if result.written:
         verdict = prose(f"Wrote {count(result.written, 'file')}, {state}.", good("Vendored. "))
+    advice = "Edit it, and turn the edits into a patch."
+    if result.commits is not None:
+        advice = "Change the commits with git, and write them back as patches."
+        stack = (
+            f"The repository has {count(result.commits, 'commit')} on top of the tag `upstream`."
+        )
+        is_new = result.written or result.is_rebuilt
+        verdict = prose(stack, good("Vendored. " if is_new else "Nothing to do. "))
     if following := _after_vendor(result, flags):
-        verdict += [*prose("Edit it, and turn the edits into a patch."), *next_lines(following)]
+        verdict += [*prose(advice), *next_lines(following)]
     return spaced(top, *_outcome(result.checked, verdict))
 
 
@@ -92,6 +100,7 @@ def vendor_fields(result: VendorResult, flags: Sequence[str]) -> Fields:
         "tree": result.tree.absolute(),
         "pristine": result.checked is None,
         "files_written": result.written,
+        "commits": result.commits,
         "uncaptured": result.uncaptured,
         "next": _after_vendor(result, flags),
     }
@@ -163,8 +172,11 @@ def _after_pin(result: PinResult, flags: Sequence[str]) -> list[str]:
 
 
 def _after_vendor(result: VendorResult, flags: Sequence[str]) -> list[str]:
-    words = ["capture", "NAME", "--target", result.pin.target, "--tree", result.tree, *flags]
-    return [command_line(*words)] if result.uncaptured or not result.patch_set.patches else []
+    words = ["--target", result.pin.target, "--tree", result.tree, *flags]
+    if result.commits is not None:
+        return [command_line("capture", "--git", *words)]
+    is_due = result.uncaptured or not result.patch_set.patches
+    return [command_line("capture", "NAME", *words)] if is_due else []
 
 
 def _outcome(checked: CheckedPlan | None, verdict: list[str]) -> list[list[str]]:

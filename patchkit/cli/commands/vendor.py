@@ -13,6 +13,7 @@ from patchkit.report.wheels import vendor_fields, vendor_lines
     "vendor",
     epilog=options.examples(
         "patchkit vendor --target vllm --tree vendor",
+        "patchkit vendor --target vllm --tree work --git",
         "patchkit vendor --target sglang --tree work --pin 0.5.21 --pristine",
     ),
 )
@@ -26,6 +27,9 @@ from patchkit.report.wheels import vendor_fields, vendor_lines
 )
 @options.pin
 @click.option("--pristine", is_flag=True, help="Apply no patches.")
+@click.option(
+    "--git", is_flag=True, help="Make the folder a repository, with one commit for each patch."
+)
 @options.patches
 @options.only
 @options.skip
