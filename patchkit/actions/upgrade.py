@@ -62,7 +62,9 @@ def continue_upgrade(
 ) -> UpgradeResult:
     """Take the work tree's changes into the patches, and go on. `into` holds `PATCH[:FILE]`."""
     tree = _under_way(target, patches)
-    state = tree.state()
+    if (state := tree.state()).importing:
+        hint = f"Run `patchkit import --continue --target {tree.folder.name}`."
+        raise InputError(f"the work tree {tree.folder} is that of an import", hint)
     state = state if keep_pin is None else replace(state, keep_pin=keep_pin)
     run = UpgradeRun(tree.folder.name, state, tree, progress)
     return run.finish(Choices(theirs, park or {}, into), checks, probes, dry_run)

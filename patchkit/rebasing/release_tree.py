@@ -50,6 +50,7 @@ class UpgradeState(Struct, frozen=True, kw_only=True):
     parked: dict[str, str] = {}  # the reason for each patch
     in_trouble: frozenset[str] = frozenset()  # the patches with a conflict or a failure
     has_work: bool = False  # a person's, which starting afresh would lose
+    importing: str = ""  # the job of `import --merge`, if the work tree is that command's
 
 
 class ReleaseTree:
