@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from patchkit.actions.capture_commits import CommitsResult, capture_commits
     from patchkit.actions.export import export
     from patchkit.actions.gate import gate
-    from patchkit.actions.import_ import ImportResult, import_diffs
+    from patchkit.actions.import_ import abort_import, continue_import, import_diffs
+    from patchkit.actions.import_result import ImportResult
     from patchkit.actions.lock import LockResult, lock
     from patchkit.actions.pin import drop_pin, pin
     from patchkit.actions.rebase import abort_rebase, continue_rebase, rebase
@@ -48,11 +49,13 @@ __all__ = [
     "TreeRefusalError",
     "TreeResult",
     "UpgradeResult",
+    "abort_import",
     "abort_rebase",
     "abort_upgrade",
     "apply",
     "capture",
     "capture_commits",
+    "continue_import",
     "continue_rebase",
     "continue_upgrade",
     "drop_pin",
@@ -81,7 +84,9 @@ _ACTION_MODULES = {
     "export": "export",
     "gate": "gate",
     "import_diffs": "import_",
-    "ImportResult": "import_",
+    "continue_import": "import_",
+    "abort_import": "import_",
+    "ImportResult": "import_result",
     "lock": "lock",
     "LockResult": "lock",
     "pin": "pin",

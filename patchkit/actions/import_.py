@@ -1,77 +1,36 @@
 """Turn unified diffs into patches: one for each commit, or for each file that has no commits."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, unpatched
 from patchkit.actions.checking import as_written, check_fully
+from patchkit.actions.import_result import DiffState, ImportedDiff, ImportResult
 from patchkit.actions.lock import recorded, release_of
-from patchkit.capturing.draft import Draft, draft_patch
-from patchkit.checks.result import CheckResult, waiver_warnings
-from patchkit.checks.static import Finding
-from patchkit.diffs.bases import Bases
+from patchkit.actions.rebase import anchored, anchored_roots
+from patchkit.capturing.draft import draft_patch
+from patchkit.capturing.revise import Files
+from patchkit.checks.result import waiver_warnings
+from patchkit.diffs.bases import Bases, PatchNames
 from patchkit.diffs.fitting import undoes
+from patchkit.diffs.merged import MergedDiff
 from patchkit.diffs.naming import names_for, summary_for
-from patchkit.diffs.notes import Misfit, Note
+from patchkit.diffs.notes import Misfit, Remedy
 from patchkit.diffs.placing import Placed, place
 from patchkit.diffs.saved import read_saved
 from patchkit.errors import InputError
 from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
 from patchkit.progress import Progress, silent
-from patchkit.spec.load import load_patch_set, writable_root
+from patchkit.rebasing.import_tree import ImportJob, ImportTree, Stop, digest_of
+from patchkit.spec.load import load_patch_set, normalise_target, writable_root
 from patchkit.spec.model import Patch
 from patchkit.spec.write import check_name, write_patches
 from patchkit.tree.layout import package_path
 from patchkit.wheels.store import WheelStore
-
-
-class DiffState(StrEnum):
-    IMPORTED = "imported"
-    FITS = "fits"  # but another diff was refused, so nothing was written
-    PRESENT = "present"  # the base, with the patches that the diff stands on, has every change
-    LEFT_OUT = "left-out"  # it changes nothing that a patch can hold
-    REFUSED = "refused"
-
-
-class ImportedDiff(Struct, frozen=True, kw_only=True):
-    origin: str
-    name: str
-    summary: str
-    state: DiffState
-    draft: Draft | None = None
-    misfits: tuple[Misfit, ...] = ()
-    present: tuple[Note, ...] = ()
-    left_out: tuple[Note, ...] = ()
-    warnings: tuple[Note, ...] = ()
-
-
-class ImportResult(Struct, frozen=True, kw_only=True):
-    target: str
-    version: str | None  # of the base
-    root: Path  # the folder of patches that is written to
-    diffs: tuple[ImportedDiff, ...]
-    checks: CheckResult = CheckResult()
-    hides_shipped: bool = False  # the shipped patches were the default, and now `root` is
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.checks.failures
-
-    @property
-    def ok(self) -> bool:
-        """Whether every change is now in a patch, in the base, or listed as left out."""
-        states = {diff.state for diff in self.diffs}
-        return DiffState.REFUSED not in states and states != {DiffState.LEFT_OUT}
-
-    @property
-    def patches(self) -> list[Patch]:
-        return [diff.draft.patch for diff in self.diffs if diff.draft]
+from patchkit.wheels.wheel import LocalWheel, Wheel
 
 
 def import_diffs(
@@ -84,104 +43,227 @@ def import_diffs(
     name: str | None = None,
     exclude: Sequence[str] = (),
     reverse: bool = False,
+    merge: bool = False,
     assume_version: str | None = None,
     checks: bool = True,
     progress: Progress = silent,
 ) -> ImportResult:
-    """Writes every patch or none. Each of `files` is a diff, "-", a series or a folder."""
-    if name is not None:
-        check_name(name)
-    saved = read_saved(files, reverse)
-    root, patch_set = (
-        writable_root(target, patches),
-        load_patch_set(target, patches, missing_ok=True),
+    """Writes every patch or none. Each of `files` is a diff, "-", a series or a folder.
+
+    With `merge`, stale hunks are merged, and those that cannot be are left in a work tree.
+    """
+    job = ImportJob(
+        saved=read_saved(files, reverse),
+        file=file,
+        name=name,
+        exclude=tuple(exclude),
+        assume_version=assume_version,
+        merge=merge,
     )
-    store = WheelStore(progress)
-    source = unpatched(opened := store.open(patch_set, base))
-    hides_shipped = root not in patch_set.roots and bool(patch_set.patches)
-    if hides_shipped:
-        patch_set = replace(patch_set, patches=())
-    diffs = place(saved.inputs, package_path(patch_set.target), source.paths(), file, exclude)
-    blanks = [
-        replace(placed.diff.message, summary=summary_for(placed)).onto(
-            Patch(name=chosen, folder=folder_for(chosen, target, patches))
+    return _ImportRun(target, job, base, patches, progress).finish(checks)
+
+
+def continue_import(
+    target: str,
+    *,
+    patches: Sequence[str | Path] = (),
+    name: str | None = None,
+    exclude: Sequence[str] = (),
+    checks: bool = True,
+    progress: Progress = silent,
+) -> ImportResult:
+    """Take the work tree for the result of the diff that had conflicts, and go on."""
+    job = _tree(target, patches).job()
+    job = replace(job, name=name or job.name, exclude=(*job.exclude, *exclude))
+    return _ImportRun(target, job, job.base, job.patches, progress).finish(checks)
+
+
+def abort_import(target: str, *, patches: Sequence[str | Path] = ()) -> Path:
+    """Remove the work tree. No patch was written."""
+    tree = _tree(target, patches)
+    tree.require_import()
+    tree.remove()
+    return tree.folder
+
+
+def _tree(target: str, patches: Sequence[str | Path]) -> ImportTree:
+    return ImportTree(writable_root(target, patches), normalise_target(target))
+
+
+class _ImportRun:
+    def __init__(
+        self,
+        target: str,
+        job: ImportJob,
+        base: str | Path | None,
+        patches: Sequence[str | Path],
+        progress: Progress,
+    ) -> None:
+        if job.name is not None:
+            check_name(job.name)
+        self._tree, self._roots, self._progress = _tree(target, patches), patches, progress
+        patch_set, self._store = (
+            load_patch_set(target, patches, missing_ok=True),
+            WheelStore(progress),
         )
-        for placed, chosen in zip(diffs, names_for(diffs, name), strict=True)
-    ]
-    version = assume_version or source.version
-    stacks, pairs = Bases(patch_set, source, version), zip(diffs, blanks, strict=True)
-    outcomes = tuple(_import(placed, blank, stacks, progress) for placed, blank in pairs)
-    result = ImportResult(
-        target=patch_set.target.name,
-        version=version,
-        root=root,
-        diffs=outcomes,
-        warnings=tuple(saved.warnings),
-    )
-    if not result.ok and _is_merged(diffs, stacks):
-        return replace(result, diffs=tuple(map(_as_present, outcomes)))
-    if not result.ok:
-        return replace(result, diffs=tuple(map(_as_unwritten, outcomes)))
-    if not result.patches:
+        self._opened = self._store.open(patch_set, base)
+        self._hides_shipped = self._tree.root not in patch_set.roots and bool(patch_set.patches)
+        if self._hides_shipped:
+            patch_set = replace(patch_set, patches=())
+        self._source, self._target = unpatched(self._opened), patch_set.target
+        self._version = job.assume_version or self._source.version
+        self._bases = Bases(patch_set, self._source, self._version)
+        self._job = self._tree.resolved(job, self._wheel()) if job.resolutions else job
+        self._stop: Stop | None = None
+
+    def finish(self, checks: bool) -> ImportResult:
+        job, package = self._job, package_path(self._target)
+        diffs = place(job.saved.inputs, package, self._source.paths(), job.file, job.exclude)
+        blanks = list(map(self._blank, diffs, names_for(diffs, job.name)))
+        outcomes = tuple(map(self._import, range(len(diffs)), diffs, blanks))
+        result = ImportResult(
+            target=self._target.name,
+            version=self._version,
+            root=self._tree.root,
+            diffs=outcomes,
+            warnings=tuple(job.saved.warnings),
+        )
+        is_exact = result.ok and not any(outcome.merged for outcome in outcomes)
+        if not is_exact and not job.resolutions and _is_upstream(diffs, self._bases):
+            return replace(result, diffs=tuple(map(_as_present, outcomes)))
+        if result.ok:
+            return self._written(result, checks)
+        result = replace(result, diffs=tuple(map(_as_unwritten, outcomes)))
+        is_resolvable = all(misfit.remedy for each in outcomes for misfit in each.misfits)
+        return self._offered(result, self._stop) if self._stop and is_resolvable else result
+
+    def _blank(self, placed: Placed, name: str) -> Patch:
+        patch = Patch(name=name, folder=folder_for(name, self._target.name, self._roots))
+        return replace(placed.diff.message, summary=summary_for(placed)).onto(patch)
+
+    def _import(self, index: int, placed: Placed, blank: Patch) -> ImportedDiff:
+        outcome = ImportedDiff(
+            origin=placed.diff.origin,
+            name=blank.name,
+            summary=blank.summary,
+            state=DiffState.REFUSED,
+            misfits=tuple(placed.refused),
+            left_out=tuple(placed.left_out),
+            warnings=tuple(placed.warnings),
+        )
+        if self._stop:
+            return outcome if placed.refused else replace(outcome, state=DiffState.WAITING)
+        stack, fit = self._bases.fit(placed.files)
+        merge = MergedDiff(placed.files, fit, self._bases.under(stack))
+        resolved = self._resolution(index, stack)
+        accepted = {Remedy.MERGE} if self._job.merge else set()
+        accepted |= {Remedy.RESOLVE} if resolved is not None else set()
+        misfits = [*placed.refused, *(m for m in merge.misfits if m.remedy not in accepted)]
+        outcome = replace(
+            outcome,
+            misfits=tuple(sorted(misfits, key=lambda misfit: misfit.row)),
+            merged=tuple(misfit for misfit in merge.misfits if misfit.remedy in accepted),
+            present=tuple(fit.present),
+            warnings=(*placed.warnings, *fit.warnings),
+        )
+        if misfits and self._job.merge:
+            below = self._bases.files_of(stack)
+            self._stop = Stop(
+                index=index,
+                name=blank.name,
+                below=below,
+                merged=merge.changed,
+                clashes=merge.clashes,
+            )
+        if misfits:
+            return outcome
+        changed = merge.changed if resolved is None else resolved
+        if not changed:
+            return replace(outcome, state=DiffState.PRESENT if placed.files else DiffState.LEFT_OUT)
+        return self._drafted(outcome, placed, blank, stack, changed)
+
+    def _resolution(self, index: int, stack: PatchNames) -> Files | None:
+        """What a person made of the diff, on top of the patches that it stands on."""
+        if (resolution := self._job.resolutions.get(index)) is None:
+            return None
+        below, source = self._bases.files_of(stack), self._bases.under(stack)
+        if digest_of(below) != resolution.below:
+            raise InputError(
+                "the patches that the diff stands on have changed since its conflicts were shown",
+                f"Undo that; or copy your work out of {self._tree.folder}, and use --abort.",
+            )
+        files = {path: self._source.read(path) for path in below} | resolution.files
+        return {path: data for path, data in files.items() if data != source.read(path)}
+
+    def _drafted(
+        self, outcome: ImportedDiff, placed: Placed, blank: Patch, stack: PatchNames, changed: Files
+    ) -> ImportedDiff:
+        bases = self._bases
+        if (
+            any(patch.name == blank.name for patch in bases.patch_set.patches)
+            or blank.folder.exists()
+        ):
+            message = f"the name {blank.name} is taken, so {placed.diff.origin} was not imported"
+            raise InputError(message, "Give another with --name. No patch is ever overwritten.")
+        draft = draft_patch(blank, bases.patch_set, bases.base, changed, stack, self._progress)
+        if clash := bases.clash(draft.patch, stack):
+            path = clash.places[0].file if clash.places else placed.files[0].new
+            row = next((part for part in placed.files if part.new == path), placed.files[0]).row
+            message = f"The diff fits the base, but not beside the other patches: {clash.message}"
+            return replace(outcome, misfits=(Misfit(row=row, path=path, message=message),))
+        bases.add(draft.patch, stack, changed)
+        return replace(outcome, state=DiffState.IMPORTED, draft=draft)
+
+    def _written(self, result: ImportResult, checks: bool) -> ImportResult:
+        patch_set, assumed, locked = self._bases.patch_set, self._job.assume_version, list[Patch]()
+        if result.patches:
+            selection = Selection(skip_parked=True, assume_version=assumed)
+            if (planned := plan(patch_set, self._source, selection=selection)).ok:
+                planned = as_written(planned, result.patches)
+                checked = check_fully(planned, self._source, self._target, checks=checks)
+                result = replace(result, checks=checked)
+            written_for = release_of(self._opened, patch_set, assumed, trusted=True)
+            locked, warnings = recorded(patch_set, result.patches, self._store, [written_for])
+            warnings = [*result.warnings, *warnings, *waiver_warnings(result.checks)]
+            result = replace(result, warnings=tuple(warnings), hides_shipped=self._hides_shipped)
+        is_resumed = bool(self._job.resolutions)
+        write_patches(locked, {self._tree.root: self._tree.ending()} if is_resumed else {})
+        if is_resumed:
+            self._tree.remove()
         return result
-    planned = plan(
-        stacks.patch_set,
-        source,
-        selection=Selection(skip_parked=True, assume_version=assume_version),
-    )
-    if planned.ok:
-        planned = as_written(planned, result.patches)
-        result = replace(
-            result, checks=check_fully(planned, source, patch_set.target, checks=checks)
+
+    def _offered(self, result: ImportResult, stop: Stop) -> ImportResult:
+        wheel = self._wheel()
+        base = anchored(wheel.file()) if isinstance(wheel, LocalWheel) else wheel.version
+        job = replace(self._job, base=base, patches=anchored_roots(self._roots))
+        markers, warnings = self._tree.offer(job, stop, wheel, self._progress)
+        return replace(
+            result,
+            work_tree=self._tree.folder,
+            markers=tuple(markers),
+            warnings=(*result.warnings, *warnings),
         )
-    written_for = release_of(opened, stacks.patch_set, assume_version, trusted=True)
-    locked, warnings = recorded(stacks.patch_set, result.patches, store, [written_for])
-    write_patches(locked)
-    warnings += waiver_warnings(result.checks)
-    return replace(result, warnings=(*saved.warnings, *warnings), hides_shipped=hides_shipped)
+
+    def _wheel(self) -> Wheel:
+        if not isinstance(self._opened, Wheel):
+            raise InputError(
+                "there are conflicts to resolve, and a work tree cannot be made from a folder",
+                "Give --base a version or a wheel. Without --merge, the conflicts are shown.",
+            )
+        return self._opened
 
 
-def _import(placed: Placed, blank: Patch, stacks: Bases, progress: Progress) -> ImportedDiff:
-    stack, fit = stacks.fit(placed.files)
-    outcome = ImportedDiff(
-        origin=placed.diff.origin,
-        name=blank.name,
-        summary=blank.summary,
-        state=DiffState.REFUSED,
-        misfits=tuple(sorted([*placed.refused, *fit.misfits], key=lambda misfit: misfit.row)),
-        present=tuple(fit.present),
-        left_out=tuple(placed.left_out),
-        warnings=(*placed.warnings, *fit.warnings),
-    )
-    if outcome.misfits:
-        return outcome
-    if not fit.changed:
-        return replace(outcome, state=DiffState.PRESENT if placed.files else DiffState.LEFT_OUT)
-    taken = {patch.name for patch in stacks.patch_set.patches}
-    if blank.name in taken or blank.folder.exists():
-        message = f"the name {blank.name} is taken, so {placed.diff.origin} was not imported"
-        raise InputError(message, "Give another with --name. No patch is ever overwritten.")
-    draft = draft_patch(blank, stacks.patch_set, stacks.base, fit.changed, stack, progress)
-    if clash := stacks.clash(draft.patch, stack):
-        path = clash.places[0].file if clash.places else placed.files[0].new
-        row = next((part for part in placed.files if part.new == path), placed.files[0]).row
-        message = f"The diff fits the base, but not beside the other patches: {clash.message}"
-        return replace(outcome, misfits=(Misfit(row=row, path=path, message=message),))
-    stacks.add(draft.patch, stack, fit)
-    return replace(outcome, state=DiffState.IMPORTED, draft=draft)
-
-
-def _is_merged(diffs: Sequence[Placed], stacks: Bases) -> bool:
+def _is_upstream(diffs: Sequence[Placed], bases: Bases) -> bool:
     """A later commit may rewrite an earlier one's lines, which on its own then looks lost."""
     files = [part for placed in diffs for part in placed.files]
     is_series = len(files) > 1 and not any(placed.refused for placed in diffs)
-    return is_series and undoes(files, stacks.base)
+    return is_series and undoes(files, bases.base)
 
 
 def _as_present(diff: ImportedDiff) -> ImportedDiff:
     if diff.state is DiffState.LEFT_OUT:
         return diff
-    return replace(diff, state=DiffState.PRESENT, draft=None, misfits=())
+    return replace(diff, state=DiffState.PRESENT, draft=None, misfits=(), merged=())
 
 
 def _as_unwritten(diff: ImportedDiff) -> ImportedDiff:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from patchkit.capturing.draft import plan_of
-from patchkit.capturing.revise import files_of
+from patchkit.capturing.revise import Files, files_of
 from patchkit.diffs.fitting import AppliedDiff
 from patchkit.diffs.model import FileDiff
 from patchkit.edits.result import Conflict
@@ -46,10 +46,21 @@ class Bases:
         results = self._plan(together, patch).patches
         return next((e.conflict for result in results for e in result.edits if e.conflict), None)
 
-    def add(self, patch: Patch, stack: PatchNames, fit: AppliedDiff) -> None:
+    def add(self, patch: Patch, stack: PatchNames, changed: Files) -> None:
         self.patch_set = replace(self.patch_set, patches=(*self.patch_set.patches, patch))
         self._imported |= {patch.name}
-        self._sources[stack | {patch.name}] = MemorySource(fit.changed, self._sources[stack])
+        self._sources[stack | {patch.name}] = MemorySource(changed, self._sources[stack])
+
+    def under(self, stack: PatchNames) -> Source:
+        """The base with a stack that `fit` has returned."""
+        source = self._source(stack)
+        assert source is not None
+        return source
+
+    def files_of(self, stack: PatchNames) -> Files:
+        """Those that the stack edits, as it leaves them."""
+        edits = [edit for p in self.patch_set.patches if p.name in stack for edit in p.edits]
+        return {path: self.under(stack).read(path) for path in sorted(files_of(edits))}
 
     def _candidates(self, paths: Collection[str]) -> Iterator[PatchNames]:
         yield self._completed(*self._imported)  # as `git apply` takes them, one after the other

@@ -1,8 +1,9 @@
 """Applying a diff, whose paths are the target's, to a source in memory."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.diffs.image import Anchors, Image
@@ -14,6 +15,19 @@ from patchkit.source import MemorySource, Source
 _MOST_MISFITS = 50  # in one file; past that, it is plainly another file
 
 
+class Unfit(Struct, frozen=True):
+    """A file with the hunks that fit, and the indexes of those that do not."""
+
+    original: bytes
+    lines: list[bytes]
+    placed: dict[int, range]  # the rows of each hunk that fits
+    hunks: list[int]
+
+    @property
+    def is_in_order(self) -> bool:
+        return all(a.stop <= b.start for a, b in pairwise(self.placed.values()))
+
+
 class AppliedDiff:
     """The result of a diff. Where there are misfits, `changed` is not to be used."""
 
@@ -21,6 +35,7 @@ class AppliedDiff:
         self.misfits: list[Misfit] = []
         self.present: list[Note] = []  # the parts that the source has already
         self.warnings: list[Note] = []
+        self.unfit: dict[str, Unfit] = {}
         self._source = source
         self._written: dict[str, bytes | None] = {}
         self._edited: set[str] = set()
@@ -107,28 +122,33 @@ class AppliedDiff:
                 self.misfits.append(Misfit(row=file.row, path=file.new, message=message))
 
     def _patched(self, file: FileDiff, data: bytes) -> bytes:
-        image, known = Image(data), len(self.misfits)
+        image = Image(data)
         is_whole_file = [hunk.old_start for hunk in file.hunks] == [0] and not self._is_bare
         is_anchored = is_whole_file or any(hunk.has_context for hunk in file.hunks)
         if data and not is_anchored and not all(hunk.old for hunk in file.hunks):
             message = "the diff has no context, so new lines are placed by their numbers alone"
             self.warnings.append(Note(file.new, message))
-        for number, hunk in enumerate(file.hunks, 1):
-            name = f"hunk {number} of {len(file.hunks)}"
+        placed, unfit, drift = dict[int, range](), list[int](), 0
+        for index, hunk in enumerate(file.hunks):
+            name = f"hunk {index + 1} of {len(file.hunks)}"
             anchors = Anchors()
             if is_anchored:
                 anchors = Anchors(hunk.old_start == 0, not hunk.lines[-1].startswith(b" "))
             start = image.find(hunk.old, hunk.new_start, anchors)
             if start is None and _is_present(hunk, image, anchors):
                 self.present.append(Note(file.new, name))
-            elif start is None:
-                self.misfits.append(_misfit(file, name, hunk, Image(data), image))
-                if len(self.misfits) - known == _MOST_MISFITS:
-                    break
+            elif start is None or (anchors == Anchors() and _is_guess(hunk, image, start, drift)):
+                self.misfits.append(_misfit(file, name, hunk, Image(data), image, anchors))
+                unfit.append(index)
+                if len(unfit) == _MOST_MISFITS:
+                    return data
             else:
                 if doubt := _doubt(hunk, image, start):
                     self.warnings.append(Note(file.new, f"{name} {doubt}"))
                 image.apply(hunk, start)
+                placed[index], drift = range(start, start + len(hunk.new)), start - hunk.new_start
+        if unfit:
+            self.unfit[file.new] = Unfit(data, image.lines, placed, unfit)
         return b"".join(image.lines)
 
 
@@ -150,20 +170,30 @@ def _is_present(hunk: Hunk, image: Image, anchors: Anchors) -> bool:
     return start == hunk.new_start or is_unique
 
 
+def _is_guess(hunk: Hunk, image: Image, start: int, drift: int) -> bool:
+    """Whether it fits in several places, and neither its number nor the hunk above says which."""
+    return start - hunk.new_start not in (0, drift) and image.count(hunk.old) > 1
+
+
 def _doubt(hunk: Hunk, image: Image, start: int) -> str:
     """Why a hunk that fits may not do what its author meant."""
     old, new, meant = hunk.old, hunk.new, hunk.new_start
     if start != meant and old and image.count(old) > 1:
-        return f"fits in several places; it went to the nearest, at line {start + 1}"
+        return f"fits in several places; it went to line {start + 1}"
     is_done = image.lines[meant : meant + len(new)] == new
     if (start != meant or len(new) > len(old)) and new and is_done:
         return f"went to line {start + 1}, although its result stands at line {meant + 1} already"
     return ""
 
 
-def _misfit(file: FileDiff, name: str, hunk: Hunk, original: Image, image: Image) -> Misfit:
+def _misfit(
+    file: FileDiff, name: str, hunk: Hunk, original: Image, image: Image, anchors: Anchors
+) -> Misfit:
     old, nearest = hunk.old, None
-    if (start := image.find(old, hunk.new_start, Anchors())) is not None:
+    if (start := image.find(old, hunk.new_start, anchors)) is not None:
+        cause = f"its lines stand in several places, the nearest at line {start + 1}, and not "
+        cause += "where its @@ line says"
+    elif (start := image.find(old, hunk.new_start, Anchors())) is not None:
         end = "start" if hunk.old_start == 0 and start else "end"
         cause = f"its lines are in the file, but not at its {end}, where the hunk puts them"
     elif original.find(old, hunk.old_start, Anchors()) is not None:

@@ -26,13 +26,13 @@ class Image:
     def __init__(self, data: bytes) -> None:
         self.lines = split_lines(data)
         self._known: dict[bytes, str] = {}
-        self._codes = {loose: self._encode(self.lines, loose) for loose in (False, True)}
+        self._codes = {is_loose: self._encode(self.lines, is_loose) for is_loose in (False, True)}
 
     def find(self, wanted: Sequence[bytes], near: int, anchors: Anchors) -> int | None:
         """The nearest match; below wins a tie. Only if there is no exact one may blanks and
         carriage returns at the ends of lines differ, since saving a diff often changes those."""
-        for loose, codes in self._codes.items():
-            pattern, last = self._encode(wanted, loose), len(codes) - len(wanted)
+        for is_loose, codes in self._codes.items():
+            pattern, last = self._encode(wanted, is_loose), len(codes) - len(wanted)
             start = 0 if anchors.top else last if anchors.bottom else min(near, len(codes))
             if codes[start : start + len(pattern)] == pattern:
                 if not anchors.bottom or start == last:
@@ -49,7 +49,11 @@ class Image:
         return None
 
     def count(self, wanted: Sequence[bytes]) -> int:
-        return "".join(self._codes[True]).count("".join(self._encode(wanted, True)))
+        """Copies that overlap count too."""
+        pattern = "".join(self._encode(wanted, True))
+        text = "".join(self._codes[True])
+        first = text.find(pattern)
+        return 0 if first < 0 else 1 + text.count(pattern, first + 1)
 
     def apply(self, hunk: Hunk, start: int) -> None:
         """Put the hunk in at `start`. Context keeps the file's bytes, and new lines take its line
@@ -84,10 +88,14 @@ class Image:
                     votes[max(row - index, 0)] += 1 / len(copies)
         return max(votes, key=lambda start: (votes[start], -abs(start - near)), default=None)
 
-    def _encode(self, lines: Sequence[bytes], loose: bool) -> list[str]:
-        if loose:
-            lines = [line.rstrip() + b"\n" * line.endswith(b"\n") for line in lines]
+    def _encode(self, lines: Sequence[bytes], is_loose: bool) -> list[str]:
+        lines = list(map(loose, lines)) if is_loose else lines
         return [self._known.setdefault(line, f"<{len(self._known)}>") for line in lines]
+
+
+def loose(line: bytes) -> bytes:
+    """Without the blanks and carriage returns at its end."""
+    return line.rstrip() + b"\n" * line.endswith(b"\n")
 
 
 def _search(codes: list[str], pattern: list[str]) -> int | None:

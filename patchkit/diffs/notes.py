@@ -1,5 +1,7 @@
 """What there is to say about a diff, besides the files that it changes."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
 
@@ -16,6 +18,13 @@ class Nearest(Struct, frozen=True):
     found: str
 
 
+class Remedy(StrEnum):
+    """What `--merge` does about a misfit."""
+
+    MERGE = "merge"
+    RESOLVE = "resolve"  # a person has to
+
+
 class Misfit(Struct, frozen=True, kw_only=True):
     """A reason to refuse a diff."""
 
@@ -24,3 +33,5 @@ class Misfit(Struct, frozen=True, kw_only=True):
     message: str
     nearest: Nearest | None = None
     excludable: bool = False  # leaving the file out is a likely way forward
+    remedy: Remedy | None = None
+    merged_at: int | None = None  # the line of the merged file

@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from patchkit.actions.import_ import DiffState, ImportedDiff, ImportResult
-from patchkit.diffs.notes import Misfit, Note
+from patchkit.actions.import_result import DiffState, ImportedDiff, ImportResult
+from patchkit.diffs.notes import Misfit, Note, Remedy
 from patchkit.report.diff_text import comparison_lines
 from patchkit.report.drafts import draft_fields, draft_lines
 from patchkit.report.findings import check_lines
@@ -19,6 +19,7 @@ from patchkit.report.text import (
     good,
     heading,
     next_lines,
+    notable,
     prose,
     safe,
     short_path,
@@ -33,6 +34,7 @@ _STATES = {
     DiffState.PRESENT: good("already there:"),
     DiffState.LEFT_OUT: faint("left out"),
     DiffState.REFUSED: bad("refused"),
+    DiffState.WAITING: faint("waiting"),
 }
 _HIDES_SHIPPED = (
     "./patches now holds this target, so it is used in place of the shipped patches and pins. "
@@ -45,7 +47,9 @@ def import_lines(result: ImportResult, flags: Sequence[str], verbose: bool) -> l
     return spaced(
         heading(title, patches=short_path(result.root)),
         *map(_diff_lines, result.diffs),
-        *(_misfit_lines(diff, misfit) for diff in result.diffs for misfit in diff.misfits),
+        *(_merged_lines(diff, misfit) for diff in result.diffs for misfit in diff.merged),
+        *(_misfit_lines(diff, misfit) for diff in _refused(result) for misfit in diff.misfits),
+        _marker_lines(result),
         check_lines(result.checks, verbose=verbose),
         warning_lines(*result.warnings),
         warning_lines(_HIDES_SHIPPED) if result.hides_shipped else [],
@@ -63,6 +67,8 @@ def import_fields(result: ImportResult, flags: Sequence[str]) -> Fields:
         "diffs": list(map(_diff_fields, result.diffs)),
         **check_fields(result.checks),
         "warnings": result.warnings,
+        "work_tree": result.work_tree and result.work_tree.absolute(),
+        "markers": [{"path": path.absolute(), "line": line} for path, line in result.markers],
         "next": _next(result, flags),
     }
 
@@ -90,16 +96,40 @@ def _note_lines(title: str, notes: Sequence[Note]) -> list[str]:
     return [faint(f"  {title}:"), *lines] if notes else []
 
 
+def _refused(result: ImportResult) -> Sequence[ImportedDiff]:
+    """In a work tree, the markers show the conflicts."""
+    return () if result.work_tree else result.diffs
+
+
+def _marker_lines(result: ImportResult) -> list[str]:
+    rows = [f"  {safe(short_path(path))}:{line}" for path, line in result.markers]
+    return [bad("conflicts:"), *rows] if rows else []
+
+
+def _merged_lines(diff: ImportedDiff, misfit: Misfit) -> list[str]:
+    if misfit.remedy is Remedy.RESOLVE:
+        return []
+    title = notable("merged: ") + strong(f"{misfit.path}:{misfit.merged_at}")
+    return [title, *_difference_lines(diff, misfit)]
+
+
 def _misfit_lines(diff: ImportedDiff, misfit: Misfit) -> list[str]:
-    lines = [bad("conflict: ") + strong(misfit.path), *prose(safe(misfit.message), "  ")]
-    lines.append(field("diff", f"{diff.origin}:{misfit.row}"))
+    lines = [bad("conflict: ") + strong(misfit.path), *_difference_lines(diff, misfit)]
+    if misfit.merged_at:
+        sure = f"The lines that it changes are intact: --merge puts it at line {misfit.merged_at}."
+        lines.append(field("hint", sure))
+    if misfit.excludable:
+        flag = shlex.join(["--exclude", misfit.path])
+        lines.append(field("hint", f"If the rest works without this file, add {flag}"))
+    return lines
+
+
+def _difference_lines(diff: ImportedDiff, misfit: Misfit) -> list[str]:
+    lines = [*prose(safe(misfit.message), "  "), field("diff", f"{diff.origin}:{misfit.row}")]
     if nearest := misfit.nearest:
         lines.append(field("nearest", f"{misfit.path}:{nearest.line}"))
         legend, *marked = comparison_lines(nearest.expected, nearest.found, "    ")
         lines += ["", legend.replace("the spec", "the diff"), *marked]
-    if misfit.excludable:
-        flag = shlex.join(["--exclude", misfit.path])
-        lines.append(field("hint", f"If the rest works without this file, add {flag}"))
     return lines
 
 
@@ -112,6 +142,12 @@ def _verdict(result: ImportResult) -> list[str]:
             "Every change is there already. If the diff is backwards, add --reverse.",
             good("Nothing to do. "),
         )
+    if result.work_tree:
+        message = (
+            f"{count(len(result.markers), 'conflict')} to resolve in {short_path(result.work_tree)}"
+            ", which has all the rest. No patch was written. `patchkit import --abort` discards it."
+        )
+        return prose(message, bad("Stopped: "))
     if not misfits:
         return prose("Nothing is left that a patch can hold.", bad("Refused: "))
     message = f"{count(len(misfits), 'conflict')}. Nothing was written."
@@ -120,10 +156,17 @@ def _verdict(result: ImportResult) -> list[str]:
             " If the diff is for another release, give --base that one, then move the patch "
             "with `patchkit rebase`."
         )
+    if remedies := [misfit.remedy for misfit in misfits if misfit.remedy]:
+        message += (
+            f"\nIf it is for none, --merge merges {remedies.count(Remedy.MERGE)} of them, and "
+            f"leaves {remedies.count(Remedy.RESOLVE)} in a work tree for you to resolve."
+        )
     return prose(message, bad("Refused: "))
 
 
 def _next(result: ImportResult, flags: Sequence[str]) -> list[str]:
+    if result.work_tree:
+        return [command_line("import", "--continue", "--target", result.target, *flags)]
     words = ["apply", "--target", result.target, *flags, "--dry-run"]
     return [command_line(*words)] if result.patches else []
 
@@ -137,6 +180,7 @@ def _diff_fields(diff: ImportedDiff) -> Fields:
         "state": diff.state.value,
         "patch": diff.draft and draft_fields(diff.draft),
         "misfits": list(map(_misfit_fields, diff.misfits)),
+        "merged": list(map(_misfit_fields, diff.merged)),
         **{key: [{"file": n.path, "message": n.message} for n in notes[key]] for key in notes},
     }
 
@@ -147,6 +191,8 @@ def _misfit_fields(misfit: Misfit) -> Fields:
         "file": misfit.path,
         "diff_line": misfit.row,
         "message": misfit.message,
+        "remedy": misfit.remedy and misfit.remedy.value,
+        "merged_at": misfit.merged_at,
         "nearest": nearest
         and {"line": nearest.line, "expected": nearest.expected, "found": nearest.found},
     }

@@ -64,6 +64,9 @@ def test_hunks_land_where_git_puts_them_and_fail_where_it_fails(tmp_path, contex
         tree = write_files(tmp_path / "tree", {path: drifted})
         git = git_apply(tree, diff)
         ours = fit(diff, {path: drifted})
+        if any("several places" in misfit.message for misfit in ours.misfits):  # git guesses
+            seen["moved"] += 1
+            continue
         assert bool(ours.misfits or ours.present) == bool(git.returncode), (diff, drifted)
         if not git.returncode:
             assert ours.changed.get(path, drifted) == (tree / path).read_bytes(), (diff, drifted)

@@ -486,15 +486,20 @@ def test_what_upstream_has_is_said_and_never_reversed(tmp_path):
     assert project.applied() == encoded(both)
 
 
-@pytest.mark.parametrize(
-    ("text", "warning"),
-    [("x\ny\na\nb\nz\na\nb\n", "fits in several places"), ("x\na\nb\nb\n", "at line 2 already")],
-)
-def test_a_hunk_that_may_have_landed_badly_warns(tmp_path, text, warning):
-    project = Project(tmp_path, {**OLD, "demo/a.txt": text})
-    diff = b"--- a/demo/a.txt\n+++ b/demo/a.txt\n@@ -2,2 +2,3 @@\n a\n+b\n b\n"
-    assert warning in project.run(diff).out
-    assert project.applied() == project.by_git(diff)
+ONE_MORE = b"--- a/demo/a.txt\n+++ b/demo/a.txt\n@@ -2,2 +2,3 @@\n a\n+b\n b\n"
+
+
+def test_a_hunk_that_may_have_been_made_already_warns(tmp_path):
+    project = Project(tmp_path, {**OLD, "demo/a.txt": "x\na\nb\nb\n"})
+    assert "at line 2 already" in project.run(ONE_MORE).out
+    assert project.applied() == project.by_git(ONE_MORE)
+
+
+def test_a_hunk_with_several_places_goes_only_where_its_number_says(tmp_path):
+    project = Project(tmp_path, {**OLD, "demo/a.txt": "x\ny\na\nb\nz\na\nb\n"})
+    assert "several places, the nearest at line 3" in project.run(ONE_MORE, code=1).out
+    project.run(ONE_MORE.replace(b"-2,2 +2,3", b"-6,2 +6,3"))
+    assert project.applied()["demo/a.txt"] == b"x\ny\na\nb\nz\na\nb\nb\n"
 
 
 def test_a_series_that_upstream_has_merged(tmp_path):

@@ -2,10 +2,13 @@ from typing import Any
 
 import click
 
-from patchkit.actions.import_ import import_diffs
+from patchkit.actions.import_ import abort_import, continue_import, import_diffs
 from patchkit.cli import options
 from patchkit.cli.output import finish, progress, show, show_json
 from patchkit.report.imported import import_fields, import_lines
+from patchkit.report.rebased import abort_fields, abort_lines
+
+_FROM_THE_START = ("files", "base", "file", "reverse", "merge", "assume_version")
 
 
 @click.command(
@@ -20,7 +23,6 @@ from patchkit.report.imported import import_fields, import_lines
 @click.argument(
     "files",
     nargs=-1,
-    required=True,
     metavar="FILE...",
     type=click.Path(exists=True, readable=False, allow_dash=True),
 )
@@ -43,18 +45,39 @@ from patchkit.report.imported import import_fields, import_lines
     help="Leave out these files or this folder. Repeatable.",
 )
 @click.option("--reverse", is_flag=True, help="Import what undoes the diffs.")
+@click.option(
+    "--merge",
+    is_flag=True,
+    help="Merge hunks whose context is stale, and leave the rest in a work tree to resolve.",
+)
+@click.option("--continue", "resume", is_flag=True, help="Go on from the work tree of --merge.")
+@click.option("--abort", is_flag=True, help="Discard the work tree of --merge.")
 @options.patches
 @options.assume_version
 @options.no_checks
 @options.verbose
 @options.as_json
-def command(no_checks: bool, verbose: bool, as_json: bool, **given: Any) -> None:
+def command(
+    resume: bool, abort: bool, no_checks: bool, verbose: bool, as_json: bool, **given: Any
+) -> None:
     """Turn unified diffs into patches.
 
     Each commit, or each FILE without commits, becomes one patch. FILE may be - for standard
     input, a quilt series, or a folder of diffs. Either every patch is written or none is.
     """
-    result = import_diffs(**given, checks=not no_checks, progress=progress)
+    if bool(given["files"]) + resume + abort != 1:
+        raise click.UsageError("Give the diffs to import, or --continue, or --abort")
+    if not given["files"] and any(given.pop(key) for key in _FROM_THE_START):
+        raise click.UsageError("Of the import's options, only --name and --exclude can be changed")
+    if abort:
+        folder = abort_import(given["target"], patches=given["patches"])
+        if as_json:
+            show_json(abort_fields(folder, "import"))
+        else:
+            show(abort_lines(folder))
+        finish(0)
+    run = continue_import if resume else import_diffs
+    result = run(**given, checks=not no_checks, progress=progress)
     flags = options.patches_flags(given["patches"])
     if as_json:
         show_json(import_fields(result, flags))
