@@ -76,7 +76,7 @@ class Image:
         for codes in self._codes.values():
             codes[start : start + len(old)] = [_TAKEN] * len(new)
 
-    def nearest(self, wanted: Sequence[bytes], near: int) -> int | None:
+    def nearest(self, wanted: Sequence[bytes], near: int, within: range | None = None) -> int | None:
         """Where the most of these lines stand in the same order, with rare ones counting most."""
         rows = defaultdict(list)
         for row, line in enumerate(self.lines):
@@ -84,7 +84,7 @@ class Image:
         votes: dict[int, float] = defaultdict(float)
         for index, line in enumerate(wanted):
             if line.strip() and len(copies := rows[line.strip()]) <= _COMMON:
-                for row in copies:
+                for row in (row for row in copies if within is None or row in within):
                     votes[max(row - index, 0)] += 1 / len(copies)
         return max(votes, key=lambda start: (votes[start], -abs(start - near)), default=None)
 

@@ -102,7 +102,10 @@ def _indent(line: bytes) -> int:
 
 def _merged(change: Change, hunk: Hunk, keys: Sequence[bytes], window: range) -> Outcome | None:
     added = hunk.new[change.new.start : change.new.stop]
-    if (row := _sure_place(hunk.old, change.old, keys, window)) is not None:
+    below = hunk.old[change.old.stop :]
+    first, following = (next(filter(bytes.strip, lines), b"") for lines in (added, below))
+    ends_block = not change.old and _indent(first) > _indent(following)
+    if (row := _sure_place(hunk.old, change.old, keys, window, ends_block)) is not None:
         return Outcome(range(row, row + len(change.old)), added)
     # Lines that are gone may only have moved, so a deletion never counts as made.
     row = _sure_place(hunk.new, change.new, keys, window) if any(map(_is_telling, added)) else None
@@ -110,9 +113,12 @@ def _merged(change: Change, hunk: Hunk, keys: Sequence[bytes], window: range) ->
 
 
 def _sure_place(
-    side: Sequence[bytes], run: range, keys: Sequence[bytes], window: range
+    side: Sequence[bytes], run: range, keys: Sequence[bytes], window: range, ends_block: bool = False
 ) -> int | None:
-    """The row at which the file has that run of one side of the hunk, beyond doubt."""
+    """The row at which the file has that run of one side of the hunk, beyond doubt.
+
+    What `ends_block` belongs to the code above, so the code below does not show its place.
+    """
 
     def matches(index: int, row: int) -> bool:
         at = row + index - run.start
@@ -133,6 +139,7 @@ def _sure_place(
     # If either context is better elsewhere, the code may have changed there, and this be a copy.
     is_alone = totals.count(most) == 1 and all(part[best] == max(part) for part in each)
     is_sure = is_intact and is_alone and most >= _LEAST_EVIDENCE
+    is_sure &= not ends_block or each[0][best] > 0
     return rows[best] if is_sure and rows[best] + len(run) <= window.stop else None
 
 
@@ -150,9 +157,9 @@ def _clash(
     meant: int,
 ) -> Outcome:
     """The file's rows between the nearest context that it has, or none if it has nothing alike."""
-    wanted, meant = old[around.start : around.stop], meant + around.start - free.start
-    near = Image(b"".join(lines[free.start : free.stop])).nearest(wanted, meant)
-    centre = free.start + min(max(meant, 0), len(free)) if near is None else free.start + near
+    wanted, meant = old[around.start : around.stop], meant + around.start
+    near = Image(b"".join(lines)).nearest(wanted, meant, free)
+    centre = min(max(meant if near is None else near, free.start), free.stop)
     rows = range(max(centre - len(wanted), free.start), min(centre + 2 * len(wanted), free.stop))
     pairs = _alike(old, around, lines, rows if near is not None else range(0))
     above = [(i, row) for i, row in pairs if i < change.old.start][-1:]
@@ -160,8 +167,9 @@ def _clash(
     inner = [row for i, row in pairs if i in change.old]
     starts = [*(row + 1 for _, row in above), *inner, *(row for _, row in below), centre]
     stop = below[0][1] if below else inner[-1] + 1 if inner else starts[0]
-    lead = old[above[0][0] + 1 : change.old.start] if above else []
-    tail = old[change.old.stop : below[0][0]] if below else []
+    shown = change.old if pairs else around  # Then only its context says where it belongs.
+    lead = old[above[0][0] + 1 if above else shown.start : change.old.start]
+    tail = old[change.old.stop : below[0][0] if below else shown.stop]
     base, ours = (
         [*lead, *side[run.start : run.stop], *tail]
         for side, run in ((old, change.old), (new, change.new))
@@ -172,6 +180,7 @@ def _clash(
 def _alike(
     old: Sequence[bytes], around: range, lines: Sequence[bytes], rows: range
 ) -> list[tuple[int, int]]:
+    """Lines of the hunk with their rows: equal ones, and similar ones in step with those."""
     a, b = [i for i in around if _is_telling(old[i])], [n for n in rows if _is_telling(lines[n])]
     left, right = [old[i].strip() for i in a], [lines[n].strip() for n in b]
 
@@ -179,4 +188,6 @@ def _alike(
         alike = likeness(*(terms(text.decode(errors="replace")) for text in (left[i], right[j])))
         return alike if alike > ALIKE else 0
 
-    return [(a[i], b[j]) for i, j in similar_pairs(left, right, score)]
+    pairs = similar_pairs(left, right, score)
+    steps = {j - i for i, j in pairs if left[i] == right[j]}
+    return [(a[i], b[j]) for i, j in pairs if j - i in steps]

@@ -31,6 +31,7 @@ def name(queue):
 """
 TIMEOUT = "get()", "get(30)"
 LOG = "    answer =", "    log(queue)\n    answer ="
+APPEND = "answer\n\n", "answer\n\n    # The end of wait.\n\n"
 STALE = "open()", "open(True)"
 COPY = BASE.replace("wait", "peek").partition("def name")[0]
 
@@ -75,8 +76,9 @@ def test_a_change_that_the_release_has_is_not_made_twice():
         (TIMEOUT, changed(COPY, STALE) + changed(BASE, ("queue.get()", "(\n  take()\n)")), ""),
         (TIMEOUT, changed(COPY, STALE) + "def wait(queue):\n    pass\n", "def wait(queue):"),
         (TIMEOUT, "OTHER = 1\n", ""),
+        (APPEND, changed(BASE, ("def name", "def new():\n    pass\n\n\ndef name")), ""),
     ],
-    ids=["same line", "neighbour", "same gap", "two alike", "a copy", "other function", "gone"],
+    ids=["line", "neighbour", "gap", "two alike", "a copy", "other function", "gone", "block"],
 )
 def test_nothing_is_placed_by_a_guess(ours, theirs, heading):
     result = merged(diff(BASE, changed(BASE, ours), heading=heading), theirs)
