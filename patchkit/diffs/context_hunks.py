@@ -44,16 +44,16 @@ def _read_side(lines: Lines, header: re.Pattern[bytes]) -> tuple[range, list[byt
         raise lines.broken("this is not a header such as `*** 10,16 ****` or `--- 10,17 ----`")
     lines.take()
     rows, side = range(int(found[1]), int(found[2] or found[1]) + 1), list[bytes]()
-    while _LINE.match(lines.peek()) or (lines.peek() == b"\n" and _is_inside(lines, side, rows)):
+    while _is_inside(lines, side, rows) if lines.peek().isspace() else _LINE.match(lines.peek()):
         line = take_line(lines)
         side.append(b" \n" if line == b"\n" else line[:1] + line[1:].removeprefix(b" "))
     return rows, side
 
 
 def _is_inside(lines: Lines, side: list[bytes], rows: range) -> bool:
-    """Whether an empty line is context whose spaces were removed, and not the end of the diff."""
+    """Whether a blank line is context, and not the end of the diff."""
     ahead = 0
-    while not side and lines.peek(ahead) == b"\n":
+    while not side and lines.peek(ahead).isspace():
         ahead += 1
     return len(side) < len(rows) and bool(side or _LINE.match(lines.peek(ahead)))
 

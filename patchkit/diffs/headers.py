@@ -87,6 +87,8 @@ def _git_file(lines: Lines) -> FileDiff:
         special = _BINARY_FILE
     elif _lacks_content(action, fields):
         raise lines.broken("no change follows this file header", row=row)
+    if hunks is None and action in (Action.CREATE, Action.DELETE):  # It is on one side only.
+        old = new = new if action is Action.CREATE else old
     if action in (Action.RENAME, Action.COPY):
         word = action.name.lower().encode()
         old, new = _moved_names(pair, *(fields.get(word + end, b"") for end in (b" from", b" to")))

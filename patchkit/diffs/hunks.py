@@ -5,6 +5,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from patchkit.diffs.lines import Lines
 from patchkit.diffs.model import Hunk
 from patchkit.diffs.strays import strays_in
@@ -18,10 +20,21 @@ _RECOUNT = "If it was edited by hand, correct the numbers in its @@ line. Else f
 
 
 def read_hunks(lines: Lines) -> tuple[Hunk, ...]:
-    hunks = []
+    hunks: list[Hunk] = []
     while lines.peek().startswith(b"@@"):
-        hunks.append(_read_hunk(lines))
+        hunk = _read_hunk(lines)
+        if hunks and (shared := _shared_context(hunks[-1], hunk)):
+            hunk = replace(above := hunks.pop(), lines=above.lines + hunk.lines[shared:])
+        hunks.append(hunk)
     return tuple(hunks)
+
+
+def _shared_context(above: Hunk, below: Hunk) -> int:
+    """How many lines end one hunk and start the next, as they may with `git diff -W`."""
+    size = above.old_start + len(above.old) - below.old_start
+    shared = below.lines[: max(size, 0)]
+    is_context = all(line.startswith(b" ") for line in shared)
+    return len(shared) if is_context and above.lines[-size:] == shared else 0
 
 
 def _read_hunk(lines: Lines) -> Hunk:

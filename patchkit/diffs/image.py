@@ -76,7 +76,9 @@ class Image:
         for codes in self._codes.values():
             codes[start : start + len(old)] = [_TAKEN] * len(new)
 
-    def nearest(self, wanted: Sequence[bytes], near: int, within: range | None = None) -> int | None:
+    def nearest(
+        self, wanted: Sequence[bytes], near: int, within: range | None = None
+    ) -> int | None:
         """Where the most of these lines stand in the same order, with rare ones counting most."""
         rows = defaultdict(list)
         for row, line in enumerate(self.lines):

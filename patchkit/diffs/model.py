@@ -64,5 +64,5 @@ class Diff(Struct, frozen=True, kw_only=True):
     message: Message = Message()
     is_commit: bool = False  # or a mail; if not, the message is from the prose above it
     files: tuple[FileDiff, ...] = ()
-    unlisted: tuple[str, ...] = ()  # files that `diff -r` names without their content
+    unlisted: tuple[tuple[int, str], ...] = ()  # rows at which `diff -r` only names a file
     warnings: tuple[Note, ...] = ()

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from patchkit.capturing.survey import LITTER
 from patchkit.diffs.model import Action, Diff, FileDiff
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.diffs.paths import Paths, is_aside
@@ -31,14 +32,24 @@ class Placed:
         self.files: list[FileDiff] = []
         self.left_out: list[Note] = []
         self.refused: list[Misfit] = []
-        self.warnings = [
-            Note(name, "the diff names this file without its content; `diff -N` includes it")
-            for name in diff.unlisted
-        ]
-        self.warnings += diff.warnings
+        self.warnings = list(diff.warnings)
         self._paths, self._known, self._exclude = paths, known, exclude
         for file in diff.files:
             self._place(file)
+        for row, name in diff.unlisted:
+            self._place_unlisted(row, name)
+
+    def _place_unlisted(self, row: int, name: str) -> None:
+        """A file of the package that comes or goes would be missing from the patch."""
+        path = self._paths.likeliest(name) or self._paths.of(name)
+        file = FileDiff(row=row, old=name, new=name, action=Action.CREATE)
+        if reason := self._reason_to_leave(file, path, path):
+            self.left_out.append(Note(path or name, reason))
+        elif path is None or any(fnmatchcase(path, pattern) for pattern in LITTER):
+            self.warnings.append(Note(name, "the diff names this file without its content"))
+        else:
+            cause = "Only one side has this, and the diff lacks its content. Use `diff -N`."
+            self.refused.append(Misfit(row=row, path=path, message=cause, excludable=True))
 
     def _place(self, file: FileDiff) -> None:
         if file.has_two_files:

@@ -28,7 +28,7 @@ def read_diffs(data: bytes, origin: str) -> list[Diff]:
             prose.append(lines.text())
             lines.take()
             if only := _ONLY_IN.match(prose[-1]):
-                unlisted.append(f"{only[1]}/{only[2]}")
+                unlisted.append((lines.row - 1, f"{only[1].rstrip('/')}/{only[2]}"))
             continue
         message = commit_message(prose)
         warnings = _quotations(prose, file.row, commit_start(prose) if message else None, origin)

@@ -113,7 +113,11 @@ def _merged(change: Change, hunk: Hunk, keys: Sequence[bytes], window: range) ->
 
 
 def _sure_place(
-    side: Sequence[bytes], run: range, keys: Sequence[bytes], window: range, ends_block: bool = False
+    side: Sequence[bytes],
+    run: range,
+    keys: Sequence[bytes],
+    window: range,
+    ends_block: bool = False,
 ) -> int | None:
     """The row at which the file has that run of one side of the hunk, beyond doubt.
 

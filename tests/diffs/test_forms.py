@@ -85,7 +85,20 @@ def test_two_folders(tmp_path, command, old, new, inner):
 )
 def test_other_options(tmp_path, command):
     changes = {path: data for each in CHANGES.values() for path, data in each.items()}
+    diff = diff_of(tmp_path, command, "old", "new", "demo", changes)
+    assert changed_by(diff) == changed_by(diff + b"   \n") == changes
+
+
+def test_an_empty_file_under_prefixes_of_its_own(tmp_path):
+    changes = {**CHANGES["edit"], "empty.txt": b""}
+    command = f"{GIT} --src-prefix=x/ --dst-prefix=yy/"
     assert changed_by(diff_of(tmp_path, command, "old", "new", "demo", changes)) == changes
+
+
+def test_hunks_may_share_their_context():
+    diff = b"--- a/demo/sub/top.txt\n+++ b/demo/sub/top.txt\n@@ -1,2 +1,2 @@\n-first\n+1\n second\n"
+    diff += b"@@ -2,2 +2,2 @@\n second\n-third\n\\ No newline at end of file\n+3\n"
+    assert changed_by(diff) == {"sub/top.txt": b"1\nsecond\n3\n"}
 
 
 def test_a_file_of_another_folder_is_not_taken_for_a_side():

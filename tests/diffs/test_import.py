@@ -185,11 +185,10 @@ def test_a_recursive_diff_of_two_folders(project, tmp_path):
     project.run(diff("-ruN"))
     assert project.applied() == project.by_git(diff("-ruN")) == encoded(new)
     shutil.rmtree(project.patches)
-    [report] = project.run(diff("-ru"), flags=["--json"]).json["diffs"]
-    assert [note["file"] for note in report["warnings"]] == [
-        "new/demo/added.py",
-        "base/demo/util.py",
-    ]
+    write_files(tmp_path / "new", {"demo/client.py.orig": CLIENT})
+    [report] = project.run(diff("-ru"), flags=["--json"], code=1).json["diffs"]
+    assert [misfit["file"] for misfit in report["misfits"]] == ["demo/added.py", "demo/util.py"]
+    project.run(diff("-ru"), flags=["--exclude", "demo/added.py", "--exclude", "demo/util.py"])
 
 
 @pytest.mark.parametrize(
