@@ -7,16 +7,10 @@ from patchkit.capturing.revise import Files
 from patchkit.errors import InputError, RefusalError
 from patchkit.source import Source, is_python
 from patchkit.tree.folder import Tree
-from patchkit.tree.layout import package_path
+from patchkit.tree.layout import is_litter, package_path
 from patchkit.wheels.cache import file_sha256
 from patchkit.wheels.wheel import Wheel
 
-# What editors and tools leave in a tree.
-LITTER = (
-    *("*~", "*.orig", "*.rej", "*.bak", "*.backup", "*.old", "*.save", "*.tmp", "*.py-e"),
-    *("*/.*.sw?", "*/.DS_Store", "*/._*", "*/.#*", "*/#*#", "*/.*_cache", "*/.ipynb_checkpoints"),
-    *(f"*_{side}_[0-9]*" for side in ("BACKUP", "BASE", "LOCAL", "REMOTE")),
-)
 _COMPILED = (".so", ".pyd", ".dll", ".dylib", ".cubin")  # too large to read just to find that out
 _MOST_NAMED = 10
 
@@ -55,7 +49,7 @@ def changed_files(
         path
         for path in changed
         if path not in there and path not in named
-        if _matches(path, LITTER, package) or _is_backup(path, tree, expected, there)
+        if is_litter(path) or _is_backup(path, tree, expected, there)
     ]
     changed = [path for path in changed if path not in litter]
     expected.prefetch(path for path in changed if not path.endswith(_COMPILED))

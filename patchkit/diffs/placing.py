@@ -6,14 +6,13 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from patchkit.capturing.survey import LITTER
 from patchkit.diffs.model import Action, Diff, FileDiff
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.diffs.paths import Paths, is_aside
 from patchkit.diffs.sides import without_sides
 from patchkit.errors import InputError
 from patchkit.source import is_safe_path
-from patchkit.tree.layout import is_target_file
+from patchkit.tree.layout import is_litter, is_target_file
 
 _COMPILED = {
     *(".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".metal", ".mm", ".pyx", ".rs", ".go"),
@@ -45,7 +44,7 @@ class Placed:
         file = FileDiff(row=row, old=name, new=name, action=Action.CREATE)
         if reason := self._reason_to_leave(file, path, path):
             self.left_out.append(Note(path or name, reason))
-        elif path is None or any(fnmatchcase(path, pattern) for pattern in LITTER):
+        elif path is None or is_litter(path):
             self.warnings.append(Note(name, "the diff names this file without its content"))
         else:
             cause = "Only one side has this, and the diff lacks its content. Use `diff -N`."

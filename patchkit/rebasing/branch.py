@@ -12,7 +12,6 @@ import msgspec
 from msgspec import Struct
 
 from patchkit.capturing.revise import Files
-from patchkit.capturing.survey import LITTER
 from patchkit.diffs.commits import PatchCommit
 from patchkit.diffs.message import NOBODY, Message
 from patchkit.errors import InputError, RefusalError, SurroundingsError
@@ -20,7 +19,7 @@ from patchkit.rebasing.repository import RELEASE_TAG, Repository
 from patchkit.source import sha256
 from patchkit.spec.lock import Pin
 from patchkit.spec.model import Patch, Target
-from patchkit.tree.layout import RECEIPT_NAME, is_target_file, package_path
+from patchkit.tree.layout import LITTER, RECEIPT_NAME, is_target_file, package_path
 from patchkit.wheels.cache import read_note, write_note
 from patchkit.wheels.vendored import NOTES_FOLDER
 from patchkit.wheels.wheel import Wheel

@@ -10,7 +10,7 @@ from patchkit.progress import Progress
 from patchkit.source import is_safe_path
 from patchkit.spec.lock import Pin
 from patchkit.spec.model import Target
-from patchkit.tree.layout import is_target_file, package_path, receipt_path
+from patchkit.tree.layout import is_litter, is_target_file, package_path, receipt_path
 from patchkit.wheels.cache import read_note, write_note
 from patchkit.wheels.folder import Folder, Overlay, digests
 from patchkit.wheels.wheel import Wheel
@@ -101,5 +101,5 @@ def _is_edit(written: _Written, path: str, digest: str | None) -> bool:
 
 def _is_content(path: str) -> bool:
     """Whether `vendor` answers for the file. Hidden files and backups of other tools stay."""
-    theirs = "/." in path or path.endswith("~")
+    theirs = "/." in path or is_litter(path)
     return not theirs or "/.patchkit-" in path

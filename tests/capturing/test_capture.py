@@ -236,6 +236,8 @@ def test_backups_are_listed_and_left_out(project):
     assert report["left_out"] == ["demo/core.py.bak", "demo/core.py_v1"]
     assert report["patch"]["files"] == ["demo/core.py", "demo/core.pyi"]
     assert "demo/core.py.bak" in project.capture("other").out
+    Path("work/demo/core.py_v1").unlink()
+    project.run("vendor", "--tree", "work")
     assert project.capture("kept", "--only", "core.py.bak", "--json").json["written"]
 
 
