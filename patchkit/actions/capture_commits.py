@@ -1,8 +1,9 @@
 """Write the commits of `vendor --git` back as patches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
@@ -227,8 +228,11 @@ def _reworded(patch: Patch, commit: Commit, agreed: Agreed | None) -> Patch:
 
 
 def _newer_spec(patch: Patch, commit: Commit) -> RefusalError:
-    what = "has a change" if patch.edits else "has been removed, which is a change"
-    return RefusalError(f"{patch.folder} {what} that {commit} lacks and would undo", _CATCH_UP)
+    if patch.edits:
+        message = f"{patch.folder} has a change that {commit} lacks and would undo"
+        return RefusalError(message, _CATCH_UP)
+    hint = "If it is elsewhere, add its folder with --patches. If it was removed, drop the commit."
+    return RefusalError(f"{commit} is the patch {patch.name}, which is not among these", hint)
 
 
 def _refuse_removal(gone: Sequence[Patch], commitless: Sequence[Patch], prune: bool) -> None:
@@ -276,17 +280,35 @@ def _proven(
     if len(specs) > len(commits):
         everything = replace(old, patches=tuple(specs.values()))
         warnings += _conflicts(plan(everything, stack.wheel, None, Selection(skip_parked=True)))
-    warnings += (
-        f"{each.patch.name}: an edit with several forms has changed for this release only"
-        for each in commits
-        if each.draft and any(isinstance(edit, Either) for edit in each.draft.dropped)
-    )
+    warnings += _side_effects(result, old)
     checked = CheckResult()
     if commits and (drafted or result.removed):
         proof = as_written(proof, [specs[name] for name in drafted])
         checked = check_fully(proof, stack.wheel, old.target, checks=checks)
     warnings = [*result.warnings, *warnings, *waiver_warnings(checked)]
     return replace(result, commits=commits, checks=checked, warnings=tuple(warnings))
+
+
+def _side_effects(result: CommitsResult, old: PatchSet) -> Iterator[str]:
+    """What the commits, which are for one release, cannot show."""
+    drafts = [each.draft for each in result.commits if each.draft]
+    for draft in drafts:
+        if any(isinstance(edit, Either) for edit in draft.dropped):
+            yield f"{draft.patch.name}: an edit with several forms changed for this release only"
+    for gone, heir in product(result.removed, (draft.patch for draft in drafts)):
+        keys = ("since", "fixed_in", "needs")
+        differing = [key for key in keys if getattr(gone, key) != getattr(heir, key)]
+        if differing and files_of(gone.edits) & files_of(heir.edits):
+            had = " and ".join(f"`{key.replace('_', '-')}`" for key in differing)
+            yield (
+                f"{gone.name} had another {had} than {heir.name}. If that holds its changes "
+                f"now, correct {heir.spec_path}, or some releases will go without them."
+            )
+    if old.patches and any(draft.patch.folder.parents[1] not in old.roots for draft in drafts):
+        yield (
+            "./patches now takes the place of the shipped patches. To use both, pass `--patches "
+            "patches --patches shipped`."
+        )
 
 
 def _conflicts(planned: Plan) -> list[str]:

@@ -137,7 +137,7 @@ def _usage(result: ExportResult, path: Path, site_packages: str | None) -> list[
         return warning_lines("It is empty: this release needs none of the patches.")
     if result.format == "series":
         mails = f"{shlex.quote(str(path.absolute()))}/*.patch"
-        note = f"Its paths are those of upstream's repository, at {result.pin.version}."
+        note = f"Run this in upstream's repository, at the release {result.pin.version}."
         return [*prose(note), *next_lines([f"git am --keep --keep-cr {mails}"])]
     if result.format == "diff":
         folder = SITE_PACKAGES if site_packages is None else shlex.quote(site_packages)

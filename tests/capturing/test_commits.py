@@ -95,7 +95,7 @@ def test_edited_reworded_and_new_commits(project):
 def test_a_squashed_patch_goes_only_on_request_and_a_commit_can_be_split(project):
     rebase("pick 2, squash 1")
     assert "--prune" in capture(code=1).err
-    assert states("--prune") == {"timeout": "updated"}
+    assert "limit had another `since` than timeout" in capture("--prune").out
     assert "requires" not in project.spec("timeout") and not Path("patches/demo/limit").exists()
     git("reset", "upstream")
     git("commit", "-m", "Two\n\nPatch-Name: two", "demo/util.py")
