@@ -124,7 +124,8 @@ class PatchBranch:
     def refuse_uncaptured(self, note: BranchNote) -> None:
         """The branch may be made anew if the patches, or another branch, hold its commits."""
         head = self._text("rev-parse", "HEAD")
-        holders = self._text("for-each-ref", "--contains=HEAD", "--format=%(HEAD)%(refname)")
+        words = "--contains=HEAD", "--format=%(HEAD)%(refname)", "refs/heads", "refs/tags"
+        holders = self._text("for-each-ref", *words)
         is_kept = any(not row.startswith("*") for row in holders.splitlines())
         if head != note.head and not is_kept:
             raise RefusalError(

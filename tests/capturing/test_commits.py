@@ -111,6 +111,8 @@ def test_a_newer_spec_is_never_undone(project):
     project.spec_path("timeout").write_text(SPECS["timeout/patch.toml"].replace("30", "45"))
     assert "would undo" in capture(code=1).err
     words = "vendor", "--git", "--tree", "work", "--no-checks"
+    project.write("new.py", "")
+    git("stash", "-u")
     assert "git branch" in project.run(*words, code=1).err
     git("branch", "mine")
     project.run(*words)
