@@ -129,6 +129,7 @@ def capture(
         checks=checked,
         warnings=(
             *_warnings(draft, patch_set, unapplied, original),
+            *(() if base or assume_version else _unproven_base(edited, target, original)),
             *warnings,
             *waiver_warnings(checked),
         ),
@@ -136,7 +137,10 @@ def capture(
 
 
 def _pinned(store: WheelStore, patch_set: PatchSet, tree: Tree, assumed: str | None) -> Source:
-    """The pin that the tree came from. Against any other, upstream's changes would be captured."""
+    """The pin that the tree came from, or the newest if it has no version.
+
+    Against any other, upstream's changes would be captured.
+    """
     name, version = patch_set.target.name, assumed or tree.version
     own = pins_of(patch_set)
     shipped = pins_of(load_patch_set(name, ["shipped"], missing_ok=True))
@@ -147,8 +151,10 @@ def _pinned(store: WheelStore, patch_set: PatchSet, tree: Tree, assumed: str | N
             f"{name} has no pin to compare the tree with",
             f"Give --base a version or a folder, or run `{pin}`.",
         )
+    if not version:
+        return store.pinned(own[-1])
     if not same:
-        doubt = f"is {name} {version}, which is not pinned" if version else "has no version"
+        doubt = f"is {name} {version}, which is not pinned"
     elif not (doubt := _other_build(tree, wheel := store.pinned(same[0]))):
         return wheel
     raise RefusalError(
@@ -158,11 +164,21 @@ def _pinned(store: WheelStore, patch_set: PatchSet, tree: Tree, assumed: str | N
     )
 
 
+def _unproven_base(tree: Tree, target: str, base: Source) -> list[str]:
+    """A checkout keeps the version of the last release, and so says as little as no version."""
+    is_checkout = any(project_version(folder, target) for folder in (tree.root, tree.root.parent))
+    if tree.dist_info is not None or (tree.version and not is_checkout):
+        return []
+    return [
+        f"nothing shows that the tree came from {target} {base.version}. If it did not, the patch "
+        "has upstream's changes too: capture it again with --base."
+    ]
+
+
 def _other_build(tree: Tree, wheel: Wheel) -> str:
     """Why the tree may not come from the wheel, though it has the wheel's version."""
     if tree.dist_info is None:
-        is_checkout = any(project_version(f, wheel.name) for f in (tree.root, tree.root.parent))
-        return "is a checkout, which keeps the version of the last release" * is_checkout
+        return ""
     receipt = tree.read_receipt()
     installed = recorded_hashes(read_file(record_file(tree.dist_info)) or b"")
     rewritten = receipt.files if receipt else {}  # `apply` gave these new rows

@@ -264,12 +264,17 @@ def test_a_spec_that_changed_after_the_tree_was_made_is_not_undone(project, name
     assert expected in project.read("core.py") and "force=True" in project.read("core.py")
 
 
-@pytest.mark.parametrize("version", ["1.1.dev5+g12ab", "1.0", "checkout"])
-def test_a_tree_that_may_not_be_the_pin_needs_a_base(project, tmp_path, version):
+@pytest.mark.parametrize("more", [{}, {"pyproject.toml": 'project={name="demo",version="1.0"}'}])
+def test_a_tree_that_cannot_show_its_release_is_compared_with_the_pin(project, more):
     files = {f"demo/{p}": data for p, data in {**FILES, "util.py": "LIMIT = 2\n"}.items()}
-    if version == "checkout":
-        write_files(Path("new"), files | {"pyproject.toml": 'project={name="demo",version="1.0"}'})
-    else:
-        unpack_wheel(build_wheel(tmp_path, version=version, files=files), "new")
+    write_files(Path("new"), files | more)
+    assert "again with --base" in project.run("capture", "mine", "--tree", "new").text
+    assert project.spec_path("mine").exists()
+
+
+@pytest.mark.parametrize("version", ["1.1.dev5+g12ab", "1.0"])
+def test_a_tree_that_is_not_the_pin_needs_a_base(project, tmp_path, version):
+    files = {f"demo/{p}": data for p, data in {**FILES, "util.py": "LIMIT = 2\n"}.items()}
+    unpack_wheel(build_wheel(tmp_path, version=version, files=files), "new")
     assert "--base" in project.run("capture", "mine", "--tree", "new", code=1).err
     assert not project.spec_path("mine").exists()
