@@ -147,6 +147,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     releases: tuple[ReleaseResult, ...]  # of one target oldest first
     patch_folders: tuple[Path, ...]
     traffic: Traffic
+    idle_edits: tuple[str, ...] = ()  # warnings of those that change nothing on any pin
 
     @property
     def exit_code(self) -> int:
@@ -161,7 +162,8 @@ class Assessment(Struct, frozen=True, kw_only=True):
         plans = [release.plan for release in self.releases]
         specs = (patch for plan in plans for patch in plan.specs)
         contexts = context_warnings(specs, {plan.target for plan in plans})
-        return contexts + waiver_warnings(*(release.checks for release in self.releases))
+        waivers = waiver_warnings(*(release.checks for release in self.releases))
+        return [*contexts, *self.idle_edits, *waivers]
 
     @property
     def milestones(self) -> tuple[Milestones, ...]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import is_own, unpatched
+from patchkit.actions.idle_edits import idle_warnings
 from patchkit.capturing.revise import files_of
 from patchkit.errors import InputError, PatchkitError, RefusalError, SurroundingsError
 from patchkit.placement.context import Base, read_context, step_digest
@@ -73,6 +74,8 @@ def lock(
             warnings.append(f"{message}, so no context can be written. {hint}")
         elif not check:
             raise InputError(message, hint)
+    releases = [*map(store.pinned, pins_of(patch_set)), *(release.source for release in extra)]
+    warnings += idle_warnings(patch_set, locked, releases)
     results = tuple(_result(old[patch.name], patch) for patch in locked)
     changed = [each.patch for each in results if each.was is not ContextState.CURRENT and not check]
     write_patches(changed)

@@ -1,6 +1,6 @@
 """`verify` proves the patches on every pin: plan, check, probe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from patchkit.actions.assessment import Assessment, Fit, ReleaseResult
 from patchkit.actions.candidate import CandidateRelease, ProbeSettings
 from patchkit.actions.held_tree import PathArgument, hold_tree
+from patchkit.actions.idle_edits import idle_warnings
 from patchkit.actions.installed import compare_tree
 from patchkit.checks.probes.prove import CONTRACTS, contract_files
 from patchkit.errors import InputError, RefusalError
-from patchkit.plan.selection import bound_state, known_version
+from patchkit.plan.selection import bound_state, is_for, known_version
 from patchkit.progress import Progress, silent
 from patchkit.spec.load import list_targets, load_patch_set
 from patchkit.spec.lock import Pin, find_pin, is_version, pins_of
@@ -61,7 +62,26 @@ def verify(
         releases=tuple(_probed(*pair, probes, store, progress) for pair in checked),
         patch_folders=tuple(dict.fromkeys(root for each in patch_sets for root in each.roots)),
         traffic=store.traffic,
+        idle_edits=tuple(
+            warning
+            for patch_set in patch_sets
+            for warning in _idle_edits(patch_set, [candidate for candidate, _ in checked])
+        ),
     )
+
+
+def _idle_edits(patch_set: PatchSet, candidates: Sequence[CandidateRelease]) -> Iterator[str]:
+    """A patch is judged only if this run has read every pin that it is for."""
+    own = [candidate for candidate in candidates if candidate.patch_set is patch_set]
+    planned = {patch.name for candidate in own for patch in candidate.plan.specs}
+    versions = [candidate.release.version or "" for candidate in own]
+    unread = [p for p in pins_of(patch_set) if not any(is_version(p, v) for v in versions)]
+    patches = [
+        patch
+        for patch in patch_set.patches
+        if patch.name in planned and not any(is_for(patch, pin.version) for pin in unread)
+    ]
+    return idle_warnings(patch_set, patches, [candidate.source for candidate in own])
 
 
 def _probed(

@@ -73,6 +73,12 @@ def removed_imports(step: Remove) -> list[Imported]:
     return [thing for thing in things if isinstance(thing, Imported)]
 
 
+def removed_names(step: Remove) -> list[str]:
+    if name := _bare_name(step):
+        return [name]
+    return [each.binds if isinstance(each, Imported) else each.name for each in _named(step.code)]
+
+
 def _bare_name(step: Remove) -> str | None:
     return step.code.strip() if step.code.strip().isidentifier() else None
 

@@ -61,7 +61,7 @@ def with_context(
         return replace(patch, context=encode_context(patch, context) if names else None)
 
     for release in sorted(releases, key=lambda r: not (r.is_trusted or r.base.name in bases)):
-        name, start = release.base.name, _start(patch, others, release.source)
+        name, start = release.base.name, with_required(patch, others, release.source)
         current, end = so_far(), start.copy()
         attempts = _made(patch, end, Guide.of(current))
         faults = [(i, a.conflict.message) for i, a in enumerate(attempts) if a.conflict]
@@ -77,7 +77,7 @@ def with_context(
     return so_far(), left_out
 
 
-def _start(patch: Patch, others: Mapping[str, Patch], source: Source) -> Workspace:
+def with_required(patch: Patch, others: Mapping[str, Patch], source: Source) -> Workspace:
     """The release with the patches that this one requires."""
     names, start = all_required(patch.name, {**others, patch.name: patch}), Workspace(source)
     required = in_order(others[name] for name in names if name in others)
