@@ -72,25 +72,25 @@ def gate(
     )
 
 
-def gate_merged(
-    patch_set: PatchSet,
-    release: Wheel,
-    baseline: Baseline,
-    store: WheelStore,
-    *,
-    checks: bool,
-    probes: ProbeSettings | None,
-    progress: Progress,
-) -> Assessment:
-    """Gate specs that have just been merged, and are not written yet. `baseline` has the old."""
-    candidate = CandidateRelease(patch_set, release, is_upgrade=True)
-    result = _with_requirements(candidate.checked(baseline, checks=checks), candidate, baseline)
-    return Assessment(
-        command="gate",
-        releases=(_probed(candidate, result, probes, store, progress),),
-        patch_folders=patch_set.roots,
-        traffic=store.traffic,
-    )
+class MergedGate:
+    """Gates specs that have just been merged, and are not written yet. `baseline` has the old."""
+
+    def __init__(
+        self, patch_set: PatchSet, release: Wheel, baseline: Baseline, *, checks: bool
+    ) -> None:
+        self._candidate = candidate = CandidateRelease(patch_set, release, is_upgrade=True)
+        result = candidate.checked(baseline, checks=checks)
+        self.checked = _with_requirements(result, candidate, baseline)
+
+    def probed(
+        self, probes: ProbeSettings | None, store: WheelStore, progress: Progress
+    ) -> Assessment:
+        return Assessment(
+            command="gate",
+            releases=(_probed(self._candidate, self.checked, probes, store, progress),),
+            patch_folders=self._candidate.patch_set.roots,
+            traffic=store.traffic,
+        )
 
 
 def _expanded(to: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterator[str | Path]:

@@ -8,8 +8,8 @@ from msgspec import Struct
 from patchkit.checks.result import CheckResult
 from patchkit.checks.static import Finding
 from patchkit.plan.model import Plan
-from patchkit.rebasing.conflicts import Offer
 from patchkit.rebasing.entries import Entry
+from patchkit.rebasing.offers import Offer
 from patchkit.spec.model import Patch
 
 

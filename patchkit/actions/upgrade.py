@@ -55,19 +55,23 @@ def continue_upgrade(
     theirs: Sequence[str] = (),
     park: Mapping[str, str] | None = None,
     into: Sequence[str] = (),
+    both: Sequence[str] = (),
     checks: bool = True,
     probes: ProbeSettings | None = ProbeSettings(),  # noqa: B008
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> UpgradeResult:
-    """Take the work tree's changes into the patches, and go on. `into` holds `PATCH[:FILE]`."""
+    """Take the work tree's changes into the patches, and go on.
+
+    `into` holds `PATCH[:FILE]`, and `both` holds `PATCH[:EDIT]` to keep both sides' additions.
+    """
     tree = _under_way(target, patches)
     if (state := tree.state()).importing:
         hint = f"Run `patchkit import --continue --target {tree.folder.name}`."
         raise InputError(f"the work tree {tree.folder} is that of an import", hint)
     state = state if keep_pin is None else replace(state, keep_pin=keep_pin)
     run = UpgradeRun(tree.folder.name, state, tree, progress)
-    return run.finish(Choices(theirs, park or {}, into), checks, probes, dry_run)
+    return run.finish(Choices(theirs, park or {}, into, both), checks, probes, dry_run)
 
 
 def abort_upgrade(target: str | None = None, *, patches: Sequence[str | Path] = ()) -> Path:

@@ -7,7 +7,9 @@ from msgspec import Struct
 from patchkit.actions.assessment import Assessment
 from patchkit.actions.rebase_result import RebasedPatch
 from patchkit.plan.model import Problem
-from patchkit.rebasing.disputes import Dispute
+from patchkit.rebasing.advice import Advice
+from patchkit.rebasing.markers import Dispute
+from patchkit.rebasing.renames import Rename
 
 
 class UpgradeConflict(Struct, frozen=True):
@@ -16,6 +18,7 @@ class UpgradeConflict(Struct, frozen=True):
     dispute: Dispute
     rows: range  # of its file, counted from 1
     reason: str
+    advice: Advice
 
 
 class UpgradeResult(Struct, frozen=True, kw_only=True):
@@ -25,6 +28,7 @@ class UpgradeResult(Struct, frozen=True, kw_only=True):
     patches: tuple[RebasedPatch, ...]
     work_tree: Path | None = None  # if the upgrade has stopped, and is not a dry run
     conflicts: tuple[UpgradeConflict, ...] = ()
+    renames: tuple[Rename, ...] = ()  # of upstream's, which were carried into the patches
     problem: Problem | None = None  # why the specs cannot be written
     gate: Assessment | None = None  # of the new specs, once they can be
     added_pin: str | None = None

@@ -1,53 +1,47 @@
 """One pass of an upgrade: take in the work tree, carry, gate, and write everything or nothing."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
-from packaging.version import Version
 
 from patchkit.actions.assessment import Assessment
 from patchkit.actions.candidate import ProbeSettings
 from patchkit.actions.checking import Baseline
-from patchkit.actions.gate import gate_merged
-from patchkit.actions.lock import recorded, release_of
-from patchkit.actions.rebase_result import RebasedPatch, RebaseState
-from patchkit.actions.rebase_run import Run, blockers, waiting_for, with_entries
+from patchkit.actions.upgrade_carrying import Carried, UpgradeCarrying
 from patchkit.actions.upgrade_choices import Choices
+from patchkit.actions.upgrade_pins import PinMove
 from patchkit.actions.upgrade_result import UpgradeConflict, UpgradeResult
+from patchkit.actions.upgrade_specs import NewSpecs, new_specs
 from patchkit.capturing.revise import Files
-from patchkit.edits.guide import Guide
-from patchkit.edits.workspace import Workspace
+from patchkit.checks.static import Finding
 from patchkit.errors import InputError, RefusalError
-from patchkit.merging.follow import Follower
-from patchkit.placement.context import Context, encode_context, read_context
-from patchkit.plan.model import Plan, Problem, Selection
-from patchkit.plan.planner import plan
-from patchkit.plan.selection import all_required, in_order, is_for, known_version
+from patchkit.plan.model import Problem
 from patchkit.progress import Progress
-from patchkit.rebasing.disputes import Dispute, disputes_of
-from patchkit.rebasing.entries import Entry, Fate
-from patchkit.rebasing.forms import TwoPinsError, needed_edits
-from patchkit.rebasing.layers import Layer, given_up, stacked, without
+from patchkit.rebasing.layers import Layer, stacked
+from patchkit.rebasing.markers import Dispute
 from patchkit.rebasing.owners import Claims
-from patchkit.rebasing.patch import Carrier
 from patchkit.rebasing.release_tree import ReleaseTree, UpgradeState
-from patchkit.rebasing.resolving import absorbed
-from patchkit.source import MemorySource
-from patchkit.spec.context import ContextState, context_state
+from patchkit.rebasing.renames import Rename, with_renames
+from patchkit.rebasing.resolving import absorbed, with_both_sides
 from patchkit.spec.load import load_patch_set
-from patchkit.spec.lock import LOCK_NAME, Pin, is_version, lock_bytes, pins_of, read_lock
-from patchkit.spec.model import Edit, Patch
-from patchkit.spec.write import spec_text, write_patches
-from patchkit.tree.metadata import upstream_version
-from patchkit.wheels.wheel import LocalWheel, Wheel
-
-_FEWER_PINS = (
-    "Continue with --drop-pin, drop other pins with `patchkit pin --drop`, or park the patch."
-)
+from patchkit.spec.lock import pins_of
+from patchkit.spec.write import write_patches
+from patchkit.wheels.wheel import Wheel
 
 
-class UpgradeRun(Run):
+class _Outcome(Struct, frozen=True):
+    carried: Carried
+    specs: NewSpecs | Problem | None  # None while there are conflicts
+    renames: tuple[Rename, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.specs.gate.checked.findings if isinstance(self.specs, NewSpecs) else ()
+
+
+class UpgradeRun:
     def __init__(
         self, target: str, state: UpgradeState, tree: ReleaseTree, progress: Progress
     ) -> None:
@@ -58,22 +52,22 @@ class UpgradeRun(Run):
         if not (state.job.base or pins_of(patch_set)):
             hint = f"Run `patchkit pin {target}==VERSION` for the release that the specs fit."
             raise InputError(f"{target} has no pin to upgrade from", hint)
-        super().__init__(target, state.job, progress)
-        base, wheel = self._opened
-        if not isinstance(wheel, Wheel) or self._release is None:
+        self._run = run = UpgradeCarrying(target, state.job, tree.folder, progress)
+        base, wheel = run.opened
+        if not isinstance(wheel, Wheel) or run.release is None:
             hint = "Give --to a version or a wheel. `patchkit rebase --tree` takes a folder."
             raise InputError(f"{state.job.to} is not a release that can be pinned", hint)
         if state.wheel_sha256 not in ("", wheel.sha256):
             hint = f"Put it back; or copy your work out of {tree.folder}, and use --abort."
             raise InputError(f"{wheel.filename} has changed since the upgrade began", hint)
         assert isinstance(base, Wheel)
-        self._wheel, self._base_wheel, self._tree, self._progress = wheel, base, tree, progress
-        self._is_fresh, self._base_pin = not state.wheel_sha256, base.filename.split("-")[1]
-        job = replace(self._job, base=self._base_pin)
+        self._wheel, self._tree, self._progress = wheel, tree, progress
+        self._is_fresh, base_version = not state.wheel_sha256, base.filename.split("-")[1]
+        job = replace(run.job, base=base_version)
         self._state = replace(state, job=job, wheel_sha256=wheel.sha256)
-        self._layers = {layer.name: layer for layer in state.layers}
+        self._pins = PinMove.of(run.patch_set, tree.root, base_version, wheel, state.keep_pin)
+        self._baseline = Baseline(run.patch_set, base)
         self._parked, self._given_up = dict(state.parked), dict[str, set[int] | None]()
-        self._stuck: list[tuple[Carrier, Sequence[Entry]]] = []
 
     def has_work(self) -> bool:
         try:
@@ -84,281 +78,131 @@ class UpgradeRun(Run):
     def finish(
         self, choices: Choices, checks: bool, probes: ProbeSettings | None, dry_run: bool
     ) -> UpgradeResult:
-        self._given_up = choices.given_up(self._set)
-        self._parked |= choices.parked(self._set)
+        self._given_up = choices.given_up(self._run.patch_set)
+        self._parked |= choices.parked(self._run.patch_set)
         for name in self._given_up:
             self._parked.pop(name, None)
         changed = {} if self._is_fresh else self._tree.changed_files(self._wheel, self._state)
-        self._take_in(changed, choices)
-        results = self._carry_all()
-        layers = [Layer(r.old.name, r.old.edits, r.entries) for r in results if r.entries]
-        merged = stacked(self._new, layers)[-1]
-        disputes = self._disputes(merged)
-        result = UpgradeResult(
-            target=self._set.target.name,
-            base_version=self._base.version or "",
-            version=self._new.version or "",
-            patches=tuple(results),
-            conflicts=tuple(_conflicts(disputes, layers)),
-        )
-        if not disputes:
-            result = self._gated(result, merged, checks, probes)
+        outcome = self._with_renames(self._tried(self._taken_in(changed, choices), checks), checks)
+        result = self._result(outcome, probes)
         if dry_run:
             return result
         if result.ok:
             return self._written(result)
+        disputes, has_chosen = (
+            outcome.carried.disputes,
+            choices.theirs or choices.both or choices.park,
+        )
         state = replace(
             self._state,
-            layers=tuple(layers),
+            layers=outcome.carried.layers,
             disputes=tuple(disputes),
             parked=self._parked,
             in_trouble=frozenset(
                 [d.patch for d in disputes] or _blamed(result.gate) or self._state.in_trouble
             ),
-            has_work=self._state.has_work
-            or (not self._is_fresh and bool(changed or choices.theirs or choices.park)),
+            renames=result.renames,
+            has_work=self._state.has_work or (not self._is_fresh and bool(changed or has_chosen)),
         )
         warnings = self._tree.save(self._wheel, self._state, state, changed, self._progress)
         return replace(result, work_tree=self._tree.folder, warnings=(*result.warnings, *warnings))
 
-    def _take_in(self, changed: Files, choices: Choices) -> None:
+    def _taken_in(self, changed: Files, choices: Choices) -> Sequence[Layer]:
+        """The layers with what a person has done since the last pass."""
+
         def is_given_up(dispute: Dispute) -> bool:
             indexes = self._given_up.get(dispute.patch, set())
             is_whole = indexes is None or dispute.patch in self._parked
             return is_whole or set(dispute.indexes) <= (indexes or set())
 
-        state = self._state
-        claims = Claims(choices.owners(list(self._layers)), state.in_trouble)
+        state, release = self._state, self._run.new
+        if chosen := choices.kept_both(self._run.patch_set, state.disputes):
+            merged = stacked(release, state.layers)[-1]
+            changed = with_both_sides(merged, state.disputes, chosen, changed)
+        claims = Claims(choices.owners([layer.name for layer in state.layers]), state.in_trouble)
         for path in claims.into.keys() - {"", *changed}:
             hint = "Give its path from the top of the work tree, such as vllm/envs.py."
             raise InputError(f"--into names {path}, which has not changed", hint)
-        if changed:
-            layers = absorbed(self._new, state.layers, state.disputes, changed, claims, is_given_up)
-            self._layers = {layer.name: layer for layer in layers}
+        if not changed:
+            return state.layers
+        return absorbed(release, state.layers, state.disputes, changed, claims, is_given_up)
 
-    def _as_tried(self, patch: Patch) -> Patch:
-        """A patch that was parked before gets another try, unless it is parked again."""
-        awake = replace(patch, parked="", parked_at=None)
-        if patch.name not in self._parked or not is_for(awake, self._new.version):
-            return awake if self._owns(patch) else patch
-        self._require_own(patch)
-        base = patch.parked_at or str(known_version(self._base.version))
-        if Version(base) >= (self._release or Version(base)):
-            hint = "A patch can be parked only in an upgrade to a later release."
-            raise InputError(f"{patch.name} is for {base}, and cannot be left behind", hint)
-        return replace(patch, parked=self._parked[patch.name], parked_at=base)
+    def _tried(self, layers: Sequence[Layer], checks: bool) -> _Outcome:
+        carried = self._run.carried(layers, self._parked, self._given_up)
+        if carried.disputes:
+            return _Outcome(carried, None)
+        return _Outcome(carried, new_specs(self._run, carried, self._pins, self._baseline, checks))
 
-    def _carry(
-        self,
-        result: RebasedPatch,
-        base: Workspace,
-        new: Workspace,
-        earlier: Sequence[RebasedPatch],
-        required: Collection[str],
-    ) -> tuple[RebasedPatch, Workspace]:
-        patch, indexes = result.old, self._given_up.get(result.old.name, set())
-        if indexes is None:
-            return with_entries(result, given_up(patch)), new
-        layer = self._saved_layer(patch)
-        if layer is None and (found := blockers(earlier, required)):
-            if indexes:
-                hint = f"Resolve {found[0]} first, or give --theirs the whole patch."
-                raise InputError(f"{patch.name} waits for {found[0]}", hint)
-            return waiting_for(found[0], result), new
-        follower = self._follower
-        if patch.parked_at:
-            base = self._own_base(patch)
-            follower = Follower(base.source, self._new)
-        carrier = Carrier(patch, base, new, follower)
+    def _with_renames(self, first: _Outcome, checks: bool) -> _Outcome:
+        """Follow upstream's renames, if that ends their findings and brings no other.
+
+        One may hide the next, as a function's hides that of its keyword.
+        """
+        outcome, mended = first, Counter[tuple[str, str]]()
         try:
-            layer = layer or Layer(patch.name, patch.edits, tuple(carrier.entries()))
-        except RefusalError as error:
-            hint = f"Correct the spec, or leave it behind with --park {patch.name}."
-            raise RefusalError(error.message, hint) from error
-        layer = without(layer, indexes, new)
-        if any(entry.fate is Fate.CONFLICT for entry in layer.entries):
-            self._stuck.append((carrier, layer.entries))
-        return with_entries(result, layer.entries), layer.over(new)
-
-    def _saved_layer(self, patch: Patch) -> Layer | None:
-        layer = self._layers.get(patch.name)
-        if layer is None or layer.edits == patch.edits:
-            return layer
-        if layer.has_work:
-            raise InputError(
-                f"the edits of {patch.spec_path} have changed since you resolved some of them",
-                f"Undo that, and make the change in {self._tree.folder} instead.",
-            )
-        return None
-
-    def _own_base(self, patch: Patch, below: Patch | None = None) -> Workspace:
-        """The release that a parked patch still fits, as it or one that it requires finds that."""
-        by_name = {other.name: other for other in self._set.patches}
-        base = Workspace(self._store.open(self._set, patch.parked_at))
-        for other in in_order(by_name[name] for name in all_required(patch.name, by_name)):
-            if below and other.name == below.name:
-                break
-            base.make(other.edits if is_for(other, patch.parked_at) else (), Guide.of(other))
-        return base
-
-    def _disputes(self, merged: Workspace) -> list[Dispute]:
-        """Those of every patch, but for one that disputes the same rows as an earlier patch."""
-        shown: list[Dispute] = []
-        for carrier, entries in self._stuck:
-            own = disputes_of(carrier, entries, merged)
-            hidden = [d for d in own if any(map(d.overlaps, shown))]
-            while more := [
-                d
-                for d in own
-                if d not in hidden and any(set(d.indexes) & set(h.indexes) for h in hidden)
-            ]:
-                hidden += more
-            shown += (dispute for dispute in own if dispute not in hidden)
-        return shown
-
-    def _edits(self, result: RebasedPatch, pins: Mapping[str, Workspace]) -> Sequence[Edit]:
-        """A parked patch is tried again on its own base, which what it requires must still fit."""
-        patch, by_name = result.old, {other.name: other for other in self._set.patches}
-        if not self._owns(patch):
-            return patch.edits
-        pins = dict(pins)
-        for other in map(self._as_tried, self._set.patches):
-            if other.parked_at and patch.name in all_required(other.name, by_name):
-                pins.setdefault(other.parked_at, self._own_base(other, patch))
-        edits = super()._edits(result, pins)
+            while findings := [f for f in outcome.findings if _fault(f) not in mended]:
+                layers, done = with_renames(self._run.new, outcome.carried.layers, findings)
+                if not done:
+                    break
+                mended.update(map(_fault, done))
+                renames = (*outcome.renames, *done.values())
+                outcome = replace(self._tried(layers, checks), renames=renames)
+        except RefusalError:  # No edits give that code, or the patch is not ours to change.
+            return first
+        before, after = (Counter(map(_fault, each.findings)) for each in (first, outcome))
         return (
-            needed_edits(edits, pins.values(), self._starts[patch.name], Guide.of(patch)) or edits
+            outcome if isinstance(outcome.specs, NewSpecs) and after <= before - mended else first
         )
 
-    @cached_property
-    def _dropped(self) -> Pin | None:
-        """The pin that the upgrade starts from, if it goes. Another folder's lock is not ours."""
-        own = (pin for pin in read_lock(self._tree.root) if pin.target == self._set.target.name)
-        pin = next((pin for pin in own if is_version(pin, self._base_pin)), None)
-        return None if self._state.keep_pin or not pin or pin.wheel == self._wheel.filename else pin
-
-    def _gated(
-        self, result: UpgradeResult, merged: Workspace, checks: bool, probes: ProbeSettings | None
-    ) -> UpgradeResult:
-        pins = [pin for pin in pins_of(self._set) if pin != self._dropped]
-        try:
-            results = self._rewrite(result.patches, pins)
-        except RefusalError as error:
-            hint = _FEWER_PINS if isinstance(error, TwoPinsError) else error.hint
-            return replace(result, problem=Problem(error.message, hint))
-        results, warnings = self._with_contexts(results, pins)
-        patch_set = replace(self._set, patches=tuple(_with_old_lines(r) for r in results))
-        for pin in (pin for pin in pins if pin.wheel != self._wheel.filename):
-            was, now = (
-                plan(specs, self._store.pinned(pin), None, Selection(skip_parked=True))
-                for specs in (self._set, patch_set)
-            )
-            if was.ok and not now.ok:
-                message = f"the new specs would no longer fit the pin {pin.version}"
-                return replace(result, problem=Problem(message, _FEWER_PINS))
-        baseline = Baseline(self._set, self._base_wheel)
-        gate = gate_merged(
-            patch_set,
-            self._wheel,
-            baseline,
-            self._store,
-            checks=checks,
-            probes=probes,
-            progress=self._progress,
+    def _result(self, outcome: _Outcome, probes: ProbeSettings | None) -> UpgradeResult:
+        run, carried, specs = self._run, outcome.carried, outcome.specs
+        renames = sorted({*self._state.renames, *outcome.renames})
+        result = UpgradeResult(
+            target=run.patch_set.target.name,
+            base_version=run.base.version or "",
+            version=run.new.version or "",
+            patches=carried.patches,
+            conflicts=tuple(_conflicts(carried)),
+            renames=tuple(each for each in renames if each.is_in(carried.layers)),
         )
-        is_new = all(pin.wheel != self._wheel.filename for pin in pins)
-        result = replace(
+        if not isinstance(specs, NewSpecs):
+            return replace(result, problem=specs)
+        return replace(
             result,
-            patches=tuple(results),
-            added_pin=result.version if is_new else None,
-            dropped_pin=self._dropped and self._dropped.version,
-            warnings=tuple(warnings),
+            patches=specs.patches,
+            gate=specs.gate.probed(probes, run.store, self._progress),
+            added_pin=result.version if self._pins.adds_pin else None,
+            dropped_pin=self._pins.dropped and self._pins.dropped.version,
+            warnings=specs.warnings,
         )
-        if path := _first_difference(gate.releases[0].plan, merged):
-            message = f"the new specs would not give {path} as the work tree has it"
-            return replace(result, problem=Problem(message, "Change it, or park its patch."))
-        return replace(result, gate=gate)
-
-    def _with_contexts(
-        self, results: Sequence[RebasedPatch], pins: Sequence[Pin]
-    ) -> tuple[list[RebasedPatch], list[str]]:
-        """Record the new release and the pins that stay, and forget the one that goes."""
-        own = [
-            _without_base(r.new, r.old, self._dropped.version) if self._dropped else r.new
-            for r in results
-            if r.entries and self._owns(r.old) and is_for(r.new, self._new.version)
-        ]
-        patch_set = replace(self._set, patches=tuple(r.new for r in results), roots=())
-        releases = [
-            release_of(self._store.pinned(pin), patch_set, trusted=is_version(pin, self._base_pin))
-            for pin in pins
-        ]
-        has_moved = self._wheel.sha256 != self._base_wheel.sha256
-        releases.append(release_of(self._wheel, patch_set, trusted=True, rebased=has_moved))
-        patches, warnings = recorded(patch_set, own, self._store, releases)
-        by_name = {patch.name: patch for patch in patches}
-        results = [replace(r, new=by_name.get(r.new.name, r.new)) for r in results]
-        return [
-            replace(r, spec_texts=(spec_text(r.old), spec_text(r.new)))
-            if r.verdict is RebaseState.PARKED and r.new != r.old
-            else r
-            for r in results
-        ], warnings
 
     def _written(self, result: UpgradeResult) -> UpgradeResult:
-        root, added = self._tree.root, [self._wheel.proven_pin()] if result.added_pin else []
-        if added and isinstance(self._wheel, LocalWheel):
-            self._store.keep(self._wheel)
-        replaced = {(pin.target, Version(pin.version)) for pin in added}
-        old = read_lock(root)
-        kept = [
-            p for p in old if p != self._dropped and (p.target, Version(p.version)) not in replaced
-        ]
-        lock = {root / LOCK_NAME: lock_bytes([*kept, *added])} if added or self._dropped else {}
+        lock = self._pins.lock_changes(self._run.store)
         changed = [r.new for r in result.patches if r.new != r.old]
-        write_patches(changed, {root: {**lock, **self._tree.ending()}})
+        write_patches(changed, {self._tree.root: {**lock, **self._tree.ending()}})
         self._tree.remove()
         return replace(result, written=bool(changed or lock))
 
 
-def _conflicts(disputes: Sequence[Dispute], layers: Sequence[Layer]) -> Iterator[UpgradeConflict]:
-    entries = {(layer.name, i): e for layer in layers for e in layer.entries for i in e.indexes}
+def _conflicts(carried: Carried) -> Iterator[UpgradeConflict]:
+    entries = {
+        (p.name, i): entry for p in carried.layers for entry in p.entries for i in entry.indexes
+    }
     growth: dict[str, int] = {}  # by the markers above
-    for dispute in sorted(disputes, key=lambda each: (each.path, each.start, each.end)):
-        first, size = (
-            dispute.start + growth.get(dispute.path, 0) + 1,
-            dispute.marked("").count("\n"),
-        )
+    for dispute in sorted(carried.disputes, key=lambda each: (each.path, each.start, each.end)):
+        first = dispute.start + growth.get(dispute.path, 0) + 1
+        size = dispute.marked("").count("\n")
         growth[dispute.path] = first - 1 + size - dispute.end
         reason = entries[dispute.patch, dispute.indexes[0]].reason
-        yield UpgradeConflict(dispute, range(first, first + size), reason)
+        yield UpgradeConflict(
+            dispute, range(first, first + size), reason, carried.disputes[dispute]
+        )
+
+
+def _fault(finding: Finding) -> tuple[str, str]:
+    """What a finding is about, whatever line it is on now."""
+    return finding.file, finding.subject
 
 
 def _blamed(gate: Assessment | None) -> list[str]:
     return [each.name for each in gate.milestones if each.breaks] if gate else []
-
-
-def _without_base(new: Patch, old: Patch, version: str) -> Patch:
-    """The new patch, with a context that is current or stale as before but lacks this release."""
-    context, name = read_context(old), upstream_version(version)
-    bases = tuple(base for base in context.bases if base.name not in (name, version))
-    records = tuple(record for record in context.records if record.base not in (name, version))
-    described = old if context_state(old) is ContextState.CURRENT else replace(old, edits=())
-    return replace(
-        new, context=encode_context(described, Context(bases, records)) if bases else None
-    )
-
-
-def _with_old_lines(result: RebasedPatch) -> Patch:
-    """The new patch, whose findings point into the spec that is still on disk."""
-    lines = {edit: result.old.line_of(index) for index, edit in enumerate(result.old.edits)}
-    for entry in (entry for entry in result.entries if entry.indexes):
-        lines |= dict.fromkeys(entry.steps or (), result.old.line_of(entry.indexes[0]))
-    return replace(result.new, edit_lines=tuple(lines.get(edit, 1) for edit in result.new.edits))
-
-
-def _first_difference(planned: Plan, merged: Workspace) -> str | None:
-    """A file that an acceptable plan would not leave as it was merged."""
-    patched = MemorySource(planned.patched_files, merged.source)
-    paths = sorted({*planned.patched_files, *merged.files}) if planned.ok else []
-    return next((path for path in paths if patched.read(path) != merged.file(path).data), None)

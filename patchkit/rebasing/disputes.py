@@ -1,261 +1,150 @@
-"""The statements that an edit and upstream disagree on, and the markers that show them."""
+"""Which rows go between markers: regions cut down to what is in dispute, and joined as git does."""
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import pairwise
+from typing import NamedTuple
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from patchkit.edits.file import File
 from patchkit.edits.workspace import Workspace
-from patchkit.merging.follow import Address
-from patchkit.rebasing.entries import Entry, Fate
-from patchkit.rebasing.patch import Carrier
-from patchkit.source import is_python
-from patchkit.spec.model import Step
-from patchkit.syntax.document import Document, Splice
-from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.runs import (
-    ALIKE,
-    common_ends,
-    equal_pairs,
-    gaps_between,
-    likeness,
-    rows_of,
-    similar_pairs,
-    terms,
-)
-from patchkit.syntax.scopes import find_scopes, scope_span
+from patchkit.rebasing.markers import Dispute, whole_rows
+from patchkit.rebasing.regions import Region
+from patchkit.syntax.runs import common_start, equal_pairs, rows_of
 
-_DEFINITIONS = ("def ", "async def ", "class ", "@")
-_HEAD = re.compile(r"\A\s*([\w.]+)\s*[:=(]")  # what a statement sets or calls
+_MOST_ROWS_BETWEEN = 3  # git's number: so few take no more room than the markers that they save
+_GOES_ON = re.compile(r"[\s)\]}]|(?:elif|else|except|finally)\b")
 
 
-class Dispute(Struct, frozen=True, kw_only=True):
-    """Rows `start:end` of a file that has all that merged, and what the three versions have."""
-
-    patch: str
-    indexes: tuple[int, ...]  # of the edits
-    path: str
-    scope: str
-    start: int
-    end: int
-    base: str
-    ours: str
-    theirs: str
-    may_vanish: bool = False  # one side has no such file
+class _Hunk(NamedTuple):
+    regions: tuple[Region, ...]
+    start: int  # in upstream's file
+    old: range  # the rows of the base's file
+    base: list[str]
+    ours: list[str]
+    theirs: list[str]
 
     @property
-    def label(self) -> str:
-        """As `--theirs` takes it."""
-        return f"{self.patch}:{','.join(str(index + 1) for index in self.indexes)}"
+    def rows(self) -> range:
+        return range(self.start, self.start + len(self.theirs))
 
-    def marked(self, upstream: str) -> str:
-        ours, base, theirs = (
-            text.removesuffix("\n") + "\n" if text else ""
-            for text in (self.ours, self.base, self.theirs)
+    def part(self, base: range, ours: range, theirs: range) -> "_Hunk":
+        return _Hunk(
+            self.regions,
+            self.start + theirs.start,
+            range(self.old.start + base.start, self.old.start + base.stop),
+            self.base[base.start : base.stop],
+            self.ours[ours.start : ours.stop],
+            self.theirs[theirs.start : theirs.stop],
         )
-        return (
-            f"<<<<<<< {self.label}\n{ours}||||||| base\n{base}=======\n{theirs}>>>>>>> {upstream}\n"
-        )
-
-    def overlaps(self, other: "Dispute") -> bool:
-        is_same = (self.start, self.end) == (other.start, other.end)
-        crosses = self.start < other.end and other.start < self.end
-        return self.path == other.path and (is_same or crosses)
 
 
-def with_rows(document: Document, changes: Sequence[tuple[range, str]]) -> Document:
-    """The text with each run of rows replaced. The runs are in order."""
-    rows = rows_of(document.text)
-    for run, text in reversed(changes):
-        above = "".join(rows[: run.start])
-        ending = "\n" * bool(text and above and not above.endswith("\n"))
-        end = len(above) + sum(map(len, rows[run.start : run.stop]))
-        document = document.spliced(Splice(len(above), end, ending + text))
-    return document
+def disputes_in(
+    patch: str, regions: Sequence[Region], merged: Workspace
+) -> dict[Dispute, tuple[Region, ...]]:
+    """In order, each with the regions that it shows."""
+    found: dict[Dispute, tuple[Region, ...]] = {}
+    for path in sorted({region.home.file for region in regions}):
+        rows = rows_of(merged.file(path).document.text)
+        hunks = [hunk for r in regions if r.home.file == path for hunk in _narrowed(r, rows)]
+        found |= {_dispute(patch, hunk): hunk.regions for hunk in _joined(hunks, rows)}
+    return found
 
 
-def disputes_of(carrier: Carrier, entries: Sequence[Entry], merged: Workspace) -> list[Dispute]:
-    """The edits that were carried count as made on all three sides, so only the rest shows."""
-    stuck = [index for entry in entries if entry.fate is Fate.CONFLICT for index in entry.indexes]
-    edits, base, ours = carrier.patch.edits, carrier.base.copy(), carrier.base.copy()
-    base.make([edit for index, edit in enumerate(edits) if index not in stuck], carrier.guide)
-    ours.make(edits, carrier.guide)
-    alone = {index: base.attempt(edits[index], carrier.guide) for index in stuck}
-    steps = [(index, step) for index in stuck for step in carrier.on_base[index].steps]
-    found = []
-    for path in dict.fromkeys(step.file for _, step in steps):
-        old, own = base.file(path), [pair for pair in steps if pair[1].file == path]
-        runs = {
-            index: [run for run, _ in _changes(old, alone[index].files.get(path, old))]
-            for index, _ in own
-        }
-        for run, text in _changes(old, ours.file(path)):
-            near = [(i, s) for i, s in own if any(_touch(run, other) for other in runs[i])]
-            # An edit that builds on another changes nothing alone.
-            near += [(i, s) for i, s in own if not runs[i] and _touch(run, _span(old, s.scope))]
-            dispute = _dispute(carrier, near or own, old, run, text, merged)
-            found.append(
-                replace(dispute, may_vanish=True) if not ours.file(path).exists else dispute
+def _narrowed(region: Region, rows: Sequence[str]) -> list[_Hunk]:
+    """The parts that we have changed, if each of them can be taken alone."""
+    sides = [rows_of(text) for text in (region.base, region.ours, region.theirs)]
+    whole = _Hunk((region,), region.rows.start, region.old.rows(region.run), *sides)
+    parts = _joined([p for p in _parts(whole) if p.ours not in (p.base, p.theirs)], rows)
+    taken = [(part.rows, "".join(part.ours)) for part in parts]
+    choices = [taken, *([each] for each in taken if len(taken) > 1)]
+    if parts and all(map(region.comparison.compiles, choices)):
+        return parts
+    return [_trimmed(whole)]
+
+
+def _trimmed(hunk: _Hunk) -> _Hunk:
+    """Without the rows at its ends that all three versions have."""
+    sides = hunk.base, hunk.ours, hunk.theirs
+    head = min(common_start(side, hunk.base) for side in sides)
+    tail = min(common_start(side[head:][::-1], hunk.base[head:][::-1]) for side in sides)
+    return hunk.part(*(range(head, len(side) - tail) for side in sides))
+
+
+def _parts(hunk: _Hunk) -> Iterator[_Hunk]:
+    """What lies between the rows that all three versions have."""
+    ours, theirs = (dict(equal_pairs(hunk.base, side)) for side in (hunk.ours, hunk.theirs))
+    shared = [(i, ours[i], theirs[i]) for i in ours if i in theirs and hunk.base[i].strip()]
+    end = len(hunk.base), len(hunk.ours), len(hunk.theirs)
+    for above, below in pairwise([(-1, -1, -1), *shared, end]):
+        yield _trimmed(hunk.part(*(range(a + 1, b) for a, b in zip(above, below, strict=True))))
+
+
+def _joined(hunks: Sequence[_Hunk], rows: Sequence[str]) -> list[_Hunk]:
+    result: list[_Hunk] = []
+    for hunk in sorted(hunks, key=lambda each: (each.start, each.rows.stop)):
+        if result and _are_close(last := result[-1], hunk, rows):
+            between = list(rows[last.rows.stop : hunk.start])
+            result[-1] = _Hunk(
+                (*last.regions, *(r for r in hunk.regions if r is not last.regions[-1])),
+                last.start,
+                range(last.old.start, hunk.old.stop),
+                _ended(last.base, between + hunk.base),
+                _ended(last.ours, between + hunk.ours),
+                list(rows[last.start : max(last.rows.stop, hunk.rows.stop)]),
             )
-    shown = {index for dispute in found for index in dispute.indexes}
-    for index, step in (pair for pair in steps if pair[0] not in shown):  # The base has it already.
-        old, text = base.file(step.file), getattr(step, "after", getattr(step, "code", ""))
-        run = range(*[_span(old, step.scope).stop] * 2)
-        found.append(_dispute(carrier, [(index, step)], old, run, text, merged))
-    return _joined(found, merged)
-
-
-def _dispute(
-    carrier: Carrier,
-    steps: Sequence[tuple[int, Step]],
-    old: File,
-    run: range,
-    ours: str,
-    merged: Workspace,
-) -> Dispute:
-    """Find a change in what has become of its scope, or else of the nearest scope around it."""
-    around = [step.scope for _, step in steps if _holds(_span(old, step.scope), run)]
-    was, follow = Address(old.path, max(around, key=len, default="")), carrier.follower.follow
-    while was.scope and not follow(was):
-        was = was.outer
-    now = (old.exists and follow(was)) or Address(old.path)
-    new = merged.file(now.file)
-    span, place = _span(old, was.scope), _span(new, now.scope)
-    old_units, new_units = _units(old), _units(new)
-    first, stop = _counterpart(
-        old_units[span.start : span.stop],
-        range(run.start - span.start, run.stop - span.start),
-        ours,
-        new_units[place.start : place.stop],
-    )
-    base, above, theirs = (
-        rows_of("".join(units))
-        for units in (
-            old_units[run.start : run.stop],
-            new_units[: place.start + first],
-            new_units[place.start + first : place.start + stop],
-        )
-    )
-    sides = base, rows_of(ours), theirs
-    head = min(common_ends(side, base)[0] for side in sides)
-    tail = min(common_ends(side[head:][::-1], base[head:][::-1])[0] for side in sides)
-    texts = ["".join(side[head : len(side) - tail]) for side in sides]
-    return Dispute(
-        patch=carrier.patch.name,
-        indexes=tuple(dict.fromkeys(index for index, _ in steps)),
-        path=new.path,
-        scope=now.scope,
-        start=len(above) + head,
-        end=len(above) + len(theirs) - tail,
-        base=texts[0],
-        ours=texts[1],
-        theirs=texts[2],
-        may_vanish=not new.exists,
-    )
-
-
-def _counterpart(old: Sequence[str], run: range, ours: str, new: Sequence[str]) -> tuple[int, int]:
-    """Their statements for a run of the base's. None, where they rewrote all around it."""
-    pairs = dict(alike_pairs(old, new)) | {-1: -1, len(old): len(new)}
-    above, below = max(i for i in pairs if i < run.start), min(i for i in pairs if i >= run.stop)
-    low, high = pairs[above] + 1, pairs[below]
-    inner = [pairs[index] for index in run if index in pairs] or [
-        index for index in range(low, high) if likeness(terms(ours), terms(new[index])) > ALIKE
-    ][:1]
-    has_start = above == run.start - 1 and not (run and run[0] in pairs)
-    has_stop = below == run.stop and not (run and run[-1] in pairs)
-    if inner:
-        start, stop = low if has_start else inner[0], high if has_stop else inner[-1] + 1
-    else:
-        start = high if has_stop and not has_start else low
-        stop = high if has_stop else start
-    # A definition that upstream has put next to the change is no part of it.
-    if not any(map(_defines, [*old[run.start : run.stop], *rows_of(ours)])):
-        after = inner[-1] + 1 if inner else start
-        stop = next((index for index in range(after, stop) if _defines(new[index])), stop)
-    return start, stop
-
-
-def alike_pairs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """Pieces of text that are equal but for their layout, and between those, the similar ones."""
-    a, b = ([terms(text) for text in side] for side in (old, new))
-    heads = [[_HEAD.findall(text) for text in side] for side in (old, new)]
-
-    def score(i: int, j: int) -> float:
-        alike = likeness(a[i], b[j]) if a[i] else 0
-        return alike if alike > ALIKE or [] != heads[0][i] == heads[1][j] else 0
-
-    keys = [["".join(text.split()) for text in side] for side in (old, new)]
-    return similar_pairs(keys[0], keys[1], score)
-
-
-def _joined(disputes: Sequence[Dispute], merged: Workspace) -> list[Dispute]:
-    """In order. Those that overlap become one."""
-    result: list[Dispute] = []
-    for dispute in sorted(disputes, key=lambda each: (each.path, each.start, each.end)):
-        if result and dispute.overlaps(result[-1]):
-            last, rows = result.pop(), rows_of(merged.file(dispute.path).document.text)
-            dispute = replace(
-                last,
-                indexes=tuple(sorted({*last.indexes, *dispute.indexes})),
-                end=(end := max(last.end, dispute.end)),
-                base=last.base + dispute.base,
-                ours=last.ours + dispute.ours,
-                theirs="".join(rows[last.start : end]),
-            )
-        result.append(dispute)
+        else:
+            result.append(hunk)
     return result
 
 
-def _changes(old: File, new: File) -> Iterator[tuple[range, str]]:
-    a, b = _units(old), _units(new)
-    for was, now in gaps_between(equal_pairs(a, b), range(len(a)), range(len(b))):
-        yield was, "".join(b[now.start : now.stop])
+def _ended(first: list[str], rest: list[str]) -> list[str]:
+    return [*map(whole_rows, first), *rest] if rest else first
 
 
-def _cuts(file: File) -> list[int]:
-    """Where each statement, comment or other row starts, with the blank rows above; and the end."""
-    document = file.document
-    if (cuts := document.memo.get(_cuts)) is None:
-        cuts, offset, inside = [0], 0, set[int]()
-        with suppress(UnreadableError):
-            for index in range(len(document.statements)) if is_python(file.path) else ():
-                start, end = document.code_span(index)
-                inside.update(i + 1 for i in range(start, end) if document.text[i] == "\n")
-        for row in rows_of(document.text):
-            offset += len(row)
-            if (row.strip() and offset not in inside) or offset == len(document.text):
-                cuts.append(offset)
-        document.memo[_cuts] = cuts
-    return list(cuts)
+def _are_close(first: _Hunk, second: _Hunk, rows: Sequence[str]) -> bool:
+    """Whether they touch, or have only a few rows between them, which upstream has not changed."""
+    if not (between := rows[first.rows.stop : second.start]):
+        return True
+    old = first.regions[-1].old
+    if old is not second.regions[0].old or first.old.stop > second.old.start:
+        return False
+    was = rows_of(old.file.document.text)[first.old.stop : second.old.start]
+    is_few = _agreed(first)[1] + len(between) + _agreed(second)[0] <= _MOST_ROWS_BETWEEN
+    return is_few and [*map(str.strip, was)] == [*map(str.strip, between)]
 
 
-def _units(file: File) -> list[str]:
-    return [file.document.text[start:end] for start, end in pairwise(_cuts(file))]
+def _agreed(hunk: _Hunk) -> tuple[int, int]:
+    """The rows at each end that both sides have. Only whole statements, so that both can stay."""
+    ours, theirs = hunk.ours, hunk.theirs
+    if ours == theirs:
+        return 0, 0
+    indents = (row[: len(row) - len(row.lstrip())] for row in (*ours, *theirs) if row.strip())
+    indent = min(indents, key=len, default="")
+
+    def is_edge(side: list[str], index: int) -> bool:
+        above = next((row for row in reversed(side[:index]) if row.strip()), "")
+        below = next((row for row in side[index:] if row.strip()), "")
+        return not (_GOES_ON.match(below.removeprefix(indent)) or above.lstrip().startswith("@"))
+
+    # Blank rows stay with the statement below them.
+    heads = (n for n in range(common_start(ours, theirs), 0, -1) if ours[n - 1].strip())
+    head = next((n for n in heads if is_edge(ours, n) and is_edge(theirs, n)), 0)
+    tails = range(common_start(ours[head:][::-1], theirs[head:][::-1]), 0, -1)
+    edges = (n for n in tails if all(is_edge(side, len(side) - n) for side in (ours, theirs)))
+    return head, next(edges, 0)
 
 
-def _span(file: File, scope: str) -> range:
-    """The units of a scope, or else of the whole file."""
-    cuts = _cuts(file)
-    with suppress(UnreadableError):
-        if scopes := scope and find_scopes(file.document, scope):
-            start = scope_span(file.document, scopes[0])[0]
-            end = scope_span(file.document, scopes[-1])[1]
-            return range(sum(cut <= start for cut in cuts) - 1, sum(cut < end for cut in cuts))
-    return range(len(cuts) - 1)
-
-
-def _defines(text: str) -> bool:
-    return text.lstrip().startswith(_DEFINITIONS)
-
-
-def _touch(a: range, b: range) -> bool:
-    return a.start <= b.stop and b.start <= a.stop
-
-
-def _holds(outer: range, inner: range) -> bool:
-    return outer.start <= inner.start and inner.stop <= outer.stop
+def _dispute(patch: str, hunk: _Hunk) -> Dispute:
+    (head, tail), home = _agreed(hunk), hunk.regions[0].home
+    return Dispute(
+        patch=patch,
+        indexes=tuple(sorted({index for region in hunk.regions for index in region.indexes})),
+        path=home.file,
+        scope=home.scope,
+        start=hunk.start + head,
+        end=hunk.rows.stop - tail,
+        base="".join(hunk.base),
+        ours="".join(hunk.ours[head : len(hunk.ours) - tail]),
+        theirs="".join(hunk.theirs[head : len(hunk.theirs) - tail]),
+        may_vanish=any(region.may_vanish for region in hunk.regions),
+        agreed=(head, tail),
+    )

@@ -15,10 +15,9 @@ from patchkit.edits.file import File
 from patchkit.errors import InputError, RefusalError
 from patchkit.merging.follow import Address
 from patchkit.progress import Progress
-from patchkit.rebasing.conflicts import as_resolved
-from patchkit.rebasing.disputes import Dispute
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.rebasing.layers import Layer, stacked
+from patchkit.rebasing.markers import Dispute, as_resolved
 from patchkit.rebasing.release_tree import ReleaseTree, UpgradeState
 from patchkit.rebasing.resolving import marked_files
 from patchkit.rebasing.work import Job

@@ -10,8 +10,8 @@ from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Address
 from patchkit.placement.comparison import MisplacedError
-from patchkit.rebasing.disputes import Dispute
 from patchkit.rebasing.entries import Entry, Fate, source_of
+from patchkit.rebasing.markers import Dispute
 from patchkit.source import Source
 from patchkit.spec.model import Edit, Patch, Step, steps_of
 
@@ -72,6 +72,23 @@ def without(layer: Layer, indexes: Collection[int], start: Workspace) -> Layer:
                 entry = replace(entry, fate=Fate.FITS) if is_made and not entry.writes else entry
                 start = end
         entries.append(entry)
+    return replace(layer, entries=tuple(entries))
+
+
+def without_outlived(layer: Layer, pins: Sequence[Source]) -> Layer:
+    """The layer without the conflicts of edits that every one of these releases has already."""
+
+    def is_outlived(entry: Entry) -> bool:
+        attempts = [a for pin in pins for a in Workspace(pin).make(entry.old)]
+        has_it = (attempt.trail and not (attempt.conflict or attempt.files) for attempt in attempts)
+        return bool(attempts) and all(has_it)
+
+    entries = (
+        replace(_dropped(e), fate=Fate.UPSTREAM)
+        if e.fate is Fate.CONFLICT and is_outlived(e)
+        else e
+        for e in layer.entries
+    )
     return replace(layer, entries=tuple(entries))
 
 

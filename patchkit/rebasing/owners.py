@@ -9,9 +9,9 @@ from msgspec import Struct
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
-from patchkit.rebasing.conflicts import as_resolved
-from patchkit.rebasing.disputes import Dispute, alike_pairs, with_rows
 from patchkit.rebasing.layers import Layer
+from patchkit.rebasing.markers import Dispute, as_resolved, with_rows
+from patchkit.rebasing.segments import alike_pairs
 from patchkit.source import is_python
 from patchkit.spec.model import steps_of
 from patchkit.syntax.lexer import UnreadableError

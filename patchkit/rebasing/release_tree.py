@@ -20,10 +20,11 @@ from patchkit.capturing.revise import Files
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError
 from patchkit.progress import Progress
-from patchkit.rebasing.disputes import Dispute
 from patchkit.rebasing.layers import Layer, stacked
+from patchkit.rebasing.markers import Dispute, with_bases, with_sides
+from patchkit.rebasing.renames import Rename
 from patchkit.rebasing.repository import Repository
-from patchkit.rebasing.resolving import marked_files, with_sides
+from patchkit.rebasing.resolving import marked_files
 from patchkit.rebasing.work import Job
 from patchkit.spec.journal import Changes, commit, recover
 from patchkit.tree.folder import read_file
@@ -49,6 +50,7 @@ class UpgradeState(Struct, frozen=True, kw_only=True):
     disputes: tuple[Dispute, ...] = ()
     parked: dict[str, str] = {}  # the reason for each patch
     in_trouble: frozenset[str] = frozenset()  # the patches with a conflict or a failure
+    renames: tuple[Rename, ...] = ()  # those that are in the layers
     has_work: bool = False  # a person's, which starting afresh would lose
     importing: str = ""  # the job of `import --merge`, if the work tree is that command's
 
@@ -156,10 +158,9 @@ class ReleaseTree:
         stages = {}
         for path in {dispute.path for dispute in disputes}:
             may_vanish = any(d.may_vanish for d in disputes if d.path == path)
-            sides = (
-                with_sides(merged.file(path), disputes, attrgetter(side))
-                for side in ("base", "ours", "theirs")
-            )
+            file = merged.file(path)
+            sides = [with_bases(file, disputes)]
+            sides += (with_sides(file, disputes, attrgetter(side)) for side in ("ours", "theirs"))
             stages[path] = [None if may_vanish and not data.strip() else data for data in sides]
         self.repository.show(marked_files(merged, (), ""), stages)
 

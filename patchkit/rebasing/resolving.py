@@ -1,6 +1,5 @@
 """Taking what a person has changed in the work tree of an upgrade into the patches."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 
@@ -8,20 +7,12 @@ from patchkit.capturing.revise import Files, files_of
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
-from patchkit.rebasing.conflicts import as_resolved
-from patchkit.rebasing.disputes import Dispute, with_rows
 from patchkit.rebasing.layers import Layer, revised, stacked
+from patchkit.rebasing.markers import MARKER, Dispute, as_resolved, with_rows, with_sides
 from patchkit.rebasing.owners import Claims, FileChange
 from patchkit.source import Source
+from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import UnreadableError
-
-_MARKER = re.compile(r"^(?:[<>|]{7}(?: .*)?|={7})$", re.MULTILINE)
-
-
-def with_sides(file: File, disputes: Sequence[Dispute], side: Callable[[Dispute], str]) -> bytes:
-    """The file with this text for each of its disputes."""
-    own = sorted((d for d in disputes if d.path == file.path), key=lambda d: (d.start, d.end))
-    return with_rows(file.document, [(range(d.start, d.end), side(d)) for d in own]).encode()
 
 
 def marked_files(merged: Workspace, disputes: Sequence[Dispute], upstream: str) -> Files:
@@ -30,6 +21,33 @@ def marked_files(merged: Workspace, disputes: Sequence[Dispute], upstream: str) 
     for path in {dispute.path for dispute in disputes}:
         files[path] = with_sides(merged.file(path), disputes, lambda d: d.marked(upstream))
     return files
+
+
+def with_both_sides(
+    merged: Workspace, disputes: Sequence[Dispute], chosen: Sequence[Dispute], changed: Files
+) -> Files:
+    """The changed files, as if a person had kept both sides of the chosen disputes."""
+    upstream = merged.source.version or ""
+    files, marked = dict(changed), marked_files(merged, disputes, upstream)
+    for dispute in chosen:
+        document = None
+        with suppress(UnreadableError):
+            file = File(dispute.path, files.get(dispute.path, marked[dispute.path]))
+            document = _replaced(file.document, dispute.marked(upstream), dispute.both)
+        if document is None:
+            raise RefusalError(
+                f"you have changed the markers of {dispute.label} in {dispute.path}",
+                "Finish that conflict in the work tree, and --continue without --both for it.",
+            )
+        files[dispute.path] = document.encode()
+    return files
+
+
+def _replaced(document: Document, marked: str, text: str) -> Document | None:
+    if (found := document.text.find(marked)) < 0:
+        return None
+    first = document.text.count("\n", 0, found)
+    return with_rows(document, [(range(first, first + marked.count("\n")), text)])
 
 
 def absorbed(
@@ -86,16 +104,13 @@ def _unmarked(
     with suppress(UnreadableError):  # which `as_resolved` reports
         document = File(merged.path, data).document
         for dispute in disputes:
-            text, marked = document.text, dispute.marked(upstream)
-            if (found := text.find(marked)) < 0:
+            if unmarked := _replaced(document, dispute.marked(upstream), dispute.theirs):
+                document = unmarked
+            else:
                 closed.append(dispute)
-                continue
-            first = text.count("\n", 0, found)
-            rows = range(first, first + marked.count("\n"))
-            document = with_rows(document, [(rows, dispute.theirs)])
         # A heading's underline, say, looks like a marker.
-        innocent = set(_MARKER.findall(merged.document.text + "".join(d.ours for d in disputes)))
-        if left := [row for row in _MARKER.findall(document.text) if row not in innocent]:
+        innocent = set(MARKER.findall(merged.document.text + "".join(d.ours for d in disputes)))
+        if left := [row for row in MARKER.findall(document.text) if row not in innocent]:
             raise RefusalError(
                 f"{merged.path} still has the marker `{left[0]}` of a conflict that was changed",
                 "Finish that conflict in the work tree, and --continue again.",

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from patchkit.capturing.revise import Files
 from patchkit.errors import InputError
-from patchkit.merging.rows import MARKER
-from patchkit.rebasing.conflicts import Offer
+from patchkit.rebasing.markers import MARKER
+from patchkit.rebasing.offers import Offer
 from patchkit.source import is_safe_path, sha256
 
 FOLDER = "_rebase"  # No target can have this name.

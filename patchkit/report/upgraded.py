@@ -5,6 +5,7 @@ from pathlib import Path
 
 from patchkit.actions.rebase_result import RebaseState
 from patchkit.actions.upgrade_result import UpgradeConflict, UpgradeResult
+from patchkit.rebasing.renames import Rename
 from patchkit.report.assessment.json import release_fields
 from patchkit.report.assessment.markdown import escaped, fenced, markdown_blocks, table
 from patchkit.report.assessment.terminal import assessment_lines
@@ -33,23 +34,43 @@ from patchkit.report.text import (
     warning_lines,
 )
 
+_FOLLOWED = "Carried into your code, as upstream has renamed or moved it:"
+
 
 def upgrade_lines(
     result: UpgradeResult, flags: Sequence[str], dry_run: bool, verbose: bool
 ) -> list[str]:
     shows_specs = result.ok and (verbose or dry_run)
-    places = [
-        f"  {safe(_shown_path(result, each))}:{each.rows.start}  {faint(each.dispute.label)}"
-        for each in result.conflicts
-    ]
+    places = [line for each in result.conflicts for line in _conflict_lines(result, each)]
     return spaced(
         [strong(_title(result)), *carried_lines(result.patches)],
+        _rename_lines(result.renames),
         *(list(spec_changes(patch)) for patch in result.patches if shows_specs),
         assessment_lines(result.gate, verbose=verbose, advises=False) if result.gate else [],
         problem_lines(result.problem) if result.problem else [],
         warning_lines(*result.warnings),
         [*prose(_summary(result, dry_run)), *places, *next_lines(_next(result, flags))],
     )
+
+
+def _conflict_lines(result: UpgradeResult, each: UpgradeConflict) -> list[str]:
+    advice = each.advice
+    return [
+        f"  {safe(_shown_path(result, each))}:{each.rows.start}  {faint(each.dispute.label)}",
+        *prose(advice.upstream, "    "),
+        *prose(f"likely: --{advice.likely} {advice.label}" if advice.likely else "", "    "),
+    ]
+
+
+def _rename_lines(renames: Sequence[Rename]) -> list[str]:
+    lines = [line for each in renames for line in prose(_described(each), "  ")]
+    return [_FOLLOWED, *lines] if lines else []
+
+
+def _described(rename: Rename) -> str:
+    now = [f"`{rename.renamed_to}`"] * bool(rename.renamed_to)
+    now += [f"in `{rename.moved_to}`"] * bool(rename.moved_to)
+    return f"{rename.patch}: `{rename.name}` is now {' '.join(now)} ({rename.file})"
 
 
 def upgrade_fields(result: UpgradeResult, flags: Sequence[str]) -> Fields:
@@ -65,6 +86,7 @@ def upgrade_fields(result: UpgradeResult, flags: Sequence[str]) -> Fields:
         "work_tree": result.work_tree and result.work_tree.absolute(),
         "patches": list(map(carried_fields, result.patches)),
         "conflicts": [_conflict_fields(result, each, flags) for each in result.conflicts],
+        "renames": list(map(_rename_fields, result.renames)),
         "unresolved": list(dict.fromkeys(filter(None, files))),
         "problem": result.problem and problem_fields(result.problem),
         "gate": result.gate and release_fields(result.gate.releases[0]),
@@ -83,6 +105,9 @@ def _markdown_blocks(result: UpgradeResult, flags: Sequence[str], dry_run: bool)
     if not result.ok:
         start = ["--target", result.target, "--to", result.version, *flags]
         yield "To take it from here:\n\n" + fenced(command_line("upgrade", *start))
+    if likely := _likely_options(result.conflicts):
+        command = command_line("upgrade", *_resume(result, flags), *likely)
+        yield f"Then, if you agree with each likely resolution below:\n\n{fenced(command)}"
     yield from (f"⚠️ **Warning:** {escaped(warning)}\n" for warning in result.warnings)
     rows = []
     for patch in result.patches:
@@ -90,12 +115,18 @@ def _markdown_blocks(result: UpgradeResult, flags: Sequence[str], dry_run: bool)
         details = "<br>".join(map(escaped, filter(None, [reason_of(patch), *edits])))
         rows.append([escaped(patch.old.name), patch.verdict.value, details])
     yield table(["patch", "result", "details"], rows)
+    if result.renames:
+        listed = "".join(f"- {escaped(_described(each))}\n" for each in result.renames)
+        yield f"{_FOLLOWED}\n\n{listed}"
     if result.problem:
         yield fenced(f"{result.problem.message}\n{result.problem.hint}")
     for each in result.conflicts:
         dispute = each.dispute
         yield f"### {escaped(f'{dispute.label} in {dispute.path}:{each.rows.start}')}\n"
-        yield f"{escaped(each.reason)}\n\n{fenced(dispute.marked(result.version).rstrip())}"
+        notes = {"Why": each.reason, "Upstream": each.advice.upstream}
+        notes["Likely"] = " ".join(_likely_options([each]))
+        listed = "".join(f"- **{key}:** {escaped(text)}\n" for key, text in notes.items() if text)
+        yield f"{listed}\n{fenced(dispute.marked(result.version).rstrip())}"
     yield from markdown_blocks(result.gate) if result.gate else ()
 
 
@@ -106,11 +137,16 @@ def _conflict_fields(result: UpgradeResult, each: UpgradeConflict, flags: Sequen
         "theirs": [*resume, f"--theirs={dispute.label}"],
         "theirs_for_patch": [*resume, f"--theirs={dispute.patch}"],
         "park": [*resume, f"--park={dispute.patch}", f"--reason=conflicts with {result.version}"],
+        "both": [*resume, f"--both={dispute.label}"] if dispute.is_between_additions else None,
+        "likely": [*resume, *_likely_options([each])] if each.advice.likely else None,
     }
     return {
         "patch": dispute.patch,
         "edits": [index + 1 for index in dispute.indexes],
         "reason": each.reason,
+        "upstream": each.advice.upstream,
+        "now_in": [{"file": p.file, "scope": p.scope or None} for p in each.advice.places],
+        "likely": each.advice.likely,
         "file": dispute.path,
         "scope": dispute.scope or None,
         "path": _file(result, each),
@@ -121,6 +157,21 @@ def _conflict_fields(result: UpgradeResult, each: UpgradeConflict, flags: Sequen
         "theirs": dispute.theirs,
         "commands": commands if result.work_tree else None,
     }
+
+
+def _rename_fields(rename: Rename) -> Fields:
+    return {
+        "patch": rename.patch,
+        "file": rename.file,
+        "name": rename.name,
+        "renamed_to": rename.renamed_to or None,
+        "moved_to": rename.moved_to or None,
+    }
+
+
+def _likely_options(conflicts: Sequence[UpgradeConflict]) -> list[str]:
+    advised = (each.advice for each in conflicts if each.advice.likely)
+    return list(dict.fromkeys(f"--{advice.likely}={advice.label}" for advice in advised))
 
 
 def _title(result: UpgradeResult) -> str:
@@ -170,4 +221,7 @@ def _resume(result: UpgradeResult, flags: Sequence[str]) -> list[str]:
 def _next(result: UpgradeResult, flags: Sequence[str]) -> list[str]:
     *common, _ = _resume(result, flags)
     endings = ("--continue", "--abort") if result.work_tree else ()
-    return [command_line("upgrade", *common, ending) for ending in endings]
+    commands = [command_line("upgrade", *common, ending) for ending in endings]
+    if commands and (likely := _likely_options(result.conflicts)):
+        commands.insert(1, command_line("upgrade", *_resume(result, flags), *likely))
+    return commands

@@ -162,7 +162,7 @@ def test_a_conflict_is_resolved_in_the_work_tree(project):
     report = upgrade(project, THEIR_TIMEOUT, util=None, limits="LIMIT = 1\n", code=1)
     assert states(report) == {"limit": ["rebased", "moved"], "timeout": ["conflict", "conflict"]}
     [file] = map(Path, report["unresolved"])
-    assert "<<<<<<< timeout\n" in file.read_text()
+    assert "<<<<<<< timeout:1\n" in file.read_text()
     project.run("rebase", "--continue", code=1)
     assert specs() == before
 
@@ -258,6 +258,19 @@ def test_code_that_went_to_another_file_can_be_resolved_there(project):
     project.run("rebase", "--continue")
     assert "pop(timeout=30)" in project.patched("2.0", "fetching.py")
     assert project.patched("1.0", "core.py") == changed(CORE, TIMEOUT)
+
+
+def test_a_file_copied_from_the_release_keeps_the_edits_that_it_has_already(project):
+    project.edit("util.py", "1", "2")
+    project.capture("timeout")
+    util = "LIMIT = 1\n\n\ndef fetch(queue):\n    return queue.pop()\n"
+    [file] = map(Path, upgrade(project, core="import os\n", util=util, code=1)["unresolved"])
+    file.write_text("import os\n")
+    file.with_name("util.py").write_text(changed(util, ("1", "3")))
+    assert "meets one that a patch makes" in project.run("rebase", "--continue", code=1).text
+    file.with_name("util.py").write_text(changed(util, ("pop()", "pop(30)")))
+    project.run("rebase", "--continue")
+    assert project.patched("2.0", "util.py") == changed(util, ("1", "2"), ("pop()", "pop(30)"))
 
 
 def test_emptying_a_file_that_upstream_deleted_drops_the_edit(project):

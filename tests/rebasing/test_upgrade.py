@@ -308,7 +308,7 @@ def test_abort_leaves_nothing_and_a_lost_work_tree_comes_back(project):
 @pytest.mark.parametrize("way", ["fix", "waive"])
 def test_a_failed_check_stops_the_upgrade_and_is_no_dead_end(project, way):
     patch(project, "limit", ("put(question)", "put(question, LIMIT)"))
-    release(project, ("LIMIT", "MOST"))
+    release(project, ("LIMIT = 1", "MOST = 2"))
     before = committed()
     report = project.run("upgrade", "--to", "2.0", "--json", code=1).json
     assert [finding["patch"] for finding in report["gate"]["findings"]] == ["limit"]
@@ -369,6 +369,82 @@ def test_an_edit_that_yields_to_upstream_stays_for_the_old_pin_alone(project, co
     assert [each["scope"] for each in project.spec("timeout")["edit"]] == ["ask"]
 
 
+@pytest.mark.parametrize("command", ["upgrade", "rebase"])
+def test_a_resolution_that_would_also_fit_the_old_pin_is_kept_from_it(project, command):
+    release(project, THEIR_TIMEOUT)
+    flags = ["--keep-pin"] * (command == "upgrade")
+    [file] = project.run(command, "--to", "2.0", "--json", *flags, code=1).json["unresolved"]
+    Path(file).write_text(changed(CORE, THEIR_TIMEOUT, PUT))
+    project.run(command, "--continue", "--no-checks")
+    assert project.patched("2.0", "core.py") == changed(CORE, THEIR_TIMEOUT, PUT)
+    assert patched(project, "1.0") == changed(CORE, TIMEOUT)
+
+
+def test_an_absorbed_edit_conflicts_only_while_a_pin_needs_it(project):
+    patch(project, "timeout", PUT)
+    release(project, TIMEOUT)
+    upgrade(project, "--keep-pin")
+    release(project, THEIR_TIMEOUT, version="3.0")
+    [conflict] = upgrade(project, "--dry-run", to="3.0", code=1)["conflicts"]
+    assert (conflict["likely"], conflict["upstream"][:24]) == ("theirs", "the base had this change")
+    api.drop_pin("demo==1.0")
+    upgrade(project, to="3.0")
+    assert patched(project, "3.0") == changed(CORE, THEIR_TIMEOUT, PUT)
+    assert len(project.spec("timeout")["edit"]) == 1
+
+
+def test_the_likely_resolution_is_a_command_in_every_report(project):
+    ours, theirs = (("return wait", f"queue.{c}\n    return wait") for c in ("a(1)", "b(2)"))
+    patch(project, "my-call", ours)
+    release(project, THEIR_TIMEOUT, theirs)
+    shown = project.run("upgrade", "--to", "2.0", "--no-checks", "--markdown", "r.md", code=1).out
+    assert "    upstream adds 1 line at the same place\n    likely: --both my-call:1\n" in shown
+    for report in (shown, Path("r.md").read_text()):
+        assert "--continue --both=my-call:1\n" in report
+    for words, message in (
+        (["--both", "timeout"], "needs two additions"),
+        (["--both", "my-call", "--theirs", "my-call:1"], "the same edit"),
+    ):
+        assert message in resume(*words, code=2)["error"]["message"]
+    other, call = resume(code=1)["conflicts"]
+    assert (other["likely"], other["commands"]["likely"], other["commands"]["both"]) == (None,) * 3
+    resolve("timeout:1", BOTH)
+    patchkit(*call["commands"]["likely"][1:]).expect(0)
+    assert BOTH in patched(project, "2.0")
+    assert "    queue.b(2)\n    queue.a(1)\n    return wait" in project.read("core.py")
+
+
+def test_a_rename_is_carried_and_shown_even_after_a_stop(project):
+    patch(project, "limit", ("put(question)", "put(question, LIMIT, check)"))
+    no_check = ("    check(name)\n", ""), ("def check(name):\n    assert name\n", "")
+    release(project, ("LIMIT", "MOST"), *no_check)
+    report = project.run("upgrade", "--to", "2.0", "--keep-pin", "--json", code=1).json
+    assert [finding["name"] for finding in report["gate"]["findings"]] == ["check"]
+    assert [(each["name"], each["renamed_to"]) for each in report["renames"]] == [("LIMIT", "MOST")]
+    assert states(report)["limit"] == ["rebased", "merged"]
+    edit("core.py", ("MOST, check", "MOST"))
+    shown = project.run("upgrade", "--continue", "--no-checks").out
+    assert "limit: `LIMIT` is now `MOST` (demo/core.py)" in shown
+    assert "put(question, MOST)" in patched(project, "2.0")
+    assert "put(question, LIMIT, check)" in patched(project, "1.0")
+
+
+@pytest.mark.parametrize(("parameters", "code"), [("items", 0), ("items, count", 1)])
+def test_a_move_is_carried_only_if_the_checks_then_pass(project, parameters, code):
+    imported = "LIMIT = 1", "from demo.util import fetch\n\nLIMIT = 1"
+    patch(project, "fetch", imported, ("put(question)", "put(fetch(question))"))
+    user = "from demo.{} import fetch\n".format
+    project.release("1.1", {"core.py": CORE, "util.py": UTIL, "user.py": user("util")}, pin=True)
+    api.drop_pin("demo==1.0")
+    release(project, util="A = 1\n", user=user("lists"), lists=UTIL.replace("items", parameters, 1))
+    report = project.run("upgrade", "--to", "2.0", "--json", code=code).json
+    if code:
+        assert (report["renames"], report["gate"]["findings"][0]["moved_to"]) == ([], "demo.lists")
+        assert user("util") in (WORK / "demo/core.py").read_text()
+    else:
+        assert user("lists") in patched(project, "2.0")
+
+
 def test_a_new_file_that_the_kept_pin_must_not_get_has_a_way_forward(project):
     release(project, THEIR_TIMEOUT)
     upgrade(project, "--keep-pin", code=1)
@@ -423,6 +499,7 @@ def test_what_a_parked_patch_requires_keeps_the_form_for_its_base(project):
         (["--to", "2.0", "--park", "timeout"], "--reason"),
         (["--to", "1.0", "--park", "timeout", "--reason", "R"], "later release"),
         (["--to", "2.0", "--into", "timeout"], "--continue"),
+        (["--to", "2.0", "--both", "timeout"], "--continue"),
     ],
 )
 def test_bad_usage_names_the_next_step(project, words, message):

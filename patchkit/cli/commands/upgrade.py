@@ -38,6 +38,12 @@ from patchkit.report.upgraded import upgrade_fields, upgrade_lines, upgrade_mark
     metavar="PATCH[:EDIT]",
     help="Take upstream's side of one edit, or of a whole patch. Repeatable.",
 )
+@click.option(
+    "--both",
+    multiple=True,
+    metavar="PATCH[:EDIT]",
+    help="Where both sides add code, keep upstream's and then yours. Repeatable.",
+)
 @options.patch_names("--park", help="Leave this patch behind until the next upgrade. Repeatable.")
 @click.option("--reason", default="", metavar="TEXT", help="Why --park leaves it behind.")
 @click.option(
@@ -72,8 +78,8 @@ def command(
     patches, dry_run, reason = given["patches"], given["dry_run"], given["reason"]
     if bool(to) + resume + abort != 1 or (to and not target):
         raise click.UsageError("Give --target and --to, or --continue, or --abort")
-    if (into and not resume) or (reason and not given["park"]):
-        raise click.UsageError("--into goes with --continue, and --reason with --park")
+    if ((into or given["both"]) and not resume) or (reason and not given["park"]):
+        raise click.UsageError("--into and --both go with --continue, and --reason with --park")
     if abort and (dry_run or given["theirs"] or given["park"]):
         raise click.UsageError("--abort goes with no --dry-run, --theirs or --park")
     if abort:
@@ -100,7 +106,9 @@ def command(
     if target and to:
         result = upgrade(target, to, keep_pin=bool(keep_pin), **common)
     else:
-        result = continue_upgrade(target, keep_pin=keep_pin, into=into, **common)
+        result = continue_upgrade(
+            target, keep_pin=keep_pin, into=into, both=given["both"], **common
+        )
 
     flags = options.patches_flags(patches)
     flags += [f"--no-{name}" for name in ("checks", "probes") if given[f"no_{name}"]]

@@ -1,0 +1,98 @@
+"""Where the new release has the lines that are gone from the place of a conflict."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
+
+from patchkit.edits.file import File
+from patchkit.merging.follow import Address
+from patchkit.source import Source, is_python
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.runs import ALIKE
+from patchkit.syntax.scopes import enclosing_scopes
+
+
+class Sighting(NamedTuple):
+    places: tuple[Address, ...] = ()  # all that have equally many
+    lines: int = 0
+
+
+class Whereabouts:
+    """Only tells a person where to look. No change is ever made on its word."""
+
+    def __init__(self, base: Source, new: Source) -> None:
+        self._base, self._new = base, new
+        self._files: dict[tuple[bool, str], File] = {}
+
+    def find(self, lines: Collection[str], home: Address, origin: Address) -> Sighting:
+        """The scopes that newly have at least half: in the file of `home`, or else in any."""
+        near = self._sighting(lines, [home.file], home, origin)
+        if near.places or not lines:
+            return near
+        # A file with half of the lines has one of any larger share, so the rest need no search.
+        longest = sorted(lines, key=len)[ceil(ALIKE * len(lines)) - 1 :]
+        paths = sorted({path for line in longest for path in self._holders(line)})
+        wanted = [line.encode(errors="replace") for line in lines]
+        held = (sum(line in (self._file(True, p).data or b"") for line in wanted) for p in paths)
+        paths = [p for p, count in zip(paths, held, strict=True) if count >= ALIKE * len(lines)]
+        return self._sighting(lines, paths, home, origin)
+
+    def newly_defining(self, name: str) -> list[str]:
+        """The files with a class or function of this name, which they did not have."""
+        heads = [head.format(name).encode() for head in ("def {}(", "class {}(", "class {}:")]
+
+        def defines(is_new: bool, path: str) -> bool:
+            return any(head in (self._file(is_new, path).data or b"") for head in heads)
+
+        return [path for path in self._paths if defines(True, path) and not defines(False, path)]
+
+    def mentions(self, word: str) -> bool:
+        return bool(self._holders(word))
+
+    def _holders(self, text: str) -> list[str]:
+        wanted = text.encode(errors="replace")
+        return [path for path in self._paths if wanted in (self._file(True, path).data or b"")]
+
+    def _sighting(
+        self, lines: Collection[str], paths: Sequence[str], home: Address, origin: Address
+    ) -> Sighting:
+        counts, shown = Counter[Address](), set[Address]()
+        for line in lines:
+            now = {place for path in paths for place in self._places(True, path, line)} - {home}
+            new = {place for place in now if not self._had(place, line, home, origin)}
+            counts.update(new)
+            shown |= new if new == now else set()  # A line that other code had too shows nothing.
+        most = max((counts[place] for place in shown), default=0)
+        best = sorted((place for place in shown if counts[place] == most), key=str)
+        return Sighting(tuple(best), most) if most >= ALIKE * len(lines) else Sighting()
+
+    def _had(self, place: Address, line: str, home: Address, origin: Address) -> bool:
+        path = origin.file if place.file == home.file else place.file
+        return Address(path, place.scope) in self._places(False, path, line)
+
+    def _places(self, is_new: bool, path: str, line: str) -> list[Address]:
+        file, found = self._file(is_new, path), []
+        if is_python(path) and line.encode(errors="replace") in (file.data or b""):
+            with suppress(UnreadableError):
+                # What follows a bracket may be on the same row now.
+                end = "" if line.endswith(("(", "[", "{")) else r"[ \t]*(?:#|$)"
+                document, row = file.document, rf"(?m)^[ \t]*{re.escape(line)}{end}"
+                for hit in re.finditer(row, document.text):
+                    scopes = enclosing_scopes(document, document.index_at(hit.start()))
+                    found += [Address(path, scopes[0][0])]
+        return found
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        paths = sorted(filter(is_python, self._new.paths()))
+        self._new.prefetch(paths)
+        return paths
+
+    def _file(self, is_new: bool, path: str) -> File:
+        if (is_new, path) not in self._files:
+            self._files[is_new, path] = File(path, (self._new if is_new else self._base).read(path))
+        return self._files[is_new, path]
