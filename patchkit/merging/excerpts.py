@@ -54,7 +54,7 @@ def merge(
     if _is_well_formed(merged(theirs.document, pieces), theirs.document):
         return pieces
     error = MisplacedError("together, the two changes are not valid Python")
-    return [Clash(piece.start, piece.end, piece.text, error) for piece in pieces]
+    return [Clash(piece.start, piece.end, error) for piece in pieces]
 
 
 def _second_tries(first: Finder, pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
@@ -81,27 +81,19 @@ class _Merge(Finder):
         return dict(kept_pairs(self.base, self.ours))
 
     def pieces(self) -> list[Piece]:
-        pieces: list[tuple[Change, Piece]] = []
-        clashes: dict[range, Clash] = {}
+        pieces: list[Piece] = []
         moves: dict[int, tuple[Excerpt, int]] = {}
         for change in self.difference.changes:
             try:
                 if where := self.find(change):
-                    pieces += ((change, piece) for piece in self._made(change, where))
+                    pieces += self._made(change, where)
                     theirs = where.placement.theirs
                     moves |= {i: (theirs, j) for i, j in where.placement.pairs.items()}
             except MisplacedError as error:
-                run, clash = self._clash(change, error)
-                clashes.setdefault(run, clash)
-        pieces += self._comments(moves) if self.base.is_code else ()
-        outside = (
-            piece
-            for change, piece in pieces
-            if not any(
-                run.start <= change.old.start and change.old.stop <= run.stop for run in clashes
-            )
-        )
-        return apart([*outside, *clashes.values()])
+                pieces.append(self._clash(change, error))
+        if not is_clean(pieces):
+            return pieces
+        return _apart([*pieces, *(self._comments(moves) if self.base.is_code else ())])
 
     def _made(self, change: Change, found: Spot) -> Iterator[Piece]:
         theirs, place = found.placement.theirs, found.place
@@ -172,7 +164,7 @@ class _Merge(Finder):
             )
         return whole_rows(document, Splice(start, end, text))
 
-    def _comments(self, moves: dict[int, tuple[Excerpt, int]]) -> Iterator[tuple[Change, Piece]]:
+    def _comments(self, moves: dict[int, tuple[Excerpt, int]]) -> Iterator[Splice]:
         """Our changes to comments and layout, where they merge. They are never worth a clash."""
         changed = {
             change.old.start for change in self.difference.changes if change.parts is not None
@@ -184,52 +176,37 @@ class _Merge(Finder):
             theirs, k = moves.get(i) or (self.theirs, self.lenient.pairs.get(i, -1))
             if k < 0:
                 continue
-            now, start, change = (
-                theirs.statement(k),
-                theirs.offset(k),
-                Change(range(i, i + 1), range(j, j + 1)),
-            )
+            now, start = theirs.statement(k), theirs.offset(k)
             base, ours = (moved(statement, now.block.indent) for statement in (base, ours))
             if not now.inline and (lead := merged_gap(now.lead, base.lead, ours.lead)) != now.lead:
-                yield change, Splice(start, start + len(now.lead), lead)
+                yield Splice(start, start + len(now.lead), lead)
             if i not in changed and (base.code, base.tail) != (ours.code, ours.tail):
                 pieces = merge_statement(base, ours, theirs.document, theirs.indexes[k])
-                yield from ((change, piece) for piece in pieces if isinstance(piece, Splice))
+                yield from (piece for piece in pieces if isinstance(piece, Splice))
         ends = [
             side.document.gap_above(len(side.document.statements))
             for side in (self.theirs, self.base, self.ours)
         ]
         if not self.base.scope and (gap := merged_gap(*ends)) != ends[0]:
-            end, last = len(self.theirs.document.text), len(self.base.hashes)
-            yield Change(range(last, last), range(0)), Splice(end - len(ends[0]), end, gap)
+            end = len(self.theirs.document.text)
+            yield Splice(end - len(ends[0]), end, gap)
 
-    def _clash(self, change: Change, error: MisplacedError) -> tuple[range, Clash]:
-        """Both sides' code between the nearest statements that all three versions have."""
+    def _clash(self, change: Change, error: MisplacedError) -> Clash:
+        """Their code between the nearest statements that all three versions have."""
         pairs, theirs = self.lenient.pairs, self.theirs
         anchors = [i for i in self._kept if i in pairs and i not in change.old]
-        above = max((i for i in anchors if i < change.old.start), default=ROOT)
-        below = min((i for i in anchors if i >= change.old.stop), default=len(self.base.hashes))
-        start = pairs[above] + 1
+        start = pairs[max((i for i in anchors if i < change.old.start), default=ROOT)] + 1
         stop = min((pairs[i] for i in anchors if pairs[i] >= start), default=len(theirs.hashes))
-        run = range(self._kept.get(above, ROOT) + 1, self._kept.get(below, len(self.ours.hashes)))
-        text = self.ours.document.text[self.ours.offset(run.start) : self.ours.offset(run.stop)]
-        return range(above + 1, below), Clash(
-            theirs.offset(start), theirs.offset(stop), text, error
-        )
+        return Clash(theirs.offset(start), theirs.offset(stop), error)
 
 
-def apart(pieces: Iterable[Piece]) -> list[Piece]:
+def _apart(pieces: Iterable[Piece]) -> list[Piece]:
     """The pieces in order. Those that overlap become one clash."""
     result: list[Piece] = []
     for piece in sorted(pieces, key=lambda piece: (piece.start, piece.end)):
         if result and piece.start < result[-1].end:
-            last = result.pop()
-            piece = Clash(
-                last.start,
-                max(last.end, piece.end),
-                last.text + piece.text,
-                MisplacedError("two changes meet in one place"),
-            )
+            last, error = result.pop(), MisplacedError("two changes meet in one place")
+            piece = Clash(last.start, max(last.end, piece.end), error)
         result.append(piece)
     return result
 

@@ -30,7 +30,7 @@ def merge_statement(
     try:
         text = theirs.indent + _merged_code(base, ours, document, index) + tail
     except MisplacedError as error:
-        return [Clash(start, end, theirs.indent + ours.code + tail, error)]
+        return [Clash(start, end, error)]
     if theirs.ends_row and not theirs.inline:
         text = with_comments(text, *(side.code + side.tail for side in (base, ours, theirs)))
     return [Splice(start, end, text)] * (text != document.text[start:end])

@@ -17,13 +17,13 @@ from patchkit.edits.result import Cause, Conflict, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.merging.excerpts import merge
 from patchkit.merging.follow import Address, Follower
-from patchkit.merging.rows import Clash, Piece, merged
+from patchkit.merging.rows import Clash, merged
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
-from patchkit.syntax.document import Document
+from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import UnreadableError, comments, words
 from patchkit.syntax.nodes import variables
@@ -167,7 +167,8 @@ class Merger:
         if is_code and base.scope:
             has_moved = (step.file, step.scope) != (path, base.scope)
             home = range(now.offset(0), now.offset(len(now.span)) + 1)
-            away = [piece for piece in pieces if has_moved or piece.start not in home]
+            splices = (piece for piece in pieces if isinstance(piece, Splice))
+            away = [splice for splice in splices if has_moved or splice.start not in home]
             if away:
                 _refuse_stranded_variables(base, ours, theirs.document, away)
         return result
@@ -224,7 +225,7 @@ def _is_untouched(taken: Taken, step: Step, theirs: File) -> bool:
 
 
 def _refuse_stranded_variables(
-    base: Excerpt, ours: Excerpt, theirs: Document, pieces: Sequence[Piece]
+    base: Excerpt, ours: Excerpt, theirs: Document, pieces: Sequence[Splice]
 ) -> None:
     """Our code must not use a variable of its old function that its new place cannot see."""
     was, mine = ([side.statement(i) for i in range(len(side.hashes))] for side in (base, ours))

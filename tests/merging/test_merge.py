@@ -1,6 +1,6 @@
 """The three-way merge, on the tables beside this file.
 
-A case has `base`, `ours`, `theirs` and `result`, which a clash may leave out. With
+A case has `base`, `ours`, `theirs` and, unless it clashes, `result`. With
 `python = false`, it is merged by rows.
 """
 
@@ -25,13 +25,13 @@ def text_of(case, key):
 
 
 def merge_of(case):
-    """The text, with any markers, and whether it is clean."""
+    """The text, and whether it is clean."""
     base, ours, theirs = (
         Excerpt.of(Document(text_of(case, side)), "", case.get("python", True))
         for side in ("base", "ours", "theirs")
     )
     pieces = merge(base, ours, theirs)
-    return merged(theirs.document, pieces, ("ours", "theirs")).text, is_clean(pieces)
+    return merged(theirs.document, pieces).text, is_clean(pieces)
 
 
 @pytest.mark.parametrize("case", cases("clean.toml"))
@@ -43,6 +43,3 @@ def test_changes_to_different_code_merge(case):
 def test_changes_to_the_same_code_clash(case):
     text, is_merged = merge_of(case)
     assert not is_merged, text
-    assert "<<<<<<< ours" in text
-    if "result" in case:
-        assert text == text_of(case, "result")
