@@ -188,7 +188,11 @@ class _Observation:
         if theirs.tokens == base.tokens:
             yield from self._elsewhere()
         elif not theirs.tokens:
-            yield f"upstream took this code out of {_named(self.region.home, 'the file')}"
+            scope = _named(self.region.home, "the file")
+            if self._has_left or not self._sought:
+                yield f"upstream took this code out of {scope}"
+            else:
+                yield f"upstream has code like it elsewhere in {scope}"
         elif from_ours is not None and is_like_ours and (self.is_mostly_taken or not from_ours):
             yield "upstream's version is yours" + f", but it {_listed(from_ours)}" * bool(from_ours)
         elif self.is_mostly_taken and theirs.extends(self._ours):

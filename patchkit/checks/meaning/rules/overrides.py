@@ -96,6 +96,8 @@ def _misfits(method: Definition, base: Definition, release: Patched) -> Iterator
     reasons: dict[str, Call] = {}
     for call in _calls(method, base, release):
         if _may_reach(call, method, code) and not inherited.misfit(call.node):
+            if _never_fitted(call, method, release):
+                continue
             misfit = own.misfit(call.node) or _swapped(call.node, own, inherited)
             reasons |= {misfit.reason: call} if misfit and misfit.reason not in reasons else {}
     fits = f"Make it take what `{header(base, method)}` takes."
@@ -123,6 +125,14 @@ def _may_reach(call: Call, method: Definition, code: Code) -> bool:
     value = code.names.value(holder if last_name(callee) == method.name else callee, call.scope)
     family = code.names.lineage(method.parent) if method.parent else []
     return not _is_by_super(call) and (value is None or value.definition in family)
+
+
+def _never_fitted(call: Call, method: Definition, release: Patched) -> bool:
+    """Whether upstream's call does not fit upstream's own method, and so is for another class."""
+    original = counterpart(method, release.before)
+    if not (original and original.is_function) or release.touches(call.scope.path, call.node):
+        return False
+    return Signature.of(original).misfit(call.node) is not None
 
 
 def _is_by_super(call: Call) -> bool:
