@@ -78,6 +78,10 @@ class Follower:
             return False
         return not old.scope or bool(find_scopes(self._document(False, old.file), old.scope))
 
+    def has(self, path: str) -> bool:
+        """Whether the new release has that file."""
+        return self._new.read(path) is not None
+
     def helpers(self, old: Address) -> list[Address]:
         """The new definitions that a scope uses now, directly or not. They may have its code."""
         if not old.scope or not (now := self.follow(old)):
@@ -103,8 +107,7 @@ class Follower:
 
     def file(self, path: str) -> str | None:
         if path not in self._files:
-            exists = self._new.read(path) is not None
-            self._files[path] = path if exists else self._moved_file(path)
+            self._files[path] = path if self.has(path) else self._moved_file(path)
         return self._files[path]
 
     def _moved_file(self, path: str) -> str | None:

@@ -211,7 +211,10 @@ class _Observation:
         if self.region.lost or self.sighting.places or self.is_mostly_taken:
             return
         scope = _named(self.region.home, "the file")
-        if self._now.tokens == self._before.tokens:
+        if both := (self._ours.definitions & self._now.definitions) - self._before.definitions:
+            names = _enumerated([f"`{name}`" for name in sorted(both)])
+            yield f"upstream now has its own {names} in {scope}"
+        elif self._now.tokens == self._before.tokens:
             yield f"upstream changed no code in {scope}, apart from layout and comments"
         elif self._has_left and not self._base.tokens:
             yield "upstream changed or removed the code beside yours"
@@ -252,6 +255,6 @@ def _can_keep_both(dispute: Dispute, seen: Sequence[_Observation]) -> bool:
         return False
     indent = re.search(r"(?m)^[ \t]*(?=\S)", dispute.theirs)
     leaves = indent and re.search(rf"(?m)^{indent[0]}{_LEAVES}", dispute.theirs)
-    is_own = any(re.search(r"\w", token) for token in set(ours.tokens) - set(theirs.tokens))
+    is_own = not ours.names <= theirs.names
     taken = range(dispute.start, dispute.end), dispute.both
     return is_own and not leaves and seen[0].region.comparison.compiles([taken])

@@ -21,6 +21,7 @@ from patchkit.merging.rows import Clash, merged
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
+from patchkit.rebasing.imports import with_moved_modules
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document, Splice
@@ -58,6 +59,7 @@ class Merger:
                 theirs = files.get(step.file) or new.file(step.file)
                 self._refuse_moved_removal(taken)
                 result, step = self._merged(with_origin(taken), step, theirs)
+                result = with_moved_modules(step, theirs, result, self._follower)
             except UnreadableError as error:
                 raise MisplacedError(f"the file cannot be read: {error}") from error
             steps.append(step)

@@ -1,14 +1,12 @@
 """Carrying one patch from the base to the new release."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from msgspec.structs import replace
 
 from patchkit.capturing.revise import files_of
-from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
 from patchkit.edits.rebinding import judged, still_used
 from patchkit.edits.workspace import Attempt, Workspace
@@ -17,12 +15,12 @@ from patchkit.merging.follow import Address, Follower
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
+from patchkit.rebasing.imports import missing_imports
 from patchkit.rebasing.rows import merge_file, unmerged
 from patchkit.source import is_python
-from patchkit.spec.model import Add, Either, Patch, Remove, Replace, Step, steps_of
-from patchkit.syntax.lexer import UnreadableError, comments, words
-from patchkit.syntax.members import import_statements
-from patchkit.syntax.scopes import module_scope, same_code
+from patchkit.spec.model import Either, Patch, Remove, steps_of
+from patchkit.syntax.lexer import comments
+from patchkit.syntax.scopes import same_code
 
 _MERGED = Fate.MERGED, Fate.UPSTREAM
 
@@ -200,7 +198,7 @@ class Carrier:
         if self.follower.file(origin) not in (origin, None) or not is_python(path):
             return entry
         patched = self.base.after(self.patch.edits, self.guide) or self.base
-        adds = _missing_imports(entry.steps, patched.file(origin), self.new.file(path))
+        adds = missing_imports(entry.steps, patched.file(origin), self.new.file(path))
         return replace(entry, steps=(*entry.steps, *adds))
 
 
@@ -233,13 +231,3 @@ def _loses_comments(attempt: Attempt, merged: MergedEdit, start: Workspace) -> b
             if (theirs & kept) - left:
                 return True
     return False
-
-
-def _missing_imports(steps: Sequence[Step], old: File, new: File) -> Iterator[Add]:
-    written = (s.after if isinstance(s, Replace) else getattr(s, "code", "") for s in steps)
-    with suppress(UnreadableError):
-        missing = {word for code in written for word in words(code)} - set(words(new.document.text))
-        for names in import_statements(old.document, module_scope(old.document)).values():
-            for name in names:
-                if name.binds in missing and not name.module.startswith("."):
-                    yield Add(file=new.path, code=name.code)

@@ -1,10 +1,12 @@
 """Comparing two pieces of code word by word, whatever their layout, to tell a person the result."""
 
+import builtins
 import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
+from keyword import kwlist
 
 from patchkit.syntax.lexer import UnreadableError, without_comments
 from patchkit.syntax.runs import rows_of, terms
@@ -28,6 +30,15 @@ class Wording:
     def telling_lines(self) -> list[str]:
         """Those that say enough to be known again elsewhere."""
         return [line for line in dict.fromkeys(self.lines) if terms(line).total() > 1]
+
+    @property
+    def names(self) -> set[str]:
+        """Its words, those in strings too, other than Python's own."""
+        return set(re.findall(r"\w+", self._text)).difference(kwlist, dir(builtins), ["self"])
+
+    @property
+    def definitions(self) -> set[str]:
+        return set(re.findall(r"\b(?:def|class) (\w+)", self._text))
 
     def count(self, line: str) -> int:
         """How often it has the line, even if that is laid out on several."""

@@ -40,3 +40,19 @@ def test_an_edit_that_upstream_has_taken_and_built_on_is_not_made_again(project,
     assert result == BASE.replace(OLD, theirs).replace("stop(job)", "stop(job, now=True)")
     if words != ["upgrade"]:
         assert ours in project.patched("1.0", "core.py")
+
+
+@pytest.mark.parametrize("home", ["scores.py", "util/__init__.py"])
+def test_our_import_follows_its_module(project, home):
+    util = "def top(rows):\n    ranked = sorted(rows)\n    return ranked[-1]\n"
+    project.release("1.0", {"core.py": BASE, "util.py": util}, pin=True)
+    project.vendor("--pristine")
+    project.write("util.py", util + "\n\ndef low(rows):\n    return min(rows)\n")
+    project.write(
+        "core.py", "from demo.util import low\n\n\n" + BASE.replace("(data)", "(low(data))")
+    )
+    project.capture("fix")
+    project.release("2.0", {"core.py": BASE, home: util})
+    project.run("upgrade", "--to", "2.0", "--no-checks")
+    module = home.partition(".")[0].partition("/")[0]
+    assert f"from demo.{module} import low\n" in project.patched("2.0", "core.py")

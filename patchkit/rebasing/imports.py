@@ -1,0 +1,54 @@
+"""The imports that a patch needs once upstream has moved a module, or the patch's own code."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from patchkit.checks.static.modules import files_for, module_name
+from patchkit.edits.file import File
+from patchkit.merging.follow import Address, Follower
+from patchkit.source import is_python
+from patchkit.spec.model import Add, Replace, Step
+from patchkit.syntax.document import Splice
+from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.members import import_statements, imports_of
+from patchkit.syntax.scopes import module_scope
+
+
+def with_moved_modules(step: Step, theirs: File, result: File, follower: Follower) -> File:
+    """`result`, with each `from` import that the step adds taken from where that module is now."""
+    if "import" not in _written(step) or not is_python(step.file):
+        return result
+    document, known = result.document, {statement.code for statement in theirs.document.statements}
+    for index, statement in reversed(list(enumerate(document.statements))):
+        for name in imports_of(statement)[:1] if statement.code not in known else ():
+            if now := _moved(name.module, follower):
+                module = re.compile(rf"(?<=\s){re.escape(name.module)}(?=\s)")
+                code = module.sub(now, statement.code, 1)
+                document = document.spliced(Splice(*document.code_span(index), code))
+    return result if document is result.document else File(result.path, document)
+
+
+def _written(step: Step) -> str:
+    return step.after if isinstance(step, Replace) else getattr(step, "code", "")
+
+
+def _moved(module: str, follower: Follower) -> str | None:
+    if not module or module.startswith("."):
+        return None
+    paths = files_for(module)
+    was = next((path for path in paths if follower.had(Address(path))), None)
+    if was is None or any(map(follower.has, paths)):
+        return None
+    return module_name(now) if (now := follower.file(was)) else None
+
+
+def missing_imports(steps: Sequence[Step], old: File, new: File) -> Iterator[Add]:
+    """Those of the old file that the steps' code uses, and the new file lacks."""
+    written = map(_written, steps)
+    with suppress(UnreadableError):
+        missing = {word for code in written for word in words(code)} - set(words(new.document.text))
+        for names in import_statements(old.document, module_scope(old.document)).values():
+            for name in names:
+                if name.binds in missing and not name.module.startswith("."):
+                    yield Add(file=new.path, code=name.code)
