@@ -1,6 +1,6 @@
 """What speaks against a change whose place has been found. Each raises `MisplacedError`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from patchkit.placement.comparison import Comparison, MisplacedError, scope_of
@@ -54,10 +54,14 @@ def _is_repeated(seen: Comparison, change: Change) -> bool:
 
 
 def _copies(seen: Comparison, change: Change, place: range) -> Iterator[int]:
-    """Their new statements that equal one of ours, or set one of our new names in its block."""
+    """Their new statements that equal one of ours, or set one of our new names in its block.
+
+    One that they have changed until it equals ours counts too.
+    """
     base, ours, new = seen.difference.base, seen.difference.ours, seen.theirs.hashes
     had = {base[i].head for i in base.own(scope_of(base, seen.difference.block(change)))}
     shift = seen.depth_there(change) - seen.difference.depth(change)
+    changed = {j for i, j in seen.pairs.items() if i != ROOT and base[i].key != new[j].key}
     for unit in whole_units(ours, change.new):
         if ours[unit].sort in (Sort.TRIVIAL, Sort.CLAUSE):
             continue
@@ -65,10 +69,12 @@ def _copies(seen: Comparison, change: Change, place: range) -> Iterator[int]:
         is_fresh = ours[unit].head not in had
         copy = ours.digest(unit) if seen.theirs.is_code or is_fresh else None
         name = ours[unit].head if ours[unit].sort in _NAMED and is_fresh else None
-        for j in seen.added(new.own(scope_of(new, block))):
+        own = list(new.own(scope_of(new, block)))
+        added = set(seen.added(own))
+        for j in (j for j in own if j in added or (j in changed and j not in place)):
             # Code in another branch does not run together with ours.
             is_near = block in new.ancestors(j) or new.parent(j) in new.ancestors(block)
-            is_namesake = new.parent(j) == block and new[j].head == name
+            is_namesake = j in added and new.parent(j) == block and new[j].head == name
             if is_namesake or (is_near and new.digest(j) == copy):
                 yield j
 
@@ -164,10 +170,25 @@ def refuse_wrapper(seen: Comparison, change: Change) -> None:
     base, index = seen.difference.base, change.old.start
     if base[index].sort is Sort.DEFINITION:
         body = [i for i in base.own(index) if base[i].sort is not Sort.TRIVIAL]
-        here = {item.key for item in seen.theirs.hashes}
-        left = [base[i].key for i in body if i not in seen.pairs and base[i].key not in here]
-        if len(left) > ALIKE * len(body) < sum(seen.theirs.count(key) > 0 for key in left):
+        if sum(1 for _ in _moved_out(seen, body)) > ALIKE * len(body):
             raise MisplacedError("upstream has moved its body to another function")
+
+
+def refuse_split(seen: Comparison, change: Change) -> None:
+    """Raise if code of its block has gone to another scope, and a copy of its own is new too."""
+    base, block = seen.difference.base, seen.difference.block(change)
+    others = (i for i in base.units(block) if base[i].sort not in (Sort.TRIVIAL, Sort.CLAUSE))
+    if any(True for _ in _moved_out(seen, others)) and seen.is_elsewhere(
+        change.removed, dict.fromkeys(change.removed, 1)
+    ):
+        raise MisplacedError("upstream has moved part of its scope, and has a copy of it too")
+
+
+def _moved_out(seen: Comparison, indexes: Iterable[int]) -> Iterator[int]:
+    """Those of the base's statements that their file has, but not in this scope."""
+    base, here = seen.difference.base, {item.key for item in seen.theirs.hashes}
+    gone = (i for i in indexes if i not in seen.pairs and base[i].key not in here)
+    return (i for i in gone if seen.theirs.count(base[i].key))
 
 
 def refuse_changed_repeat(seen: Comparison, change: Change) -> None:
