@@ -12,7 +12,7 @@ from patchkit.syntax.grammar import parse_statement, tree_of
 from patchkit.syntax.layout import moved
 from patchkit.syntax.lexer import without_comments, words
 from patchkit.syntax.members import import_statements, imports_of
-from patchkit.syntax.nodes import variables
+from patchkit.syntax.nodes import Node, variables
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.scopes import enclosing_scopes, scope_span
 from patchkit.syntax.splice_nodes import narrowed
@@ -40,7 +40,8 @@ def _merged_code(base: Statement, ours: Statement, document: Document, index: in
     theirs = document.statements[index]
     rows = merge_rows(base.code, ours.code, theirs.code)
     text = merged(Document(theirs.code), rows).text
-    by_rows = _key(text, theirs.keyword) if is_clean(rows) else None
+    tree = _tree(text, theirs.keyword) if is_clean(rows) else None
+    by_rows = tree.key if tree and _has_parts_of_both(tree, base, ours, theirs) else None
     if tree_of(base).key == tree_of(theirs).key:
         return text if by_rows == tree_of(ours).key else narrowed(theirs, base, ours) or ours.code
     if _doubles_an_import(base, ours, document, index):
@@ -53,7 +54,7 @@ def _merged_code(base: Statement, ours: Statement, document: Document, index: in
         if without_comments(theirs.code) != theirs.code:
             raise
         code = merge_nodes(base, theirs, ours)  # Ours may be the side that changed the form.
-    if by_rows == _key(code, theirs.keyword):
+    if by_rows and (by_nodes := _tree(code, theirs.keyword)) and by_rows == by_nodes.key:
         return text  # the same code, and the comments within it too
     # Rows that merge into other code than the syntax does leave two answers.
     if by_rows or (not is_clean(rows) and _swaps_our_variable(base, ours, document, index)):
@@ -90,6 +91,22 @@ def _swaps_our_variable(base: Statement, ours: Statement, document: Document, in
     return any(uses[name] for name in lost) or any(uses[name] < 2 for name in gained)
 
 
-def _key(code: str, keyword: str) -> str | None:
-    tree = parse_statement(code, keyword) or parse_statement(code, keyword, True)
-    return tree.key if tree else None
+def _has_parts_of_both(result: Node, base: Statement, ours: Statement, theirs: Statement) -> bool:
+    """Whether each kind of node is in the result as often as the two changes make it.
+
+    Rows can join into code that neither side wrote: `a` with no comma above `**b` is a power.
+    """
+    was, mine, now = map(tree_of, (base, ours, theirs))
+    if result.key in (mine.key, now.key):
+        return True
+    return _kinds(result) + _kinds(was) == _kinds(mine) + _kinds(now)
+
+
+def _kinds(tree: Node) -> Counter[str]:
+    """All literals are of one kind, as both sides may have changed rows of one string."""
+    labels = (node.label for _, node in tree.holding(""))
+    return Counter("=" if label[:1] == "=" else label.partition(" ")[0] for label in labels)
+
+
+def _tree(code: str, keyword: str) -> Node | None:
+    return parse_statement(code, keyword) or parse_statement(code, keyword, True)
