@@ -32,7 +32,8 @@ class Baseline:
         names = with_requirements(self._patch_set, (patch.name for patch in upgrade.specs))
         if self._last is None or self._last[0] != names:
             package = self._patch_set.target.import_name
-            self._last = names, Patched(self._fitting(names), self.source, package)
+            parked = {patch.name for patch in self._patch_set.patches if patch.parked}
+            self._last = names, Patched(self._fitting(names), self.source, package, parked)
         return self._last[1]
 
     def _fitting(self, names: frozenset[str]) -> Plan:

@@ -144,7 +144,16 @@ def _sure_place(
     is_alone = totals.count(most) == 1 and all(part[best] == max(part) for part in each)
     is_sure = is_intact and is_alone and most >= _LEAST_EVIDENCE
     is_sure &= not ends_block or each[0][best] > 0
+    # The same lines under another name may be a copy of the function.
+    headers = [i for i in range(run.start) if _DEFINITION.match(side[i])]
+    for index in headers[-1:]:
+        above = (line for line in reversed(keys[: rows[best]]) if _DEFINITION.match(line))
+        is_sure &= _name(next(above, b"")) == _name(side[index])
     return rows[best] if is_sure and rows[best] + len(run) <= window.stop else None
+
+
+def _name(header: bytes) -> list[bytes]:
+    return re.findall(rb"(?:def|class)\s*(\w+)", header)[:1]
 
 
 def _is_telling(line: bytes) -> bool:

@@ -11,7 +11,7 @@ from patchkit.edits.kinds import evaluate, validate
 from patchkit.edits.result import BadStepError, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.placement.context import StepRecord, step_digest
-from patchkit.placement.difference import Difference, changes_between, difference_of
+from patchkit.placement.difference import Difference, changes_between, counted_now, difference_of
 from patchkit.placement.excerpt import Excerpt
 from patchkit.spec.model import Add, Replace, ReplaceText, WholeFile
 from patchkit.syntax.lexer import UnreadableError
@@ -34,7 +34,8 @@ def record_of(base: str, taken: Taken, start: Workspace, end: Workspace) -> Step
         if has_place(taken):
             found = difference_for(with_origin(taken), start, end)
             before, after = (" ".join(map(str, side)) for side in (found.base, found.ours))
-            return replace(record, before=before, after=after, changes=found.changes)
+            changes = tuple(map(counted_now, found.changes))
+            return replace(record, before=before, after=after, changes=changes)
     return record
 
 

@@ -60,10 +60,11 @@ def merge(
 def _second_tries(first: Finder, pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
     """With the statements that we rework paired as they are alike, or with theirs replayed."""
     binds = tuple(name for change in first.difference.changes for name in change.binds)
+    sets = tuple(name for change in first.difference.changes for name in change.sets)
 
     def again(base: Excerpt, ours: Excerpt, similarity: Score | None = None) -> list[Piece]:
         found = difference_of(base, ours, base.document, ours.document, similarity)
-        changes = tuple(replace(change, binds=binds) for change in found.changes)
+        changes = tuple(replace(change, binds=binds, sets=sets) for change in found.changes)
         found = replace(found, changes=changes, written=first.difference.written)
         return _Merge(found, base, ours, first.theirs, first.helpers).pieces()
 

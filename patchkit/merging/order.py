@@ -1,108 +1,77 @@
-"""The order of two runs of statements that both sides add at one place, where it cannot matter."""
+"""The order of two runs of statements that both sides add at one place, where it cannot matter.
+
+Almost any code can see what other code does, through a property or an alias. So only constants
+and the options of a parser count as harmless.
+"""
 
 import ast
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from enum import Enum, auto
 
 from patchkit.placement.excerpt import Excerpt
-from patchkit.syntax.layout import moved, rendered
+from patchkit.placement.hashes import ROOT, Sort
 from patchkit.syntax.lexer import words
-
-_PURE_CALLS = frozenset({"getattr", "hasattr", "isinstance", "len"})
-_PLAIN = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.If, ast.Pass)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+from patchkit.syntax.members import is_docstring
 
 
-class Order(Enum):
-    OURS_FIRST = auto()
-    THEIRS_FIRST = auto()
-
-
-@dataclass
-class _Effects:
-    """A variable, an attribute and an option are each known by their last name."""
-
-    writes: set[str] = field(default_factory=set)
-    reads: set[str] = field(default_factory=set)
-    is_known: bool = True  # it runs no code that could do more, and always comes to its end
-
-
-def order_of(ours: Excerpt, mine: range, theirs: Excerpt, added: range) -> Order | None:
-    """None unless both runs do what they would do alone."""
-    a, b = _effects(ours, mine), _effects(theirs, added)
-    if a is None or b is None or a.writes & (b.reads | b.writes) or b.writes & a.reads:
+def goes_first(ours: Excerpt, mine: range, theirs: Excerpt, added: range) -> bool | None:
+    """Whether ours goes first. None unless both runs do what they would do alone."""
+    if not (_is_one_block(ours, mine) and _is_one_block(theirs, added)):
         return None
-    # Code that may do anything can only follow constants whose names it cannot know.
-    if (a.is_known and b.is_known) or _sets_constants_unknown_to(b, ours):
-        return Order.THEIRS_FIRST
-    return Order.OURS_FIRST if _sets_constants_unknown_to(a, theirs) else None
+    a, b = _names_set(ours, mine), _names_set(theirs, added)
+    if a is not None and b is not None:
+        is_apart = a.isdisjoint(_words(theirs, added)) and b.isdisjoint(_words(ours, mine))
+        return False if is_apart and a.isdisjoint(b) else None
+    if _are_new_globals(b, theirs, added, ours):
+        return False
+    return True if _are_new_globals(a, ours, mine, theirs) else None
 
 
-def _sets_constants_unknown_to(run: _Effects, other: Excerpt) -> bool:
-    is_constant = run.is_known and run.reads <= {"self"}
-    return is_constant and run.writes.isdisjoint(words(other.document.text))
+def _is_one_block(side: Excerpt, run: range) -> bool:
+    """Whole statements of one block. In a class, and for a docstring, position has a meaning."""
+    hashes, first = side.hashes, side.statement(run.start)
+    openers, block = [], first.block
+    while block.parent and block.opener != "def":
+        openers.append(block.opener)
+        block = block.parent
+    return (
+        "class" not in openers
+        and not is_docstring(first)
+        and "__future__" not in _words(side, run)
+        and hashes[run.start].sort is not Sort.CLAUSE
+        and all(hashes[i].depth >= hashes[run.start].depth for i in run)
+        and all(hashes.end(i) <= run.stop for i in run)
+    )
 
 
-def _effects(side: Excerpt, run: range) -> _Effects | None:
-    """None unless the run is whole statements. In a class, and for a docstring, order counts."""
-    statements = [side.statement(index) for index in run]
-    is_whole = all(side.hashes.end(index) <= run.stop for index in run)
-    if not is_whole or statements[0].block.opener == "class":
-        return None
-    outer = len(statements[0].block.indent)
-    text = rendered([moved(each, each.block.indent[outer:]) for each in statements])
-    with suppress(SyntaxError, ValueError, RecursionError):
-        module, found = ast.parse(text), _Effects()
-        if ast.get_docstring(module) is not None or "__future__" in words(text):
-            return None
-        for node in _nodes(module.body, found):
-            _note(node, found)
-        return found
-    return None
+def _are_new_globals(names: set[str] | None, side: Excerpt, run: range, other: Excerpt) -> bool:
+    """Whether the run sets constants of the module, which the other side's code cannot know."""
+    is_global = not side.scope and all(
+        side.hashes.parent(i) == ROOT and side.hashes[i].sort is Sort.ASSIGNMENT for i in run
+    )
+    return is_global and names is not None and names.isdisjoint(words(other.document.text))
 
 
-def _nodes(body: Sequence[ast.stmt], found: _Effects) -> Iterator[ast.AST]:
-    """All of them, except that an option of argparse only counts as setting its flags."""
-    for statement in body:
-        match statement:
-            case ast.Expr(ast.Call(ast.Attribute(parser, "add_argument"), flags, keywords)) if (
-                names := _option_names(flags)
-            ) and all(keyword.arg not in ("dest", None) for keyword in keywords):
-                found.writes |= names
-                parts: list[ast.AST] = [parser, *keywords]
-            case _:
-                parts = [statement]
-        yield from (node for part in parts for node in ast.walk(part))
+def _names_set(side: Excerpt, run: range) -> set[str] | None:
+    """None unless each statement only sets a constant, or adds an option."""
+    found = [_name_set(side.text(index)) for index in run]
+    return set().union(*found) if all(found) else None
 
 
-def _option_names(flags: Sequence[ast.expr]) -> set[str]:
-    texts = [str(flag.value) if isinstance(flag, ast.Constant) else "" for flag in flags]
-    is_option = all(text.startswith("-") for text in texts)
-    return {text.lstrip("-").replace("-", "_") for text in texts if is_option}
+def _name_set(code: str) -> set[str]:
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError):
+        match ast.parse(code).body:
+            case [ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value)]:
+                ast.literal_eval(value)
+                match target:
+                    case ast.Name(name) | ast.Attribute(ast.Name("self"), name):
+                        return {name}
+            case [ast.Expr(ast.Call(ast.Attribute(_, "add_argument"), flags, keywords))]:
+                texts = [str(ast.literal_eval(flag)) for flag in flags]
+                has_target = any(keyword.arg in ("dest", None) for keyword in keywords)
+                if not has_target and all(text.startswith("-") for text in texts):
+                    return {text.lstrip("-").replace("-", "_") for text in texts}
+    return set()
 
 
-def _note(node: ast.AST, found: _Effects) -> None:
-    match node:
-        case ast.Name(name, ast.Load()) | ast.Attribute(_, name, ast.Load()):
-            found.reads.add(name)
-        case ast.Name(name) | ast.Attribute(_, name):
-            found.writes.add(name)
-        case ast.Subscript(ast.Name(name) | ast.Attribute(_, name), _, ast.Store()):
-            found.writes.add(name)
-        case ast.Call(ast.Name(name), arguments) if name in _PURE_CALLS:
-            found.reads |= {str(a.value) for a in arguments if isinstance(a, ast.Constant)}
-        case (
-            ast.Subscript(ctx=ast.Store())
-            | ast.Call()
-            | ast.Await()
-            | ast.Yield()
-            | ast.YieldFrom()
-        ):
-            found.is_known = False
-        case ast.stmt() if not isinstance(node, _PLAIN):
-            found.is_known = False
-            found.writes |= {node.name} if isinstance(node, _DEFINITIONS) else set()
-        case ast.alias(name, alias):
-            found.writes.add(alias or name.partition(".")[0])
+def _words(side: Excerpt, run: range) -> list[str]:
+    return [word for index in run for word in words(side.text(index))]

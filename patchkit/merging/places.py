@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple, TypeVar
 
-from patchkit.merging.order import Order, order_of
+from patchkit.merging.order import goes_first
 from patchkit.placement.alignment import Score, align
 from patchkit.placement.comparison import GoneError, MisplacedError
 from patchkit.placement.difference import Change, Difference, whole_units
@@ -132,10 +132,12 @@ class Finder:
         elif above != below and not self._goes_in_any_order(change):
             added = range(above, below)
             is_new = self.base.is_code and added and [*placement.added(added)] == [*added]
-            order = order_of(self.ours, change.new, placement.theirs, added) if is_new else None
-            if order is None:
+            is_first = None
+            if is_new and new[above].depth == placement.depth_there(change):
+                is_first = goes_first(self.ours, change.new, placement.theirs, added)
+            if is_first is None:
                 raise MisplacedError("upstream has put other code at the same place")
-            position = above if order is Order.OURS_FIRST else below
+            position = above if is_first else below
         refuse_doubles(placement, change, range(position, position))
         return range(position, position)
 

@@ -3,6 +3,7 @@
 Both sides then differ from the new base in other statements, and the merge is tried again.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from keyword import iskeyword
@@ -15,9 +16,12 @@ from patchkit.placement.hashes import Sort
 from patchkit.syntax.document import Splice
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import moved
-from patchkit.syntax.lexer import words
+from patchkit.syntax.lexer import masked, words
+from patchkit.syntax.members import bound_names
 from patchkit.syntax.nodes import NodeKind
 from patchkit.syntax.runs import ALIKE, likeness, terms
+
+_CALLEE = re.compile(r"(\w+)\(")
 
 
 class _Rewrite(NamedTuple):
@@ -34,7 +38,7 @@ def replayed(finder: Finder) -> tuple[Excerpt, Excerpt] | None:
     rewrites = [
         rewrite
         for change in finder.difference.changes
-        for rewrite in (_moved if change.parts is None else _named_result)(finder, change)
+        for rewrite in (_rewrapped if change.parts is None else _named_result)(finder, change)
     ]
     if not rewrites:
         return None
@@ -44,7 +48,7 @@ def replayed(finder: Finder) -> tuple[Excerpt, Excerpt] | None:
     )
 
 
-def _moved(finder: Finder, change: Change) -> Iterator[_Rewrite]:
+def _rewrapped(finder: Finder, change: Change) -> Iterator[_Rewrite]:
     """A statement that we only put in another block takes their version."""
     base, ours, theirs = finder.base, finder.ours, finder.theirs
     kept = _kept(finder, change)
@@ -56,7 +60,10 @@ def _moved(finder: Finder, change: Change) -> Iterator[_Rewrite]:
         if k is None or theirs.hashes[k].key == was.key or theirs.hashes[k].head != was.head:
             continue
         has_copy = theirs.count(was.key) >= base.count(was.key)
-        if not has_copy and (there is not None or _is_apart(finder, change, kept, i, k)):
+        is_safe = there is not None or (
+            _is_apart(finder, change, kept, i, k) and not _was_split(finder, i, k)
+        )
+        if is_safe and not has_copy:
             now = theirs.statement(k)
             codes = (
                 moved(now, s.block.indent).code for s in (base.statement(i), ours.statement(j))
@@ -97,6 +104,22 @@ def _is_apart(finder: Finder, change: Change, kept: dict[int, int], i: int, k: i
             and likeness(terms(side.text(index)), terms(base.text(i))) > ALIKE
         )
         for side, index in rest
+    )
+
+
+def _was_split(finder: Finder, i: int, k: int) -> bool:
+    """Whether part of what the statement did may be elsewhere now, and so outside our block."""
+    base, theirs = finder.base, finder.theirs
+    was, now = set(words(base.text(i))), set(words(theirs.text(k)))
+    if not set(_CALLEE.findall(masked(base.text(i)))) <= now:
+        return True
+    known = {item.key for item in base.hashes}
+    new = (j for j, item in enumerate(theirs.hashes) if j != k and item.key not in known)
+    return any(
+        (was - now).intersection(words(theirs.text(j)))
+        or (now - was).intersection(bound_names(theirs.statement(j)))
+        for j in new
+        if theirs.hashes[j].sort is not Sort.DEFINITION
     )
 
 

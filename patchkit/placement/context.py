@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from patchkit.placement.difference import Change, Copies, Difference
+from patchkit.placement.difference import Change, Difference
 from patchkit.placement.hashes import Hashed, Hashes
 from patchkit.source import sha256
 from patchkit.spec.context import CONTEXT_FORMAT, context_state, damaged_context, edits_digest
@@ -68,14 +68,12 @@ def read_context(patch: Patch) -> Context:
 
 def encode_context(patch: Patch, context: Context) -> bytes:
     """One record to a row, so that a diff shows which have changed."""
-    encode = msgspec.json.Encoder(enc_hook=_as_json, order="deterministic").encode
+    encode = msgspec.json.Encoder(
+        enc_hook=lambda run: (run.start, run.stop), order="deterministic"
+    ).encode
     head = {"format": CONTEXT_FORMAT, "edits": edits_digest(patch), "bases": context.bases}
     rows = b",\n".join(map(encode, _shortened(context.records)))
     return msgspec.json.encode(head)[:-1] + b',"records":[\n' + rows + b"\n]}\n"
-
-
-def _as_json(value: range | Copies) -> object:
-    return (value.start, value.stop) if isinstance(value, range) else dict(value)
 
 
 def _as_range(_: type, ends: Any) -> range:

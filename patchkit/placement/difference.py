@@ -42,7 +42,14 @@ class Change(Struct, frozen=True, omit_defaults=True):
     words: Copies = {}  # if it deletes a row or a part of a statement: the rarest word of that
     siblings: Copies = {}  # if it changes an import: the names that were in it
     binds: tuple[str, ...] = ()  # the variables that it introduces
+    sets: tuple[str, ...] = ()  # those of the base that it sets for other code to read
     parents: tuple[str, ...] = ()  # the rows that its rows are indented under
+
+
+def counted_now(change: Change) -> Change:
+    """With plain numbers, which need no file any more. Raises `UnreadableError`."""
+    fields = ("removed", "above", "below", "body")
+    return replace(change, **{name: dict(getattr(change, name)) for name in fields})
 
 
 class Difference(Struct, frozen=True):
@@ -85,6 +92,8 @@ class _Counts(Mapping[str, int]):
         self._census = partial(census, document, is_code)
 
     def __getitem__(self, mark: str) -> int:
+        if mark not in self._marks:
+            raise KeyError(mark)
         return max(self._census()[mark] - self._own, 0)
 
     def __iter__(self) -> Iterator[str]:
@@ -108,6 +117,7 @@ def difference_of(
 
     def counted(change: Change) -> Change:
         old, (above, below) = base.hashes, plain.neighbours(change)
+        variables = _variables_set(base, ours, change)
         inner = [old[i].head for i in whole_units(old, change.old) or change.old]
         return replace(
             change,
@@ -122,7 +132,8 @@ def difference_of(
                 if change.parts and old[i].sort is Sort.IMPORT
                 for n in imports_of(base.statement(i))
             },
-            binds=_new_variables(base, ours, change),
+            binds=tuple(name for name in variables if name not in base.words),
+            sets=tuple(n for n in variables if n in base.words and not _reads(ours, change, n)),
             parents=base.parents(change.old.start) if change.old else (),
         )
 
@@ -206,10 +217,10 @@ def _rarest_word(base: Excerpt, ours: Excerpt, change: Change, last: Document) -
     return {mark: count}
 
 
-def _new_variables(base: Excerpt, ours: Excerpt, change: Change) -> tuple[str, ...]:
-    """Those that its new statements set and do not read, and that the scope never mentioned."""
+def _variables_set(base: Excerpt, ours: Excerpt, change: Change) -> list[str]:
+    """Those that its new statements set and do not read."""
     if not (base.is_code and base.scope and ours.hashes.units(ROOT)) or change.parts is not None:
-        return ()
+        return []
     own = set(ours.hashes.own(ours.hashes.units(ROOT)[0])).intersection(change.new)
     set_here = (
         name
@@ -217,4 +228,9 @@ def _new_variables(base: Excerpt, ours: Excerpt, change: Change) -> tuple[str, .
         for name in ours.binds(j, with_plain=True)
         if ours.hashes[j].sort is not Sort.DEFINITION and word_marks(ours.text(j), True)[name] == 1
     )
-    return tuple(sorted({name for name in set_here if name not in base.words}))
+    return sorted(set(set_here))
+
+
+def _reads(ours: Excerpt, change: Change, name: str) -> bool:
+    mentions = sum(word_marks(ours.text(j), True)[name] for j in change.new)
+    return mentions > sum(ours.binds(j, with_plain=True).count(name) for j in change.new)

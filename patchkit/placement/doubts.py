@@ -16,6 +16,8 @@ def refuse_doubles(seen: Comparison, change: Change, place: range) -> None:
     taken = set(change.binds).intersection(_variables(seen)) if change.binds else ()
     if not all(_stays_in_loops(seen, name, place.start) for name in taken):
         raise MisplacedError("upstream now has a variable of a name that it introduces")
+    if not all(name in seen.theirs.words for name in change.sets):
+        raise MisplacedError("upstream no longer has a variable that it sets")
     is_new_code = change.parts is None or seen.is_changed(change, place)
     if is_new_code and not _is_repeated(seen, change):
         for _ in (*_copies(seen, change, place), *_like_neighbours(seen, change, place)):
@@ -35,8 +37,14 @@ def _stays_in_loops(seen: Comparison, name: str, stop: int) -> bool:
     """Whether only loops over that variable have it, and all of those end above `stop`."""
     theirs, new, index = seen.theirs, seen.theirs.hashes, 0
     while index < len(new):
-        is_loop = theirs.statement(index).keyword == "for" and new.end(index) <= stop
-        if is_loop and name in theirs.binds(index, with_plain=True):
+        keyword = theirs.statement(index).keyword
+        if keyword in ("for", "while") and index < stop <= new.end(index):
+            stop = index  # What is in a loop around the place runs after it too.
+        if (
+            keyword == "for"
+            and new.end(index) <= stop
+            and name in theirs.binds(index, with_plain=True)
+        ):
             index = new.end(index)
         elif name in word_marks(theirs.text(index), True):
             return False
@@ -74,7 +82,7 @@ def _copies(seen: Comparison, change: Change, place: range) -> Iterator[int]:
         for j in (j for j in own if j in added or (j in changed and j not in place)):
             # Code in another branch does not run together with ours.
             is_near = block in new.ancestors(j) or new.parent(j) in new.ancestors(block)
-            is_namesake = j in added and new.parent(j) == block and new[j].head == name
+            is_namesake = new.parent(j) == block and new[j].head == name
             if is_namesake or (is_near and new.digest(j) == copy):
                 yield j
 

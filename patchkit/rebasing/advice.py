@@ -22,8 +22,11 @@ from patchkit.rebasing.wording import Wording, size
 from patchkit.source import is_python
 from patchkit.syntax.runs import ALIKE
 
-# What a row defines or assigns, or its key in a table.
-_SETS = re.compile(r"""(?m)^\s*(?:(?:async def|def|class) (\w+)|([\w.]+|"[^"\n]*")(?::.| = ))""")
+# What a row defines or assigns, its key in a table, or its option.
+_SETS = re.compile(
+    r"""(?m)^\s*(?:(?:async def|def|class) (\w+)|([\w.]+(?:\[.*\])?|"[^"\n]*")(?::.| = ))"""
+    r"""|add_argument\(\s*["']([\w-]+)"""
+)
 _LEAVES = r"(?:return|raise|continue|break)\b"
 
 

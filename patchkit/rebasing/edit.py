@@ -1,8 +1,6 @@
 """Locating and merging one edit: what the new release must come to, whatever its anchors match."""
 
-import builtins
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -22,15 +20,13 @@ from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.rebasing.imports import with_moved_modules
+from patchkit.rebasing.new_place import refuse_other_effect, refuse_stranded_variables
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document, Splice
-from patchkit.syntax.grammar import tree_of
-from patchkit.syntax.lexer import UnreadableError, comments, words
-from patchkit.syntax.nodes import variables
-from patchkit.syntax.outline import Statement
-from patchkit.syntax.runs import common_ends, common_start
-from patchkit.syntax.scopes import Scope, all_scopes, enclosing_scopes, own_statements, same_code
+from patchkit.syntax.lexer import UnreadableError, comments
+from patchkit.syntax.runs import common_start
+from patchkit.syntax.scopes import all_scopes, enclosing_scopes, same_code
 
 _NOT_THERE = (Cause.MISSING_ANCHOR, Cause.MISFIT, Cause.AMBIGUOUS)
 
@@ -172,7 +168,10 @@ class Merger:
             splices = (piece for piece in pieces if isinstance(piece, Splice))
             away = [splice for splice in splices if has_moved or splice.start not in home]
             if away:
-                _refuse_stranded_variables(base, ours, theirs.document, away)
+                refuse_stranded_variables(base, ours, theirs.document, away)
+            for helper in others:
+                if any(helper.offset(0) < s.start <= helper.offset(len(helper.span)) for s in away):
+                    refuse_other_effect(base, ours, [now, *others], helper)
         return result
 
     @cached_property
@@ -224,33 +223,3 @@ def _is_untouched(taken: Taken, step: Step, theirs: File) -> bool:
     if taken.before is taken.after or step != taken.step:
         return False
     return text_hash(theirs, step.scope) == text_hash(taken.before, step.scope)
-
-
-def _refuse_stranded_variables(
-    base: Excerpt, ours: Excerpt, theirs: Document, pieces: Sequence[Splice]
-) -> None:
-    """Our code must not use a variable of its old function that its new place cannot see."""
-    was, mine = ([side.statement(i) for i in range(len(side.hashes))] for side in (base, ours))
-    head, tail = common_ends(*([statement.code for statement in side] for side in (was, mine)))
-    used = _variables(mine[head : len(mine) - tail]) - _variables(was[head : len(was) - tail])
-    needed = {word for statement in was for word in words(statement.code)}.intersection(used)
-    for piece in pieces if needed else ():
-        around = enclosing_scopes(
-            theirs, max(theirs.index_at(piece.start - (piece.start == piece.end)), 0)
-        )
-        seen = {name for _, scope in around for name in _names(theirs, scope)}
-        if lost := needed.intersection(words(piece.text)).difference(dir(builtins), seen):
-            raise MisplacedError(
-                f"it uses `{min(lost)}`, which upstream's code no longer has there"
-            )
-
-
-def _variables(statements: Sequence[Statement]) -> Counter[str]:
-    return Counter(node.label for s in statements for node in variables(tree_of(s)))
-
-
-def _names(document: Document, scope: Scope) -> Iterator[str]:
-    """All that the scope mentions. Of what it defines, only the names count."""
-    for index, is_head in own_statements(document, scope):
-        statement = document.statements[index]
-        yield from [statement.name] if is_head else words(statement.code)

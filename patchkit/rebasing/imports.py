@@ -8,16 +8,16 @@ from patchkit.checks.static.modules import files_for, module_name
 from patchkit.edits.file import File
 from patchkit.merging.follow import Address, Follower
 from patchkit.source import is_python
-from patchkit.spec.model import Add, Replace, Step
+from patchkit.spec.model import Add, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Splice
-from patchkit.syntax.lexer import UnreadableError, words
+from patchkit.syntax.lexer import UnreadableError, masked, words
 from patchkit.syntax.members import import_statements, imports_of
 from patchkit.syntax.scopes import module_scope
 
 
 def with_moved_modules(step: Step, theirs: File, result: File, follower: Follower) -> File:
     """`result`, with each `from` import that the step adds taken from where that module is now."""
-    if "import" not in _written(step) or not is_python(step.file):
+    if "import" not in new_code(step) or not is_python(step.file):
         return result
     document, known = result.document, {statement.code for statement in theirs.document.statements}
     for index, statement in reversed(list(enumerate(document.statements))):
@@ -29,8 +29,11 @@ def with_moved_modules(step: Step, theirs: File, result: File, follower: Followe
     return result if document is result.document else File(result.path, document)
 
 
-def _written(step: Step) -> str:
-    return step.after if isinstance(step, Replace) else getattr(step, "code", "")
+def new_code(step: Step) -> str:
+    """All that the step writes, with what it quotes around that."""
+    if isinstance(step, WholeFile):
+        return (step.content or b"").decode(errors="replace")
+    return step.after if isinstance(step, Replace | ReplaceText) else getattr(step, "code", "")
 
 
 def _moved(module: str, follower: Follower) -> str | None:
@@ -45,9 +48,10 @@ def _moved(module: str, follower: Follower) -> str | None:
 
 def missing_imports(steps: Sequence[Step], old: File, new: File) -> Iterator[Add]:
     """Those of the old file that the steps' code uses, and the new file lacks."""
-    written = map(_written, steps)
+    written = map(new_code, steps)
     with suppress(UnreadableError):
-        missing = {word for code in written for word in words(code)} - set(words(new.document.text))
+        has = re.findall(r"(?<![\w.])\w+", masked(new.document.text))
+        missing = {word for code in written for word in words(code)}.difference(has)
         for names in import_statements(old.document, module_scope(old.document)).values():
             for name in names:
                 if name.binds in missing and not name.module.startswith("."):

@@ -99,14 +99,15 @@ class ReleaseTree:
     ) -> list[str]:
         """Turn the tree of the `old` state, as `changed`, into the new. Returns warnings."""
         warnings, was = list[str](), _files(wheel, old)
-        if not (self.is_under_way and self.folder.exists()):
+        folder = self.folder
+        if not (self.is_under_way and folder.exists()):
             self._unpack(wheel, progress)
-            was = {}
+            was, folder = {}, self._partial
         files = _files(wheel, new)
         changes: dict[Path, bytes | None] = {}
         for path in {*was, *files, *changed}:
             data = files[path] if path in files else wheel.read(path)
-            if data != read_file(self.folder / path):
+            if data != read_file(folder / path):
                 changes[self.folder / path] = data
         encoded = json.dumps(msgspec.to_builtins(new, enc_hook=str), default=list).encode()
         if self.folder.exists():

@@ -16,6 +16,7 @@ from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
 from patchkit.edits.result import Pending
 from patchkit.rebasing.entries import Fate
+from patchkit.rebasing.imports import new_code
 from patchkit.rebasing.layers import Layer, stacked
 from patchkit.rebasing.owners import Claims
 from patchkit.rebasing.resolving import absorbed
@@ -51,16 +52,26 @@ class Rename(Struct, frozen=True, order=True):
 
     def is_in(self, layers: Sequence[Layer]) -> bool:
         """Whether its patch still has it. A person may have undone it, or parked the patch."""
-        edits = (edit for layer in layers if layer.name == self.patch for edit in layer.carried)
-        steps = (step for edit in edits for step in steps_of(edit) if step.file == self.file)
-        return any((self.renamed_to or self.moved_to) in repr(step) for step in steps)
+        own = (layer for layer in layers if layer.name == self.patch)
+        return any(_writes(layer, self.file, self.renamed_to or self.moved_to) for layer in own)
+
+
+def _writes(layer: Layer, path: str, name: str) -> bool:
+    steps = (step for edit in layer.carried for step in steps_of(edit) if step.file == path)
+    return any(re.search(rf"\b{re.escape(name)}\b", new_code(step)) for step in steps)
 
 
 def with_renames(
     release: Source, layers: Sequence[Layer], findings: Iterable[Finding]
 ) -> tuple[list[Layer], dict[Finding, Rename]]:
     """The layers with those findings mended that leave no doubt how. Raises `RefusalError`."""
-    plain = [f for f in findings if f.patch and (f.renamed_to or f.moved_to)]
+    # A finding names only the last patch that wrote its line.
+    plain = [
+        f
+        for f in findings
+        if (f.renamed_to or f.moved_to)
+        and [layer.name for layer in layers if _writes(layer, f.file, f.subject)] == [f.patch]
+    ]
     merged, result, done = stacked(release, layers)[-1], list(layers), dict[Finding, Rename]()
     for path in dict.fromkeys(finding.file for finding in plain):
         with suppress(SyntaxError, UnreadableError):

@@ -134,7 +134,7 @@ class Document:
 
 
 def remembered(function: Callable[[Document, Key], Found]) -> Callable[[Document, Key], Found]:
-    """Keep each result with its document. A global cache would keep every version of a file."""
+    """Keep each result with its document. Unlike a global cache, that ends with the document."""
 
     @wraps(function)
     def recall(document: Document, key: Key) -> Found:

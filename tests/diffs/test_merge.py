@@ -75,10 +75,25 @@ def test_a_change_that_the_release_has_is_not_made_twice():
         (TIMEOUT, changed(COPY + BASE, STALE), ""),
         (TIMEOUT, changed(COPY, STALE) + changed(BASE, ("queue.get()", "(\n  take()\n)")), ""),
         (TIMEOUT, changed(COPY, STALE) + "def wait(queue):\n    pass\n", "def wait(queue):"),
+        (
+            ("lock()\n    queue.c", "lock(1)\n    queue.c"),
+            COPY + "def wait(queue):\n    pass\n",
+            "",
+        ),
         (TIMEOUT, "OTHER = 1\n", ""),
         (APPEND, changed(BASE, ("def name", "def new():\n    pass\n\n\ndef name")), ""),
     ],
-    ids=["line", "neighbour", "gap", "two alike", "a copy", "other function", "gone", "block"],
+    ids=[
+        "line",
+        "neighbour",
+        "gap",
+        "two alike",
+        "a copy",
+        "other function",
+        "name",
+        "gone",
+        "block",
+    ],
 )
 def test_nothing_is_placed_by_a_guess(ours, theirs, heading):
     result = merged(diff(BASE, changed(BASE, ours), heading=heading), theirs)

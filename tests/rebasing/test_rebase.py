@@ -499,12 +499,12 @@ def test_one_of_two_imports_of_a_name_can_be_captured_away(project):
     assert project.patched("1.1", "names.py") == "import re\n" + second
 
 
-def test_an_import_of_a_module_that_moved_is_not_said_to_fit(project):
+def test_an_import_of_a_module_that_is_gone_is_not_said_to_fit(project):
     old = "import os\n"
     change_imports(project, old, old + "from demo.util import LIMIT\n")
     spec = project.spec_path("names")
     spec.write_text('since = "1.1"\n' + spec.read_text())
-    project.release("2.0", {"core.py": CORE, "limits.py": FILES["util.py"], "names.py": old})
+    project.release("2.0", {"core.py": CORE, "names.py": old})
     output = project.run("rebase", "--to", "2.0").text
     assert "there is no module `demo.util`" in output
     assert "Correct the spec" in output

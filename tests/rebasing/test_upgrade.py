@@ -513,3 +513,32 @@ def test_a_damaged_state_is_a_clear_error(project, damage):
     upgrade(project, code=1)
     Path("patches/_upgrade/.demo.json").write_text(damage)
     assert "is damaged" in patchkit("upgrade", "--continue").expect(2).err
+
+
+def test_a_deleted_file_stays_deleted_across_a_stop(project):
+    Path("work/demo/util.py").unlink()
+    project.capture("no-util", "--no-checks")
+    release(project, THEIR_TIMEOUT)
+    upgrade(project, code=1)
+    assert not (WORK / "demo/util.py").exists()
+    resolve("timeout:1")
+    resume()
+    project.vendor("--pin", "2.0")
+    assert not Path("work/demo/util.py").exists()
+
+
+def test_a_patch_that_was_parked_for_a_check_must_pass_it_to_come_back(project):
+    patch(project, "fetch", ("LIMIT = 1", "from demo import util\n\nLIMIT = util.fetch([1])"))
+    release(project, util="SIZE = 1\n")
+    project.run("upgrade", "--to", "2.0", "--no-probes", code=1)
+    project.run("upgrade", "--continue", "--no-probes", "--park", "fetch", "--reason", "gone")
+    out = project.run("upgrade", "--to", "2.0", "--no-probes", code=1).out
+    assert "failed check: attributes" in out
+
+
+def test_a_name_that_two_patches_write_is_not_carried_into_one(project):
+    patch(project, "a", ("LIMIT = 1", "from demo import util\n\nLIMIT = util.fetch([1])"))
+    patch(project, "b", ("util.fetch([1])", "util.fetch([1]) + 1"))
+    release(project, util=UTIL.replace("fetch", "take"))
+    report = project.run("upgrade", "--to", "2.0", "--no-probes", "--json", code=1).json
+    assert report["renames"] == []

@@ -107,7 +107,8 @@ def _weighed(finding: Finding, release: Patched, pin: Patched) -> Finding:
     on_pin = {patch.name for patch in pin.plan.specs}
     # Blame is a guess where the line is upstream's, and a guess must not excuse a fault.
     is_certain = not on_pin or release.wrote_line(finding.file, finding.line)
-    if finding.patch and finding.patch not in on_pin and is_certain:
+    # A parked patch is off the pin for a fault, and this may be that fault.
+    if finding.patch and finding.patch not in (*on_pin, *pin.parked) and is_certain:
         hint = f"The patch does not apply to {pin.version}, so this may be no new fault."
         return replace(finding, is_warning=True, hint=hint)
     if reason := doubt(finding, release, pin):

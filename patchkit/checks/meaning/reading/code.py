@@ -119,8 +119,10 @@ class Code:
 class Patched:
     """What every check of meaning is given."""
 
-    def __init__(self, plan: Plan, source: Source, package: str) -> None:
-        self.plan = plan
+    def __init__(
+        self, plan: Plan, source: Source, package: str, parked: Collection[str] = ()
+    ) -> None:
+        self.plan, self.parked = plan, parked
         self.version = plan.version or "the tree"
         self.review = Review(plan, _ReadOnce(source), package, OWN)
         parsed = cache(_module_of)
