@@ -182,6 +182,16 @@ def refuse_wrapper(seen: Comparison, change: Change) -> None:
             raise MisplacedError("upstream has moved its body to another function")
 
 
+def refuse_taken_name(seen: Comparison, change: Change, place: range) -> None:
+    """Raise if we rename a definition, and upstream has a new one of that name beside it."""
+    base, ours, new = seen.difference.base, seen.difference.ours, seen.theirs.hashes
+    names = {ours[j].head for j in change.new if ours[j].sort is Sort.DEFINITION}
+    names -= {item.head for item in base}
+    siblings = (j for j in new.units(new.parent(place.start)) if j not in place)
+    if names and any(new[j].head in names for j in siblings):
+        raise MisplacedError("upstream has added a definition of the name that it introduces")
+
+
 def refuse_split(seen: Comparison, change: Change) -> None:
     """Raise if code of its block has gone to another scope, and a copy of its own is new too."""
     base, block = seen.difference.base, seen.difference.block(change)

@@ -106,6 +106,7 @@ class Placement(Comparison):
             doubts.refuse_changed_repeat(self, change)
             doubts.refuse_wrapper(self, change)
             doubts.refuse_split(self, change)
+            doubts.refuse_taken_name(self, change, place)
             doubts.refuse_stranded_block(self, change, place)
         doubts.refuse_doubles(self, change, place)
         doubts.refuse_other_parent(self, change, place)

@@ -19,6 +19,7 @@ from patchkit.merging.rows import Clash, merged
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.fingerprint import fingerprint
 from patchkit.rebasing.imports import with_moved_modules
 from patchkit.rebasing.new_place import refuse_other_effect, refuse_stranded_variables
 from patchkit.source import is_python
@@ -143,9 +144,9 @@ class Merger:
                 raise
             was, now = taken.before.document, taken.after.document
             if same_code(was, now):
-                if comments(was.text) != comments(now.text):
+                if not _is_other_layout(was, now, Excerpt.of(theirs.document, step.scope, True)):
                     raise
-                return theirs, step  # It only changes the layout, and upstream has its own.
+                return theirs, step
             document = self._merged_as(True, taken, step, theirs)
         return File(step.file, document), self._at_change(step, theirs.document, document)
 
@@ -216,6 +217,14 @@ class Merger:
                     )
         if has_moved:
             raise MisplacedError("what it removes has only moved")
+
+
+def _is_other_layout(base: Document, ours: Document, theirs: Excerpt) -> bool:
+    """Whether we only lay statements out anew, and they have the same ones in their own layout."""
+    pairs = zip(base.statements, ours.statements, strict=True)
+    changed = {fingerprint(was.code) for was, now in pairs if was.code != now.code}
+    has_all = changed <= {item.key for item in theirs.hashes}
+    return has_all and comments(base.text) == comments(ours.text)
 
 
 def _is_untouched(taken: Taken, step: Step, theirs: File) -> bool:
