@@ -20,6 +20,7 @@ from patchkit.syntax.runs import equal_pairs
 from patchkit.tree.interpreter import OWN
 
 Located = ast.stmt | ast.expr | ast.pattern | ast.excepthandler
+Parser = Callable[[str, bytes], Definition | None]
 T = TypeVar("T")
 
 
@@ -31,9 +32,7 @@ class Call(NamedTuple):
 class Code:
     """Every Python file of one state of the target."""
 
-    def __init__(
-        self, files: TargetCode, parsed: Callable[[str, bytes], Definition | None]
-    ) -> None:
+    def __init__(self, files: TargetCode, parsed: Parser) -> None:
         self.files, self.names = files, Resolver(self)
         self._parsed = parsed
         self._lines: dict[str, list[bytes]] = {}
@@ -117,15 +116,20 @@ class Code:
 
 
 class Patched:
-    """What every check of meaning is given."""
+    """What every check of meaning is given. One `parsed` that caches can serve many plans."""
 
     def __init__(
-        self, plan: Plan, source: Source, package: str, parked: Collection[str] = ()
+        self,
+        plan: Plan,
+        source: Source,
+        package: str,
+        parked: Collection[str] = (),
+        parsed: Parser | None = None,
     ) -> None:
         self.plan, self.parked = plan, parked
         self.version = plan.version or "the tree"
-        self.review = Review(plan, _ReadOnce(source), package, OWN)
-        parsed = cache(_module_of)
+        self.review = Review(plan, ReadOnce(source), package, OWN)
+        parsed = parsed or cache(module_of)
         self.before = Code(self.review.original, parsed)
         self.after = Code(self.review.patched, parsed)
         self._found: dict[object, list[Any]] = {}
@@ -193,12 +197,12 @@ def _nodes(module: Definition, lines: Iterable[int]) -> list[ast.AST]:
     return list({chain[0]: None for line in lines for chain in module.nodes_on(line)})
 
 
-def _module_of(path: str, data: bytes) -> Definition | None:
+def module_of(path: str, data: bytes) -> Definition | None:
     tree = parse(data)
     return Definition(path, module_name(path), tree) if isinstance(tree, ast.Module) else None
 
 
-class _ReadOnce:
+class ReadOnce:
     """A wheel unpacks and hashes a file each time that it is read."""
 
     def __init__(self, source: Source) -> None:
