@@ -1,6 +1,7 @@
 """What running and judging probes returns."""
 
 from collections import Counter
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class ProbeRun(Struct, frozen=True, kw_only=True):
     tests: tuple[CaseResult, ...] = ()
     trouble: str = ""  # why the run as a whole cannot be believed
     log: Path | None = None
+    executed: Mapping[str, frozenset[int]] = {}  # the lines of each file, if it was traced
 
     def having(self, outcome: CaseOutcome) -> tuple[CaseResult, ...]:
         return tuple(test for test in self.tests if test.outcome == outcome)

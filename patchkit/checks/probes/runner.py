@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from threading import Event
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchkit.checks.probes.model import CaseOutcome, CaseResult, ProbeRun
 from patchkit.checks.probes.stacks import FrozenOverlay
@@ -39,6 +41,7 @@ class Request(Struct, frozen=True):
     folder: Path  # a patch's folder, or `contracts`
     overlay: FrozenOverlay  # laid over the release
     beyond_upstream: bool = True
+    traced: bool = False  # to learn which lines of the release run
 
 
 class Bench(Struct, frozen=True, kw_only=True):
@@ -77,7 +80,8 @@ def run_probe(bench: Bench, request: Request, cancelled: Event) -> ProbeRun:
             log = bench.cache / "logs" / release / _log_name(request)
             log.parent.mkdir(parents=True, exist_ok=True)
             (workspace / "output.log").replace(log)
-            return _read_results(bench, workspace / "results.json", status, log)
+            run = _read_results(bench, workspace / "results.json", status, log)
+            return replace(run, executed=_executed(workspace / "trace")) if request.traced else run
     except OSError as error:
         hint = f"Check that {bench.python} runs, and that {bench.cache} is writable and has room."
         raise SurroundingsError(f"cannot start a probe: {error}", hint) from error
@@ -116,7 +120,7 @@ def _run_pytest(bench: Bench, request: Request, workspace: Path, cancelled: Even
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env=_variables(bench, workspace / "tree", request.folder.absolute().parent),
+            env=_variables(bench, request, workspace),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
@@ -135,10 +139,14 @@ def _run_pytest(bench: Bench, request: Request, workspace: Path, cancelled: Even
         process.wait()
 
 
-def _variables(bench: Bench, tree: Path, shared_code: Path) -> Mapping[str, str]:
+def _variables(bench: Bench, request: Request, workspace: Path) -> Mapping[str, str]:
+    tree, shared_code = workspace.absolute() / "tree", request.folder.absolute().parent
+    tracer = [HELPERS / "tracing"] if request.traced else []
+    tracing = {"PATCHKIT_TRACE_TREE": str(tree), "PATCHKIT_TRACE_FILE": str(tree.parent / "trace")}
     return {
         **{name: value for name, value in os.environ.items() if name not in _UNWANTED_VARIABLES},
-        "PYTHONPATH": os.pathsep.join(map(str, (tree, shared_code, HELPERS))),
+        "PYTHONPATH": os.pathsep.join(map(str, (*tracer, tree, shared_code, HELPERS))),
+        **(tracing if request.traced else {}),
         "PYTHONPYCACHEPREFIX": str(bench.cache / "bytecode"),
         "PATCHKIT_PROBE_CACHE": str(bench.cache / "data"),
         "PATCHKIT_PROBE_VERSION": bench.version,
@@ -155,6 +163,15 @@ def _read_results(bench: Bench, file: Path, status: int | None, log: Path) -> Pr
         return ProbeRun(trouble=trouble.removesuffix(": "), log=log)
     results = msgspec.json.decode(file.read_bytes(), type=_Results)
     return ProbeRun(tests=results.tests, trouble=_trouble(results, bench.target), log=log)
+
+
+def _executed(trace: Path) -> dict[str, frozenset[int]]:
+    lines = defaultdict(set)
+    for row in trace.read_bytes().splitlines() if trace.exists() else ():
+        line, _, path = os.fsdecode(row).partition(" ")
+        if line.isdigit():  # Code that Python generates has no line.
+            lines[path].add(int(line))
+    return {path: frozenset(numbers) for path, numbers in lines.items()}
 
 
 def _trouble(results: _Results, target: Target) -> str:
