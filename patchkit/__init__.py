@@ -15,6 +15,7 @@ from patchkit.errors import InputError, PatchkitError, RefusalError, Surrounding
 if TYPE_CHECKING:
     from patchkit.actions.apply import apply, status
     from patchkit.actions.assessment import Assessment
+    from patchkit.actions.backport import BackportResult, backport
     from patchkit.actions.candidate import ProbeSettings
     from patchkit.actions.capture import CaptureResult, capture
     from patchkit.actions.capture_commits import CommitsResult, capture_commits
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Assessment",
+    "BackportResult",
     "CaptureResult",
     "CommitsResult",
     "ImportResult",
@@ -53,6 +55,7 @@ __all__ = [
     "abort_rebase",
     "abort_upgrade",
     "apply",
+    "backport",
     "capture",
     "capture_commits",
     "continue_import",
@@ -76,6 +79,8 @@ _ACTION_MODULES = {
     "apply": "apply",
     "status": "apply",
     "Assessment": "assessment",
+    "backport": "backport",
+    "BackportResult": "backport",
     "ProbeSettings": "candidate",
     "capture": "capture",
     "CaptureResult": "capture",
