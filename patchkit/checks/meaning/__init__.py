@@ -56,10 +56,13 @@ COMPARISONS: tuple[Callable[[Patched, Patched], Iterable[Finding]], ...] = (
 
 
 @deep_stack()
-def check_meaning(release: Patched, pin: Patched | None = None) -> tuple[Finding, ...]:
+def check_meaning(
+    release: Patched, pin: Patched | None = None, *, bypass: bool = True
+) -> tuple[Finding, ...]:
     """What the upgrade from `pin` breaks; without one, warnings of what the patches add."""
+    comparisons = [check for check in COMPARISONS if bypass or check is not check_bypassed]
     found = [each for check in CHECKS for each in beyond_pin(check, release, pin)]
-    found += (each for check in COMPARISONS if pin for each in check(release, pin))
+    found += (each for check in comparisons if pin for each in check(release, pin))
     findings: dict[tuple[str, int, str], Finding] = {}
     for each in sorted(found, key=lambda each: (each.file, each.line, each.is_warning)):
         finding = placed(
