@@ -4,8 +4,9 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import tomlkit
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from patchkit.actions.authoring import folder_for
 from patchkit.actions.backport_probe import Search, Searcher, probe_folder_files, staged
@@ -105,12 +106,16 @@ def backport(
         return result
     if not growth.files:
         raise RefusalError("the base has all of this already", "There is nothing to backport.")
+    for piece in releases.missing_from(growth.files, growth.pieces):
+        raise RefusalError(f"{piece} cannot be taken on its own", "Name its whole file.")
     refuse_overwritten(sorted_diff, growth.pieces, releases)
     imports = job.new_imports(growth.files, releases)
     patch = job.described(summary, imports.needs, is_upstream=not sorted_diff.not_upstream)
     if lacking := ", ".join(sorted_diff.not_upstream):
         warnings.append(f"the patch has no `fixed-in`: the later {lacking} does not show the diff")
-    draft, unrecorded = job.write(patch, growth.files, beside, checks=checks)
+    draft, unrecorded = job.write(
+        replace(patch, waivers=growth.waivers), growth.files, beside, checks=checks
+    )
     pinned = [known_version(pin.version) for pin in pins_of(job.own)]
     return replace(
         result,
@@ -251,7 +256,10 @@ def _write_new(patch: Patch, beside: Mapping[str, bytes]) -> None:
     """Write the spec and the files beside it, all or none."""
     with tempfile.TemporaryDirectory(prefix="patchkit-") as scratch:
         folder = Path(scratch, "target", patch.name)
-        write_patches([replace(patch, folder=folder)])
+        write_patches([replace(patch, folder=folder, waivers=())])
         written = (file for file in folder.rglob("*") if file.is_file())
         files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in written}
+    if patch.waivers:  # Elsewhere only people write them.
+        tables = [{k: v for k, v in asdict(w).items() if v or k == "scope"} for w in patch.waivers]
+        files["patch.toml"] += b"\n" + tomlkit.dumps({"waive": tables}).encode()
     commit(patch.folder.absolute().parents[1], {patch.folder.absolute(): files | dict(beside)})

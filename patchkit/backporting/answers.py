@@ -1,10 +1,11 @@
 """The pieces of the later release that a finding asks for."""
 
 import ast
+import re
 from collections.abc import Collection, Iterator
 
 from patchkit.backporting.releases import Files, Piece, Releases
-from patchkit.checks.meaning.comparing.losses import definitions_of
+from patchkit.checks.meaning.comparing.losses import counterpart, definitions_of
 from patchkit.checks.meaning.reading.definitions import Definition
 from patchkit.checks.static import Finding
 from patchkit.checks.static.modules import files_for
@@ -52,13 +53,18 @@ class Answers:
         )
         yield [] if is_diffs else stale
         # New code that old definitions do not serve.
-        owners = definitions_of(finding.owners, releases.new)
+        named_owners = definitions_of(finding.owners, releases.new)
+        # An owner that the base lacks is a guess by the attribute's name.
+        owners = [each for each in named_owners if counterpart(each, releases.old)]
         members = (d for owner in owners for d in self._members(owner, word))
         yield [piece for member in members for piece in releases.of(member)]
         yield [piece for path, line in finding.causes for piece in self._stale(path, line, word)]
         yield [p for owner in owners if not owner.parent for p in self._spelt(owner.path, word)]
-        yield [piece for owner in owners for piece in self._interface(owner)]
-        yield [piece for each in self._used(finding) for piece in self._interface(each)]
+        named = set(re.findall(r"\w+", finding.message))
+        for suspects in (owners, [] if finding.is_warning else list(self._used(finding))):
+            pieces = [piece for each in suspects for piece in self._interface(each)]
+            yield [piece for piece in pieces if piece.name.rpartition(".")[2] in named]
+            yield pieces
         if finding.check == "imports":
             paths = (path for owner in finding.owners for path in files_for(owner))
             yield [Piece(path) for path in paths if releases.versions(path).count(None) == 1]
@@ -98,13 +104,17 @@ class Answers:
             return releases.of(definition)
         lineage = releases.new.names.lineage(definition)
         builders = releases.new.names.members(definition, "__init__")[:1]
-        if not builders:
-            fields = (each for cls in lineage for each in cls.nested() if each.scope is cls)
-            builders = [each for each in fields if each.annotation]
-        return [piece for each in (*lineage, *builders) for piece in releases.of(each)]
+        pieces = [piece for each in (*lineage, *builders) for piece in releases.of(each)]
+        members = (piece for cls in lineage for piece in releases.named(cls.path, cls.qualname))
+        return pieces if builders else [*pieces, *filter(self._is_field, members)]
+
+    def _is_field(self, piece: Piece) -> bool:
+        """In either release, since a field that is gone counts too."""
+        sides = (self._releases.parts(piece, in_old=side) for side in (True, False))
+        return any(isinstance(part.unit.node, ast.AnnAssign) for side in sides for part in side)
 
     def _used(self, finding: Finding) -> Iterator[Definition]:
-        """What the names on the finding's line stand for in the later release."""
+        """What the names in the finding's statement stand for in the later release."""
         code = self._releases.new
         if (module := code.module(finding.file)) is None:
             return
@@ -113,9 +123,12 @@ class Answers:
             if row.strip() != finding.code.encode() or (scope and line not in scope.lines):
                 continue
             inner = module.scope_at(line)
-            statements = (c[0] for c in module.nodes_on(line) if isinstance(c[0], ast.expr))
-            for node in (each for top in statements for each in ast.walk(top)):
+            spanning = (chain[0] for chain in module.nodes_on(line))
+            simple = (n for n in spanning if isinstance(n, ast.expr | ast.Assign | ast.AnnAssign))
+            for node in dict.fromkeys(each for top in simple for each in ast.walk(top)):
                 if isinstance(node, ast.Name):
                     yield from code.names.bindings(node.id, inner)  # an import, and then its source
                 if isinstance(node, ast.Name | ast.Attribute):
                     yield from code.names.binders(node, inner)
+                if isinstance(node, ast.Call) and (callee := code.names.value(node.func, inner)):
+                    yield callee.definition  # such as the class behind `cls`

@@ -9,30 +9,39 @@ from patchkit.checks.static import Finding, check_plan
 from patchkit.plan.model import Plan, PlannedFile
 from patchkit.source import Source
 
+_AS_UPSTREAM = "The release that this is taken from defines it twice too"
+
 
 def findings_of(files: Files, releases: Releases, *, checks: bool = True) -> list[Finding]:
     """What is wrong with the base once it has these files. Static faults come first, and alone."""
     base, package = releases.base, releases.target.import_name
     planned = _plan({path: base.read(path) for path in files}, files, base, releases)
     static = check_plan(planned, base, releases.target, compile_only=not checks)
-    if static or not checks:
-        return list(static)
+    faults = [each for each in static if not _is_upstreams_redefinition(each, releases)]
+    if faults or not checks:
+        return faults
     # As `gate` does, but backwards: what the same code also adds to the later release is no fault.
     without = {path: _without(path, data, releases) for path, data in files.items()}
     whole = {path: releases.later.read(path) for path in files}
     upstream = _plan(without, whole, releases.later, releases)
+    waived = [replace(each, is_warning=True, waived_because=_AS_UPSTREAM) for each in static]
     later = Patched(upstream, releases.later, package, releases.parsed)
-    found = check_meaning(Patched(planned, base, package, releases.parsed), later)
+    found = check_meaning(Patched(planned, base, package, releases.parsed), later, bypass=False)
+    twice = {("duplicate", each.file, each.subject) for each in waived}
     ours = (each for each in found if each.upstream != inherited(later))
-    ours = (each for each in ours if each.check != "bypass" or _is_added(each, releases))
+    ours = (each for each in ours if (each.check, each.file, each.subject) not in twice)
     # What upstream did is worded for an upgrade, and time runs the other way here.
-    return [replace(each, upstream="", renamed_to="", moved_to="") for each in ours]
+    return [*waived, *(replace(each, upstream="", renamed_to="", moved_to="") for each in ours)]
 
 
-def _is_added(finding: Finding, releases: Releases) -> bool:
-    """Whether it is about a new definition. A new file comes whole, used or not."""
-    module = releases.code_of(releases.base).module(finding.file)
-    return module is not None and module.find(finding.scope) is None
+def _is_upstreams_redefinition(finding: Finding, releases: Releases) -> bool:
+    """The one static fault that raises nothing. The last definition wins, as it does upstream."""
+    module = releases.new.module(finding.file)
+    if module is None or not finding.message.endswith("defined twice"):
+        return False
+    outer = finding.scope.removesuffix(finding.subject).rstrip(".")
+    scope = module.find(outer) if outer else module
+    return scope is not None and len(scope.members.get(finding.subject, ())) > 1
 
 
 def _without(path: str, data: bytes | None, releases: Releases) -> bytes | None:

@@ -12,8 +12,7 @@ from patchkit.backporting.releases import Files, Piece, Releases
 from patchkit.backporting.uses import Need, needs_of
 from patchkit.checks.static import Finding
 from patchkit.progress import Progress, silent
-
-_ONLY_SHOWN = ("bypass", "cut-off")  # These say that code does not run, which breaks nothing.
+from patchkit.spec.model import Waiver
 
 
 class Taken(Struct, frozen=True):
@@ -37,6 +36,17 @@ class Growth(Struct, frozen=True, kw_only=True):
     @property
     def pieces(self) -> frozenset[Piece]:
         return frozenset(each.piece for each in self.taken)
+
+    @property
+    def waivers(self) -> tuple[Waiver, ...]:
+        waived = (each for each in self.findings if each.waived_because)
+        found = (
+            Waiver(
+                check=f.check, file=f.file, name=f.subject, scope=f.scope, reason=f.waived_because
+            )
+            for f in waived
+        )
+        return tuple(dict.fromkeys(found))
 
     def weights(self) -> dict[Piece, int]:
         """The size of each piece together with all that came along for it."""
@@ -76,7 +86,7 @@ class Grower:
             asked = [
                 (Need(piece, _why(finding)), answers.cause(finding))
                 for finding in findings
-                if finding.check not in _ONLY_SHOWN
+                if not finding.waived_because
                 for piece in answers.to(finding)
             ]
             if not asked:

@@ -1,7 +1,7 @@
 """The base and the later release side by side, and the pieces in which they differ."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -111,6 +111,17 @@ class Releases:
             change = None if "" in names else self.change(path)
             files[path] = change.grafted(names) if change else self.later.read(path)
         return {path: data for path, data in files.items() if data != self.base.read(path)}
+
+    def missing_from(self, files: Files, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """The pieces that these files, read anew, do not hold as the later release does."""
+        for piece in pieces:
+            now, new = (
+                files.get(piece.path, self.base.read(piece.path)),
+                self.later.read(piece.path),
+            )
+            left = self.between(piece.path, now, new) if piece.name and now != new else None
+            if now != new and (left is None or piece.name in left.pieces):
+                yield piece
 
     def total(self, files: Files) -> int:
         """The rows that a diff from the base to these files adds and removes."""

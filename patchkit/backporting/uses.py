@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from patchkit.backporting.releases import Piece, Releases
+from patchkit.checks.meaning.reading.code import Code
 from patchkit.checks.meaning.reading.definitions import Definition, last_name
-from patchkit.checks.meaning.reading.guards import asked_name
+from patchkit.checks.meaning.reading.guards import asked_name, is_only_set
 from patchkit.checks.meaning.reading.running import dotted, imported_from
 from patchkit.checks.meaning.reading.signatures import Signature
 from patchkit.checks.meaning.rules.calls import CALLED_ON_INSTANCE
@@ -39,6 +40,7 @@ def needs_of(piece: Piece, releases: Releases, old_code: bytes | None = None) ->
     yield from _old_homes(piece, module, releases)
     if piece.name:
         yield from _registrations(piece, releases)
+        yield from _fillers(piece, module, releases)
     else:
         yield from _module(module_name(piece.path), releases)
 
@@ -163,6 +165,33 @@ def _old_homes(piece: Piece, module: Definition, releases: Releases) -> Iterator
 
 def _defines(module: Definition | None, name: str) -> bool:
     return bool(module and any(not each.imported for each in module.members.get(name, ())))
+
+
+def _fillers(piece: Piece, module: Definition, releases: Releases) -> Iterator[Need]:
+    """The code that gives a new field its value. Without it, the field is unset or never varies."""
+    field, code = module.find(piece.name), releases.new
+    cls = field.parent if field and field.annotation else None
+    if not (field and cls and cls.is_class) or releases.parts(piece, in_old=True):
+        return
+    for path in filter(releases.differs, code.files_with(field.name)):
+        user = code.module(path) if releases.old.module(path) else None
+        for node in code.nodes_with(user, field.name) if user else ():
+            if user and _fills(node, field.name, cls, user, code):
+                fillers = releases.at(path, vars(node)["lineno"])
+                yield from (Need(each, f"sets `{piece.name}`") for each in fillers)
+
+
+def _fills(node: ast.AST, name: str, cls: Definition, module: Definition, code: Code) -> bool:
+    """Whether it is `Class(name=...)`, or `value.name = ...` on what may be one of the class."""
+    match node:
+        case ast.Call(callee, _, keywords) if any(each.arg == name for each in keywords):
+            value = code.names.value(callee, module.scope_at(node.lineno))
+            return value is not None and cls in code.names.lineage(value.definition)
+        case ast.Attribute(holder, attribute) if attribute == name:
+            if is_only_set(code, module.path, node):
+                value = code.names.value(holder, module.scope_at(node.lineno))
+                return value is None or cls in code.names.lineage(value.definition)
+    return False
 
 
 def _registrations(piece: Piece, releases: Releases) -> Iterator[Need]:

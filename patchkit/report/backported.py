@@ -54,7 +54,10 @@ def backport_fields(result: BackportResult, flags: Sequence[str]) -> Fields:
     growth, search = result.growth, result.search
     checks = CheckResult(
         failures=tuple(each for each in growth.findings if not each.is_warning),
-        warnings=tuple(each for each in growth.findings if each.is_warning),
+        warnings=tuple(
+            each for each in growth.findings if each.is_warning and not each.waived_because
+        ),
+        waived=tuple(each for each in growth.findings if each.waived_because),
     )
     return {
         **verdict_fields("backport", 0 if result.ok else 1),

@@ -111,6 +111,20 @@ def test_a_fault_that_no_piece_mends(demo):
     refused(backport(demo, "demo/core.py:total", later="2.1"), 1, "`rounded` is not defined")
 
 
+def test_a_name_that_upstream_defines_twice_is_waived(demo):
+    demo.release("2.1", "from math import fsum as total\n" + OLD)
+    backport(demo, "demo/core.py:total", later="2.1").expect(0)
+    assert [waiver["name"] for waiver in spec()["waive"]] == ["total"]
+    assert patched().startswith("from math")
+
+
+def test_a_piece_that_would_land_in_another_block(project):
+    project.pin("1.0", "if True:\n  def f():\n    pass\n")
+    project.release("2.0", "if True:\n    def f():\n        pass\n    X = 1\n")
+    run = backport(project, "demo/core.py:X", "--no-checks")
+    refused(run, 1, "cannot be taken on its own")
+
+
 def test_it_must_fit_beside_the_other_patches(demo):
     edit = 'file = "demo/core.py"\nbefore = "round(amount)"\nafter = "int(amount)"'
     demo.patch("whole", f'[[edit]]\nscope = "total"\n{edit}', probe=None)
