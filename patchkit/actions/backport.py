@@ -17,6 +17,7 @@ from patchkit.backporting.by_name import named_pieces
 from patchkit.backporting.growing import Grower, Growth
 from patchkit.backporting.releases import Files, Releases
 from patchkit.backporting.requirements import NewImports, new_imports
+from patchkit.backporting.uses import unread_fields
 from patchkit.capturing.draft import Draft, draft_patch, plan_of
 from patchkit.checks.probes.environment import environment_python
 from patchkit.checks.probes.requirements import probe_requirements
@@ -109,6 +110,7 @@ def backport(
     for piece in releases.missing_from(growth.files, growth.pieces):
         raise RefusalError(f"{piece} cannot be taken on its own", "Name its whole file.")
     refuse_overwritten(sorted_diff, growth.pieces, releases)
+    warnings += unread_fields([each.piece for each in growth.taken], releases)
     imports = job.new_imports(growth.files, releases)
     patch = job.described(summary, imports.needs, is_upstream=not sorted_diff.not_upstream)
     if lacking := ", ".join(sorted_diff.not_upstream):

@@ -5,7 +5,7 @@ The checks would find most of these too, but only one link of a chain in each ro
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from patchkit.backporting.releases import Piece, Releases
@@ -17,6 +17,8 @@ from patchkit.checks.meaning.reading.signatures import Signature
 from patchkit.checks.meaning.rules.calls import CALLED_ON_INSTANCE
 from patchkit.checks.static.modules import files_for, module_name
 from patchkit.syntax.runs import ALIKE, likeness, terms
+
+_MOST_READERS = 3  # that a warning names
 
 
 class Need(NamedTuple):
@@ -40,7 +42,7 @@ def needs_of(piece: Piece, releases: Releases, old_code: bytes | None = None) ->
     yield from _old_homes(piece, module, releases)
     if piece.name:
         yield from _registrations(piece, releases)
-        yield from _fillers(piece, module, releases)
+        yield from _fillers(piece, releases)
     else:
         yield from _module(module_name(piece.path), releases)
 
@@ -81,18 +83,30 @@ def _of_attribute(node: ast.AST, module: Definition, releases: Releases) -> Iter
 
 
 def _member(owner: Definition, name: str, releases: Releases) -> Iterator[Need]:
-    """All that binds a name which the base's module or class lacks."""
-    was = releases.old.module(owner.path)
-    was = was.find(owner.qualname) if was and owner.parent else was
-    if was is None or was.imported or releases.old.names.members(was, name):
+    """All that binds a name which the base's module or class lacks, or a new override of it."""
+    if (was := _in_base(owner, releases)) is None:
         return
     why = f"used as `{owner.name}.{name}`" if owner.is_class else f"used as `{name}`"
-    for binding in releases.new.names.members(owner, name):
+    bindings = releases.new.names.members(owner, name)
+    if releases.old.names.members(was, name):
+        holder = bindings[0].parent if bindings else None
+        before = _in_base(holder, releases) if holder and holder.is_class else None
+        if before is None or name in before.members:
+            return
+        bindings = [each for each in bindings if each.parent is holder]
+    for binding in bindings:
         yield from (Need(piece, why) for piece in releases.of(binding))
     change = releases.change(owner.path) if releases.differs(owner.path) else None
     if change and not owner.parent and "__getattr__" in owner.members:  # It may serve a table.
         entries = (each for each in change.spelt(name) if each.endswith("]"))
         yield from (Need(Piece(owner.path, each), why) for each in entries)
+
+
+def _in_base(owner: Definition, releases: Releases) -> Definition | None:
+    """The same module, or the same class in the same file."""
+    was = releases.old.module(owner.path)
+    was = was.find(owner.qualname) if was and owner.parent else was
+    return None if was is None or was.imported else was
 
 
 def _callees(
@@ -167,18 +181,46 @@ def _defines(module: Definition | None, name: str) -> bool:
     return bool(module and any(not each.imported for each in module.members.get(name, ())))
 
 
-def _fillers(piece: Piece, module: Definition, releases: Releases) -> Iterator[Need]:
+def unread_fields(taken: Collection[Piece], releases: Releases) -> Iterator[str]:
+    """Warnings of the new fields that are read by code which was not taken.
+
+    That code may be what gives the field its effect, or another feature altogether.
+    """
+    for piece in taken:
+        left = {
+            str(reader): None
+            for _, user, node in _mentions(piece, releases)
+            if isinstance(node, ast.Attribute) and node.attr == piece.name.rpartition(".")[2]
+            for reader in releases.at(user.path, node.lineno)
+            if reader not in taken and Piece(reader.path) not in taken
+        }
+        if left:
+            first, more = [*left][:_MOST_READERS], len(left) - _MOST_READERS
+            yield (
+                f"the new field `{piece.name}` may not have its effect: the later release also "
+                f"reads it in {', '.join(first)}{f' and {more} more' if more > 0 else ''}; "
+                "name those too if it needs them"
+            )
+
+
+def _fillers(piece: Piece, releases: Releases) -> Iterator[Need]:
     """The code that gives a new field its value. Without it, the field is unset or never varies."""
-    field, code = module.find(piece.name), releases.new
-    cls = field.parent if field and field.annotation else None
-    if not (field and cls and cls.is_class) or releases.parts(piece, in_old=True):
+    for field, user, node in _mentions(piece, releases):
+        if field.parent and _fills(node, field.name, field.parent, user, releases.new):
+            fillers = releases.at(user.path, vars(node)["lineno"])
+            yield from (Need(each, f"sets `{piece.name}`") for each in fillers)
+
+
+def _mentions(piece: Piece, releases: Releases) -> Iterator[tuple[Definition, Definition, ast.AST]]:
+    """If the piece is a new field: that, and each node near its name in a module of the base's."""
+    code = releases.new
+    field = (module := code.module(piece.path)) and module.find(piece.name)
+    is_field = field and field.annotation and field.parent and field.parent.is_class
+    if not (field and is_field) or releases.parts(piece, in_old=True):
         return
     for path in filter(releases.differs, code.files_with(field.name)):
-        user = code.module(path) if releases.old.module(path) else None
-        for node in code.nodes_with(user, field.name) if user else ():
-            if user and _fills(node, field.name, cls, user, code):
-                fillers = releases.at(path, vars(node)["lineno"])
-                yield from (Need(each, f"sets `{piece.name}`") for each in fillers)
+        if releases.old.module(path) and (user := code.module(path)):
+            yield from ((field, user, node) for node in code.nodes_with(user, field.name))
 
 
 def _fills(node: ast.AST, name: str, cls: Definition, module: Definition, code: Code) -> bool:

@@ -125,6 +125,14 @@ def test_a_piece_that_would_land_in_another_block(project):
     refused(run, 1, "cannot be taken on its own")
 
 
+def test_the_readers_of_a_new_field_are_named(project):
+    old = "class Map:\n    size: int\n    def apply(self): ...\n"
+    project.pin("1.0", old)
+    project.release("2.0", old.replace("...", "return self.fused") + "    fused: bool = False\n")
+    run = backport(project, "demo/core.py:Map.fused", "--no-checks").expect(0)
+    assert "also reads it in demo/core.py:Map.apply;" in run.out
+
+
 def test_it_must_fit_beside_the_other_patches(demo):
     edit = 'file = "demo/core.py"\nbefore = "round(amount)"\nafter = "int(amount)"'
     demo.patch("whole", f'[[edit]]\nscope = "total"\n{edit}', probe=None)
