@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
 .PHONY: all setup vendor test test-probes verify lint format image lock clean help
-.PHONY: bench bench-apply bench-capture bench-gate drift field meaning laws
+.PHONY: bench bench-apply bench-capture bench-gate bench-backport drift field meaning laws
 
 all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them statically
 	$(BIN)/patchkit verify --target vllm --tree vendor --no-probes
@@ -58,6 +58,9 @@ bench-capture: $(READY)  ## Only the capture of all that changed between two rel
 
 bench-gate: $(READY)  ## Only the gate, cold and warm; downloads a vLLM wheel in each round
 	$(BIN)/python -m benchmarks.gate_transfer $(ARGS)
+
+bench-backport: $(READY)  ## Backport changed functions, and import the result; not part of `bench`
+	$(BIN)/python -m benchmarks.backport $(ARGS)
 
 drift: $(READY)  ## Score how patches are carried across real upstream changes
 	$(BIN)/python -m benchmarks.drift $(ARGS)

@@ -1,0 +1,1 @@
+"""Backports changed functions, chosen by seed. See README.md."""
