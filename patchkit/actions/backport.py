@@ -24,9 +24,8 @@ from patchkit.checks.probes.requirements import probe_requirements
 from patchkit.checks.probes.runner import Bench
 from patchkit.checks.waivers import check_statically
 from patchkit.diffs.placing import place
-from patchkit.diffs.reader import read_diffs
+from patchkit.diffs.saved import read_saved
 from patchkit.errors import InputError, RefusalError
-from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.plan.selection import is_for, known_version
 from patchkit.progress import Progress, silent
 from patchkit.spec.journal import commit
@@ -85,7 +84,7 @@ def backport(
         hint = "Name files or definitions, or give --diff, or give --probe."
         raise InputError("say what to take in exactly one way", hint)
     job = _Job(name, target, later, base, patches, progress)
-    sorted_diff, warnings = job.read_diff(Path(diff)) if diff else (SortedDiff({}, {}, ()), [])
+    sorted_diff, warnings = job.read_diff(diff) if diff else (SortedDiff({}, {}, ()), [])
     releases = Releases(job.patch_set.target, job.old.source, job.new.source, sorted_diff.applied)
     grower, search = Grower(releases, max_lines, checks=checks), None
     beside = probe_folder_files(Path(probe)) if probe else {}
@@ -168,19 +167,19 @@ class _Job:
             -1
         ].version
 
-    def read_diff(self, file: Path) -> tuple[SortedDiff, list[str]]:
+    def read_diff(self, file: str | Path) -> tuple[SortedDiff, list[str]]:
         """The diff, and a warning for each of its files that is left out."""
-        with file.open("rb") as stream:
-            commits = read_diffs(stream.read(MAX_TEXT_BYTES + 1), str(file))
+        saved = read_saved([file])
         old, new = self.old.source, self.new.source
         known = {*old.paths(), *new.paths()}
-        placed = place([commits], package_path(self.patch_set.target), known)
+        placed = place(saved.inputs, package_path(self.patch_set.target), known)
         for misfit in (misfit for each in placed for misfit in each.refused):
-            message = f"{file}:{misfit.row}: {misfit.path}: {misfit.message}"
+            message = f"the diff changes {misfit.path}. {misfit.message}"
             raise RefusalError(message, "Take that file out of the diff, if the rest works alone.")
         notes = [f"{n.path} is left out: {n.message}" for each in placed for n in each.left_out]
         notes += (f"{n.path}: {n.message}" for each in placed for n in each.warnings)
-        return sort_diff([part for each in placed for part in each.files], old, new), notes
+        parts = [part for each in placed for part in each.files]
+        return sort_diff(parts, old, new), [*saved.warnings, *notes]
 
     def new_imports(self, files: Files, releases: Releases) -> NewImports:
         required, required_later = (each.requires_dist or () for each in (self.old, self.new))

@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from patchkit.backporting.releases import Files, Piece, Releases
 from patchkit.backporting.uses import needs_of
 from patchkit.diffs.fitting import AppliedDiff
-from patchkit.diffs.model import Action, FileDiff, Hunk
+from patchkit.diffs.model import FileDiff
+from patchkit.diffs.reversing import reversed_file
 from patchkit.errors import RefusalError
 from patchkit.source import Source
-
-_OPPOSITE = {Action.CREATE: Action.DELETE, Action.DELETE: Action.CREATE}
 
 
 class SortedDiff(Struct, frozen=True):
@@ -27,7 +25,8 @@ def sort_diff(files: Sequence[FileDiff], base: Source, later: Source) -> SortedD
     applied, undone = dict[str, bytes | None](), dict[str, bytes | None]()
     not_upstream, lost = list[str](), list[str]()
     for parts in _by_file(files):
-        forwards, backwards = _exactly(parts, base), _exactly(_reversed(parts), later)
+        undoing = [reversed_file(part) for part in reversed(parts)]
+        forwards, backwards = _exactly(parts, base), _exactly(undoing, later)
         if forwards is not None:
             applied |= forwards
             not_upstream += forwards if backwards is None else ()
@@ -99,22 +98,3 @@ def _by_file(files: Sequence[FileDiff]) -> list[list[FileDiff]]:
 def _exactly(parts: Sequence[FileDiff], source: Source) -> Files | None:
     fit = AppliedDiff(parts, source)
     return None if fit.misfits or fit.warnings or fit.present else fit.changed
-
-
-def _reversed(parts: Sequence[FileDiff]) -> list[FileDiff]:
-    signs = bytes.maketrans(b"+-", b"-+")
-
-    def hunk(each: Hunk) -> Hunk:
-        lines = tuple(line[:1].translate(signs) + line[1:] for line in each.lines)
-        return replace(each, old_start=each.new_start, new_start=each.old_start, lines=lines)
-
-    return [
-        replace(
-            part,
-            old=part.new,
-            new=part.old,
-            action=_OPPOSITE.get(part.action, part.action),
-            hunks=tuple(map(hunk, part.hunks)),
-        )
-        for part in reversed(parts)
-    ]

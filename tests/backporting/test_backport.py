@@ -202,7 +202,11 @@ def test_by_probe(demo):
     assert "fix: applies, proven" in demo.verify("--no-checks").expect(0).out
 
 
-def test_a_value_that_only_a_child_process_reads(project):
+def test_a_value_that_a_child_process_reads_is_written_though_time_runs_out(project, monkeypatch):
+    def out_of_time(items, test):
+        raise backport_probe._OutOfTimeError
+
+    monkeypatch.setattr(backport_probe, "shrunk", out_of_time)
     project.pin("1.0", "LIMIT = 1\nOTHER = 1\n")
     project.release("2.0", "LIMIT = 2\nOTHER = 2\n")
     text = (
@@ -212,15 +216,7 @@ def test_a_value_that_only_a_child_process_reads(project):
     )
     report = backport(project, *probe_of(text), "--json", "--no-checks").expect(0).json
     assert [each["piece"] for each in report["pieces"]] == ["demo/core.py:LIMIT"]
-
-
-def test_out_of_time_the_best_set_is_written(demo, monkeypatch):
-    def out_of_time(items, test):
-        raise backport_probe._OutOfTimeError
-
-    monkeypatch.setattr(backport_probe, "shrunk", out_of_time)
-    run = backport(demo, *probe_of(PROBE), "--no-checks").expect(0)
-    assert "Time ran out" in run.out and "round(amount, DIGITS)" in patched()
+    assert report["outcome"] == "written" and not report["search"]["finished"]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,12 @@ _SECONDS = click.FloatRange(0, min_open=True)
     metavar="DIR|VERSION",
     help="The later release to take code from; a wheel will do too.",
 )
-@click.option("--diff", type=_FILE, metavar="FILE", help="Take this change of upstream's.")
+@click.option(
+    "--diff",
+    type=click.Path(exists=True, readable=False, allow_dash=True),
+    metavar="FILE",
+    help="Take this change of upstream's.",
+)
 @click.option(
     "--probe", type=_FILE, metavar="FILE", help="Take what makes these tests pass, and keep them."
 )
