@@ -25,8 +25,10 @@ def findings_of(files: Files, releases: Releases, *, checks: bool = True) -> lis
     whole = {path: releases.later.read(path) for path in files}
     upstream = _plan(without, whole, releases.later, releases)
     waived = [replace(each, is_warning=True, waived_because=_AS_UPSTREAM) for each in static]
-    later = Patched(upstream, releases.later, package, releases.parsed)
-    found = check_meaning(Patched(planned, base, package, releases.parsed), later, bypass=False)
+    later = Patched(upstream, releases.later, package, parsed=releases.parsed)
+    found = check_meaning(
+        Patched(planned, base, package, parsed=releases.parsed), later, bypass=False
+    )
     twice = {("duplicate", each.file, each.subject) for each in waived}
     ours = (each for each in found if each.upstream != inherited(later))
     ours = (each for each in ours if (each.check, each.file, each.subject) not in twice)
