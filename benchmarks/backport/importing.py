@@ -27,7 +27,7 @@ class Importer:
         shipped = load_patch_set(target, ["shipped"])
         self.release = store.open_wheel(shipped, version)
         candidate = CandidateRelease(PatchSet(shipped.target, (), shipped.roots), self.release)
-        self._bench = candidate._bench(ProbeSettings(), store, silent)
+        self._bench = candidate.bench(ProbeSettings(), store, silent)
         self._patch = Patch(name="imports", folder=shipped.patches[0].folder)
 
     def failures(self, jobs: Sequence[tuple[Iterable[str], Files]]) -> list[dict[str, str]]:

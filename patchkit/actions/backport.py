@@ -188,7 +188,7 @@ class _Job:
     def search(
         self, grower: Grower, files: Mapping[str, bytes], settings: ProbeSettings, budget: float
     ) -> tuple[Growth, Search]:
-        old, new = (r._bench(settings, self._store, self._progress) for r in (self.old, self.new))
+        old, new = (r.bench(settings, self._store, self._progress) for r in (self.old, self.new))
 
         def bench_for(patched: Files) -> Bench:
             """With the environment that `verify` will build, which may hold the patch's needs."""

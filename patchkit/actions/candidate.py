@@ -156,7 +156,7 @@ class CandidateRelease:
                 patches,
                 self.contracts,
                 self._stacks,
-                lambda: self._bench(settings, store, progress),
+                lambda: self.bench(settings, store, progress),
                 pinned=not self._is_upgrade,
                 progress=progress,
             )
@@ -169,7 +169,7 @@ class CandidateRelease:
             contracts=tuple(self._with_missing_package(proof, settings) for proof in contracts),
         )
 
-    def _bench(self, settings: ProbeSettings, store: WheelStore, progress: Progress) -> Bench:
+    def bench(self, settings: ProbeSettings, store: WheelStore, progress: Progress) -> Bench:
         cache, version = cache_root() / "probes", self.plan.version or ""
         if settings.python is None:
             requirements = probe_requirements(self.patch_set, version, self.requires_dist or ())
