@@ -20,7 +20,6 @@ from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.fingerprint import fingerprint
-from patchkit.rebasing.imports import with_moved_modules
 from patchkit.rebasing.new_place import refuse_other_effect, refuse_stranded_variables
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
@@ -56,7 +55,6 @@ class Merger:
                 theirs = files.get(step.file) or new.file(step.file)
                 self._refuse_moved_removal(taken)
                 result, step = self._merged(with_origin(taken), step, theirs)
-                result = with_moved_modules(step, theirs, result, self._follower)
             except UnreadableError as error:
                 raise MisplacedError(f"the file cannot be read: {error}") from error
             steps.append(step)

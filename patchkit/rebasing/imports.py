@@ -1,11 +1,12 @@
 """The imports that a patch needs once upstream has moved a module, or the patch's own code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from patchkit.checks.static.modules import files_for, module_name
 from patchkit.edits.file import File
+from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Address, Follower
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Replace, ReplaceText, Step, WholeFile
@@ -15,10 +16,19 @@ from patchkit.syntax.members import import_statements, imports_of
 from patchkit.syntax.scopes import module_scope
 
 
-def with_moved_modules(step: Step, theirs: File, result: File, follower: Follower) -> File:
-    """`result`, with each `from` import that the step adds taken from where that module is now."""
-    if "import" not in new_code(step) or not is_python(step.file):
-        return result
+def with_moved_modules(
+    steps: Sequence[Step], files: Mapping[str, File], start: Workspace, follower: Follower
+) -> dict[str, File]:
+    """The files, with each `from` import that the steps add taken from where that module is now."""
+    paths = {s.file for s in steps if is_python(s.file) and "import" in new_code(s)} & files.keys()
+    changed = dict(files)
+    for path in paths:
+        with suppress(UnreadableError):
+            changed[path] = _with_moved_modules(start.file(path), files[path], follower)
+    return changed
+
+
+def _with_moved_modules(theirs: File, result: File, follower: Follower) -> File:
     document, known = result.document, {statement.code for statement in theirs.document.statements}
     for index, statement in reversed(list(enumerate(document.statements))):
         for name in imports_of(statement)[:1] if statement.code not in known else ():

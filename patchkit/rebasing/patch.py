@@ -15,7 +15,7 @@ from patchkit.merging.follow import Address, Follower
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
-from patchkit.rebasing.imports import missing_imports
+from patchkit.rebasing.imports import missing_imports, with_moved_modules
 from patchkit.rebasing.rows import merge_file, unmerged
 from patchkit.source import is_python
 from patchkit.spec.model import Either, Patch, Remove, steps_of
@@ -111,7 +111,9 @@ class Carrier:
         trial = _Trial(new.copy())
         for entry in entries:
             try:
-                self._keep_or_set_aside(entry, self._merged(entry.indexes[0], trial.result), trial)
+                merged = self._merged(entry.indexes[0], trial.result)
+                files = with_moved_modules(merged.steps, merged.files, trial.result, self.follower)
+                self._keep_or_set_aside(entry, replace(merged, files=files), trial)
             except MisplacedError as error:
                 trial.entries.append(entry.refused(error))
         if any(attempt.conflict for attempt in judged(trial.kept, new, trial.result)):
