@@ -1,12 +1,10 @@
 """Take code from a later release onto the pin, with all that it needs, as a patch."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import tomlkit
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for
 from patchkit.actions.backport_probe import Search, Searcher, probe_folder_files, staged
@@ -28,11 +26,10 @@ from patchkit.diffs.saved import read_saved
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.selection import is_for, known_version
 from patchkit.progress import Progress, silent
-from patchkit.spec.journal import commit
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import find_pin, pins_of
 from patchkit.spec.model import Patch, PatchSet
-from patchkit.spec.write import write_patches
+from patchkit.spec.write import write_new_patch
 from patchkit.tree.folder import Tree
 from patchkit.tree.layout import package_path
 from patchkit.wheels.store import WheelStore
@@ -222,7 +219,7 @@ class _Job:
         patch_set = replace(self.own, patches=(draft.patch,))
         written_for = release_of(self.old.release, patch_set, trusted=True)
         locked, warnings = recorded(self.own, [draft.patch], self._store, [written_for])
-        _write_new(locked[0], beside)
+        write_new_patch(locked[0], beside)
         if self.patch_set.patches and not self.own.roots:
             warnings.append(
                 "./patches now holds this target, so it is used in place of the shipped patches "
@@ -251,16 +248,3 @@ class _Job:
                 f"the backport fits the base, but not beside the other patches: {new[0]}",
                 "Write it to another folder with --patches, or remove the patch that it replaces.",
             )
-
-
-def _write_new(patch: Patch, beside: Mapping[str, bytes]) -> None:
-    """Write the spec and the files beside it, all or none."""
-    with tempfile.TemporaryDirectory(prefix="patchkit-") as scratch:
-        folder = Path(scratch, "target", patch.name)
-        write_patches([replace(patch, folder=folder, waivers=())])
-        written = (file for file in folder.rglob("*") if file.is_file())
-        files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in written}
-    if patch.waivers:  # Elsewhere only people write them.
-        tables = [{k: v for k, v in asdict(w).items() if v or k == "scope"} for w in patch.waivers]
-        files["patch.toml"] += b"\n" + tomlkit.dumps({"waive": tables}).encode()
-    commit(patch.folder.absolute().parents[1], {patch.folder.absolute(): files | dict(beside)})

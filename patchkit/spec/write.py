@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import tomlkit
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from patchkit.errors import InputError, from_os_error
 from patchkit.spec.context import CONTEXT_NAME
 from patchkit.spec.journal import Changes, commit
 from patchkit.spec.load import load_patch
-from patchkit.spec.model import Edit, Patch, WholeFile, steps_of
+from patchkit.spec.model import Edit, Patch, Waiver, WholeFile, steps_of
 from patchkit.spec.render import render_edit, render_value
 from patchkit.spec.toml import header_rows, read_toml
 
@@ -64,6 +64,12 @@ def write_patches(patches: Sequence[Patch], beside: Mapping[Path, Changes] | Non
         commit(root, changes)
 
 
+def write_new_patch(patch: Patch, others: Mapping[str, bytes]) -> None:
+    """Make the patch's folder, with these other files in it, all or none."""
+    folder = patch.folder.absolute()
+    commit(folder.parents[1], {folder: {**_files(patch), **others}})
+
+
 def whole_files(patch: Patch) -> dict[str, bytes]:
     """What its files/ holds, by the path from the patch's folder."""
     steps = (step for edit in patch.edits for step in steps_of(edit))
@@ -97,6 +103,7 @@ def spec_text(patch: Patch) -> str:
     above = [row for row in old.waiver_lines if row < old.line_of(0)]
     texts = [*(blocks[row] for row in above), *texts]
     texts += (blocks[row] for row in old.waiver_lines if row not in above)
+    texts += (_waiver_text(waiver) for waiver in patch.waivers if waiver not in old.waivers)
     parts = [_header(header, old, patch), *texts]
     return "\n".join(part.strip("\n") + "\n" for part in parts if part.strip())
 
@@ -145,14 +152,24 @@ def _header(text: str, old: Patch, new: Patch) -> str:
     return header + "".join(comment for comment in _comments(text) if comment not in kept)
 
 
+def _waiver_text(waiver: Waiver) -> str:
+    table = {key: value for key, value in asdict(waiver).items() if value or key == "scope"}
+    return tomlkit.dumps({"waive": [table]})
+
+
 def _comments(text: str) -> list[str]:
     return [f"{found}\n" for found in _STRING_OR_COMMENT.findall(text) if found]
 
 
-def _changes(patch: Patch) -> Changes:
+def _files(patch: Patch) -> dict[str, bytes]:
     files = {"patch.toml": spec_text(patch).encode(), **whole_files(patch)}
     files |= {CONTEXT_NAME: patch.context} if patch.context else {}
     _read_back(patch, files)
+    return files
+
+
+def _changes(patch: Patch) -> Changes:
+    files = _files(patch)
     if not patch.folder.exists():
         return {patch.folder: files}
     whole = {path.removeprefix("files/"): data for path, data in whole_files(patch).items()}
