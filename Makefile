@@ -1,5 +1,5 @@
 # `make help` lists the targets. PYTHON and VENV choose the interpreter and its environment,
-# and ARGS goes to the target's command: make test PYTHON=python3.13 VENV=.venv-3.13 ARGS=-x
+# and ARGS goes to the target's command: make test PYTHON=python3.14 VENV=.venv-3.14 ARGS=-x
 PYTHON ?= python3
 VENV ?= .venv
 
@@ -16,7 +16,7 @@ all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them 
 setup: $(READY)  ## Make the development environment
 
 $(READY): pyproject.toml requirements-dev.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Set PYTHON to Python 3.11 or later.")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Set PYTHON to Python 3.10 or later.")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
@@ -76,7 +76,7 @@ laws: $(READY)  ## Check the laws on every Python file of the pinned wheels
 	$(BIN)/python -m benchmarks.laws $(ARGS)
 
 lock: $(READY)  ## Lock the development tools again; ARGS=--upgrade takes new releases
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-annotate \
 	    --custom-compile-command "make lock" --group dev pyproject.toml \
 	    --output-file requirements-dev.txt $(ARGS)
 

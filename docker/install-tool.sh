@@ -3,8 +3,8 @@
 set -eu
 python=$1 source=$2 environment=$3
 
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
-    echo "patchkit needs Python 3.11 or later in the base image; name one in PYTHON." >&2
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' || {
+    echo "patchkit needs Python 3.10 or later in the base image; name one in PYTHON." >&2
     echo "For an older one, install a wheel from \`patchkit export --format wheel\`." >&2
     exit 2
 }

@@ -22,8 +22,10 @@ jobs:
       matrix:
         include:
           - { python: "3.11", steps: lint vendor test }
+          - { python: "3.10", steps: oldest }
           - { python: "3.12", steps: test }
           - { python: "3.13", steps: test }
+          - { python: "3.14", steps: test }
           - { python: "3.11", steps: verify }
           - { python: "3.11", steps: probes }
     env:

@@ -2,10 +2,10 @@
 
 import ast
 import random
-import warnings
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from patchkit.compat import without_warnings
 from patchkit.source import Source
 
 
@@ -30,7 +30,7 @@ def diff_lines(old: bytes | None, new: bytes | None) -> int:
 
 
 def _functions(data: bytes) -> dict[str, str]:
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         return dict(_defined(ast.parse(data).body, ""))
 
 

@@ -1,14 +1,15 @@
 """When two files count as the same code."""
 
 import ast
-import warnings
 from functools import lru_cache
+
+from patchkit.compat import without_warnings
 
 DEFS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def parse(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # upstream has invalid escapes
+    with without_warnings():  # upstream has invalid escapes
         return ast.parse(source)
 
 

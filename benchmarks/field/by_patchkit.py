@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from benchmarks.field import trees
 from benchmarks.field.markers import Hunk, hunks, with_theirs
 from benchmarks.field.trees import Tree
 from benchmarks.field.upgrades import Upgrade
+from patchkit.compat import tomllib
 
 Json = dict[str, Any]
 

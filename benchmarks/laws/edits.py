@@ -5,11 +5,12 @@ They are placed with `ast` alone, so that they share no fault with patchkit's ow
 
 import ast
 import re
-import warnings
 from collections.abc import Callable
 from itertools import accumulate, pairwise
 from random import Random
 from typing import NamedTuple
+
+from patchkit.compat import without_warnings
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
@@ -203,7 +204,7 @@ def _placed(code: str, beside: ast.stmt) -> str:
 
 
 def parse(data: bytes) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         return ast.parse(data)
 
 

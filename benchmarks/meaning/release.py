@@ -6,13 +6,13 @@ release say so. That also gives the class where a type checker has nothing to go
 
 import ast
 import re
-import warnings
 from bisect import bisect
 from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
 from benchmarks.field.trees import Tree
+from patchkit.compat import without_warnings
 
 _TOP_LEVEL = re.compile(r"\n(?:class (\w+)(?:\[.*?\])?(\([^:]*\))?:|(?:async )?def |\w+ *[:=])")
 # What follows a name that is declared.
@@ -101,7 +101,7 @@ class Release:
 
 
 def parsed(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         try:
             return ast.parse(text)
         except (SyntaxError, ValueError):

@@ -1,7 +1,6 @@
 """What `verify` and `gate` return: how every patch fares on every release."""
 
 from collections.abc import Iterable
-from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +9,7 @@ from msgspec import Struct
 from patchkit.checks.probes.model import Proof, Verdict
 from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
+from patchkit.compat import StrEnum
 from patchkit.plan.model import EditResult, PatchResult, Plan, Problem
 from patchkit.plan.selection import known_version
 from patchkit.spec.context import context_warnings

@@ -1,7 +1,6 @@
 """Write the commits of `vendor --git` back as patches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from enum import StrEnum
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -16,6 +15,7 @@ from patchkit.capturing.draft import Draft, plan_of
 from patchkit.capturing.layers import draft_among
 from patchkit.capturing.revise import Files, files_of
 from patchkit.checks.result import CheckResult, waiver_warnings
+from patchkit.compat import StrEnum
 from patchkit.diffs.message import Message
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, RefusalError

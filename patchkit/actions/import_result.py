@@ -1,6 +1,5 @@
 """What has become of each diff of an import."""
 
-from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,6 +7,7 @@ from msgspec import Struct
 from patchkit.capturing.draft import Draft
 from patchkit.checks.result import CheckResult
 from patchkit.checks.static import Finding
+from patchkit.compat import StrEnum
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.spec.model import Patch
 

@@ -1,12 +1,12 @@
 """What a rebase has made of each patch."""
 
-from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
 
 from patchkit.checks.result import CheckResult
 from patchkit.checks.static import Finding
+from patchkit.compat import StrEnum
 from patchkit.plan.model import Plan
 from patchkit.rebasing.entries import Entry
 from patchkit.rebasing.offers import Offer

@@ -1,12 +1,12 @@
 """What `apply`, `status` and `revert` return."""
 
 import hashlib
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from patchkit.compat import StrEnum
 from patchkit.errors import RefusalError
 from patchkit.plan.model import Plan
 from patchkit.source import sha256

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable
 
+from patchkit.compat import regex
 from patchkit.diffs.context_hunks import START, read_context_hunks
 from patchkit.diffs.hunks import read_hunks
 from patchkit.diffs.lines import Lines
@@ -14,8 +15,8 @@ _GIT_FIELD = re.compile(
     rb"((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)"
     rb"|(?:dis)?similarity index|index) (.*)"
 )
-_QUOTED = re.compile(rb'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*+)"')
-_BINARY = re.compile(rb"Binary files (?>(.+?) and )(.+) differ\n")
+_QUOTED = regex.compile(rb'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*+)"')
+_BINARY = regex.compile(rb"Binary files (?>(.+?) and )(.+) differ\n")
 _TIMESTAMP = re.compile(rb"\t| (?=\d{4}-\d\d-\d\d \d\d:)")
 _EPOCH = re.compile(  # `diff -N`: no such file
     rb"\s(?:1970-01-01|1969-12-31) \d\d:\d\d:00|\t(?:Thu Jan  1|Wed Dec 31) \S+:00 19(?:70|69)"

@@ -1,13 +1,13 @@
 """A diff that does not fit, merged as far as that is sure. The rest are clashes, for a person."""
 
 import ast
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from patchkit.compat import without_warnings
 from patchkit.diffs.fitting import AppliedDiff, Unfit
 from patchkit.diffs.lines import split_lines
 from patchkit.diffs.model import Action, FileDiff
@@ -119,7 +119,7 @@ def _spliced(lines: Sequence[bytes], outcomes: Sequence[tuple[int, Outcome]]) ->
 
 def _parses(code: bytes) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             ast.parse(code)
     except (SyntaxError, ValueError, RecursionError):
         return False

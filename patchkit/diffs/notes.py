@@ -1,8 +1,8 @@
 """What there is to say about a diff, besides the files that it changes."""
 
-from enum import StrEnum
-
 from msgspec import Struct
+
+from patchkit.compat import StrEnum
 
 
 class Note(Struct, frozen=True):

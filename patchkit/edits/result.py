@@ -1,10 +1,10 @@
 """What trying one step on one file can come to."""
 
-from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from patchkit.compat import StrEnum
 from patchkit.spec.model import Step
 
 if TYPE_CHECKING:  # A re-run reads outcomes from the receipt, and never loads the syntax engine.

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING
 
 from patchkit.placement.alignment import align
 from patchkit.placement.difference import Change, Copies, Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import ROOT, Hashes, Sort
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class MisplacedError(Exception):
@@ -42,7 +45,7 @@ class Comparison:
     pairs: Mapping[int, int]
 
     @classmethod
-    def aligned(cls, difference: Difference, theirs: Excerpt) -> Self:
+    def aligned(cls, difference: Difference, theirs: Excerpt) -> "Self":
         return cls(difference, theirs, align(difference.base, theirs.hashes))
 
     def edges(self, change: Change) -> tuple[int | None, int | None]:

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
 from functools import cached_property, lru_cache
 from itertools import filterfalse
 from keyword import iskeyword
 from typing import NamedTuple
 
+from patchkit.compat import StrEnum
 from patchkit.placement.fingerprint import short_hash, tokens
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.members import imports_of

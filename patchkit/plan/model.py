@@ -1,9 +1,8 @@
 """What planning returns."""
 
-from enum import StrEnum
-
 from msgspec import Struct
 
+from patchkit.compat import StrEnum
 from patchkit.edits.result import Conflict
 from patchkit.plan.receipt import Receipt
 from patchkit.spec.context import context_warnings

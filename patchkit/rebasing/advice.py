@@ -7,10 +7,10 @@ has to ask for it.
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from patchkit.compat import StrEnum
 from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Address
 from patchkit.rebasing.markers import Dispute, label_of, linked

@@ -1,12 +1,12 @@
 """Which steps take the place of which edits."""
 
 from collections.abc import Iterator, Sequence
-from enum import StrEnum
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.capturing.revise import Files, files_of, revise, with_linked_files
+from patchkit.compat import StrEnum
 from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Address
 from patchkit.placement.comparison import MisplacedError

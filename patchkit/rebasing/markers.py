@@ -1,12 +1,12 @@
 """Files with conflict markers, and what a person makes of them."""
 
 import re
-import warnings
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from patchkit.compat import without_warnings
 from patchkit.edits.file import File
 from patchkit.errors import RefusalError
 from patchkit.source import is_python
@@ -122,7 +122,7 @@ def as_resolved(data: bytes | None, theirs: File) -> bytes | None:
 
 def compile_fault(code: bytes | str) -> Exception | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             compile(code, "", "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError) as error:
         return error

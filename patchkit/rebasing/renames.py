@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
@@ -12,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.checks.static.finding import Finding
+from patchkit.compat import without_warnings
 from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
 from patchkit.edits.result import Pending
@@ -212,7 +212,7 @@ class _PatchedCode:
 
 
 def _nodes(file: File) -> list[ast.AST]:
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         return list(ast.walk(ast.parse(file.document.text)))
 
 

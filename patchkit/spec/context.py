@@ -4,11 +4,11 @@
 """
 
 from collections.abc import Collection, Iterable
-from enum import StrEnum
 
 import msgspec
 from msgspec import Struct
 
+from patchkit.compat import StrEnum
 from patchkit.errors import InputError
 from patchkit.source import sha256
 from patchkit.spec.model import Patch, WholeFile, steps_of

@@ -1,6 +1,5 @@
 """patchkit.lock: the upstream wheels that a folder of patches is proven on."""
 
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from msgspec import Meta, Struct
 from packaging.utils import parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from patchkit.compat import tomllib
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.limits import MAX_SPEC_BYTES, MAX_WHEEL_BYTES
 from patchkit.spec.journal import commit, recover

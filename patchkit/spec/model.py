@@ -77,7 +77,7 @@ class WholeFile(FileEdit, frozen=True, tag="file"):
 class Either(Struct, frozen=True, omit_defaults=True, tag_field="kind", tag="either"):
     """Alternative forms of one edit, of which the code chooses. A form may take several steps."""
 
-    forms: tuple[tuple["Step", ...], ...]
+    forms: "tuple[tuple[Step, ...], ...]"  # Python 3.10 resolves no quoted name inside `tuple[]`
     releases: str = ""  # if it is not for all of them; see `releases.py`
 
 

@@ -1,11 +1,11 @@
 """An edit as the text of its `[[edit]]` table. The opposite of `tables`."""
 
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import tomlkit
 
+from patchkit.compat import tomllib
 from patchkit.source import is_python
 from patchkit.spec.model import (
     Add,

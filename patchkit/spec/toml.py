@@ -1,20 +1,20 @@
 """Reading a TOML file into a typed table, with errors that say where and what to do."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from patchkit.compat import regex, tomllib
 from patchkit.errors import InputError
 from patchkit.limits import MAX_KEY_PARTS, MAX_SPEC_BYTES, MAX_WORD_LENGTH
 
 Table = TypeVar("Table", bound=msgspec.Struct)
 
 _PART = r"""(?:[\w-]++|'[^'\n]*+'?|"(?:[^"\\\n]++|\\.)*+"?)"""
-_TOKEN = re.compile(
+_TOKEN = regex.compile(
     r"""'''(?:[^']++|'(?!''))*+'{0,5}|\"\"\"(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|#[^\n]*+"""
     r"""|^[ \t]*+\[\[[ \t]*+["']?(?P<header>\w++)["']?[ \t]*+\]\]"""
     rf"|(?P<long>[\w-]{{{MAX_WORD_LENGTH + 1}}}|(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_KEY_PARTS}}})"

@@ -7,11 +7,11 @@ callers that expect failures, such as those guessing what a fragment is, leave i
 import ast
 import re
 import sys
-import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from patchkit.compat import without_warnings
 from patchkit.limits import MAX_NESTING, MAX_NEWER_LENGTH, MAX_NEWER_MARKS, MAX_STATEMENT_LENGTH
 from patchkit.syntax.lexer import LimitError, UnreadableError, masked
 from patchkit.syntax.nodes import Converter, Node, Role, make_node
@@ -74,7 +74,7 @@ def _suits_libcst(code: str) -> bool:
 
 def _parse_module(source: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             return ast.parse(source)
     except (SyntaxError, ValueError):
         return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from patchkit.compat import regex
 from patchkit.limits import MAX_NESTING
 
 Span = tuple[int, int]
@@ -22,7 +23,7 @@ class LimitError(UnreadableError):
 
 
 _LITERALS = {
-    quote: re.compile(pattern.replace("Q", quote[0]), re.DOTALL)
+    quote: regex.compile(pattern.replace("Q", quote[0]), re.DOTALL)
     for mark in "'\""
     for quote, pattern in (
         (mark, r"Q(?:[^Q\\\n]++|\\.)*+Q"),

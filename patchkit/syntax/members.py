@@ -3,11 +3,11 @@
 import ast
 import builtins
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from patchkit.compat import without_warnings
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import masked
 from patchkit.syntax.outline import Statement
@@ -63,7 +63,7 @@ def is_docstring(statement: Statement) -> bool:
 
 def _parsed(statement: Statement) -> ast.stmt | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             return ast.parse(statement.code).body[0]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
@@ -183,7 +183,7 @@ def bound_names(statement: Statement) -> list[str]:
     """The variables that it assigns, loops over, takes with `as`, or has as parameters."""
     code = statement.code + " pass" * statement.is_header
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             nodes: list[ast.AST] = [ast.parse(code)]
     except (SyntaxError, ValueError, RecursionError):  # a clause, a decorator or newer grammar
         return re.findall(r"\bas (\w+):", masked(code))

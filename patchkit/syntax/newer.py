@@ -7,6 +7,7 @@ rest of the statement matches like any other.
 import ast
 import hashlib
 import re
+import sys
 from itertools import accumulate
 
 import libcst as cst
@@ -15,6 +16,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 from patchkit.syntax.lexer import strings_and_comments
 
 _LAYOUT = re.compile(r"\s|,(?=\s*[\])}])")
+_READS_STARS = sys.version_info >= (3, 11)  # `except* E:`, `tuple[*Ts]` and `*args: *Ts`
 
 
 def lower(source: str) -> tuple[str, str]:
@@ -39,11 +41,25 @@ def lower(source: str) -> tuple[str, str]:
 
 
 def _is_new(node: cst.CSTNode) -> bool:
-    if isinstance(node, cst.ExceptHandler | cst.ExceptStarHandler):
-        return isinstance(node.type, cst.Tuple) and not node.type.lpar
-    return isinstance(
-        node, cst.FormattedString | cst.TemplatedString | cst.TypeParameters | cst.TypeAlias
-    )
+    kinds = cst.FormattedString | cst.TemplatedString | cst.TypeParameters | cst.TypeAlias
+    return isinstance(node, kinds) or _has_bare_tuple(node) or _has_new_star(node)
+
+
+def _has_bare_tuple(node: cst.CSTNode) -> bool:
+    if not isinstance(node, cst.ExceptHandler | cst.ExceptStarHandler):
+        return False
+    return isinstance(node.type, cst.Tuple) and not node.type.lpar
+
+
+def _has_new_star(node: cst.CSTNode) -> bool:
+    match node:
+        case (
+            cst.ExceptStarHandler()
+            | cst.Index(star="*")
+            | cst.Annotation(annotation=cst.StarredElement())
+        ):
+            return not _READS_STARS
+    return False
 
 
 def _stand_in(node: cst.CSTNode, code: str) -> tuple[str, str]:
@@ -53,7 +69,13 @@ def _stand_in(node: cst.CSTNode, code: str) -> tuple[str, str]:
         return "type." + code[len("type.") :], " alias"
     if isinstance(node, cst.FormattedString | cst.TemplatedString):
         return (code if _is_old(code) else _fingerprint(node, len(code))), ""
-    return code.replace(",", "|"), " bare tuple"
+    label = ""
+    if _has_new_star(node):
+        mark = " " if isinstance(node, cst.ExceptStarHandler) else "+"
+        code, label = code.replace("*", mark, 1), " star"
+    if _has_bare_tuple(node):
+        code, label = code.replace(",", "|"), label + " bare tuple"
+    return code, label
 
 
 def _without_layout(code: str) -> str:
@@ -83,7 +105,7 @@ def _fingerprint(node: cst.FormattedString | cst.TemplatedString, length: int) -
             expression = code_of(part.expression)
             code = code if part.equal else code.replace(expression, _without_layout(expression), 1)
         parts.append(code)
-    digest = int.from_bytes(hashlib.sha256(repr(parts).encode()).digest())
+    digest = int.from_bytes(hashlib.sha256(repr(parts).encode()).digest(), "big")
     # Two private-use characters carry 32 bits, and fit the shortest string that has a field.
     value = "".join(chr(0xF0000 + (digest >> shift) % 0xFFFE) for shift in (0, 16))
     return f'"{value}"'.ljust(length - 2) + "''" if length >= 6 else "''".ljust(length)

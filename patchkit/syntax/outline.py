@@ -9,18 +9,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from patchkit.compat import regex
 from patchkit.syntax.lexer import LimitError, UnreadableError, string_span
 
 CLAUSES = frozenset({"elif", "else", "except", "finally"})
 _HEADERS = CLAUSES | {"if", "for", "while", "try", "with", "def", "class"}
 _MAX_BLOCKS = 100  # Python's own limit on indentation
 
-_GAP = re.compile(r"(?:[ \t\f]*+(?:#[^\n]*+)?\n|[ \t\f]*+(?:#[^\n]*+)?\Z)*+(?:[ \t]*+\f)*+")
+_GAP = regex.compile(r"(?:[ \t\f]*+(?:#[^\n]*+)?\n|[ \t\f]*+(?:#[^\n]*+)?\Z)*+(?:[ \t]*+\f)*+")
 _INDENT = re.compile(r"[ \t]*")
 _FIRST_WORD = re.compile(r"(?:async[\s\\]+)?(\w+)(?:[\s\\]+(\w+))?")
 _MARK = re.compile(r"""['"()\[\]{}\n;#]|:=?|\\\n|\blambda\b""")
 _NESTED_MARK = re.compile(r"""['"()\[\]{}]|#[^\n]*""")
-_TAIL = re.compile(r"(?:[ \t\f;]|\\\n)*+(?:#[^\n]*+)?\n?")
+_TAIL = regex.compile(r"(?:[ \t\f;]|\\\n)*+(?:#[^\n]*+)?\n?")
 
 
 class Block(Struct, frozen=True):

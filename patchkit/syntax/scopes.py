@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from patchkit.compat import regex
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import Span, UnreadableError, masked
@@ -176,7 +177,7 @@ def scope_span(document: Document, scope: Scope) -> Span:
 
 def trailing_comments(gap: str, indent: str) -> str:
     """The start of a gap that is indented past `indent`, and so belongs to the block above."""
-    found = re.match(rf"(?:(?:[ \t]*+\n)*+{indent}[ \t]+#.*\n)*", gap)
+    found = regex.match(rf"(?:(?:[ \t]*+\n)*+{indent}[ \t]+#.*\n)*", gap)
     return found[0] if found else ""
 
 

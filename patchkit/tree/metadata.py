@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from patchkit.compat import tomllib
+
 EXPORT_LABEL = "patchkit"
 """What `export` appends to a wheel's local version, perhaps followed by more segments."""
 
@@ -98,8 +100,6 @@ def assigned_version(source: bytes) -> str | None:
 
 def project_version(folder: Path, name: str) -> str | None:
     """The fixed version in a checkout's pyproject.toml, if that describes this distribution."""
-    import tomllib
-
     try:
         project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8-sig"))["project"]
         return str(project["version"]) if normalise(project["name"]) == name else None

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
+from patchkit.compat import regex
 from patchkit.source import sha256
 from patchkit.tree.layout import RECEIPT_NAME
 from patchkit.tree.metadata import normalise
@@ -19,7 +20,7 @@ from patchkit.tree.metadata import normalise
 Row = tuple[int | None, str]
 """A line of RECORD with its position, or with None if it must not be there."""
 
-_QUOTED = re.compile(r'"((?:[^"]+|"")*+)"')
+_QUOTED = regex.compile(r'"((?:[^"]+|"")*+)"')
 
 
 class RecordEntry(Struct, frozen=True):

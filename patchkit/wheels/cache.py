@@ -53,7 +53,10 @@ def write_note(path: Path, data: bytes) -> None:
 def file_sha256(path: Path) -> str | None:
     try:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.sha256()
+            while chunk := file.read(2**18):
+                digest.update(chunk)
+            return digest.hexdigest()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 

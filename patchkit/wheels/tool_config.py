@@ -3,7 +3,6 @@
 import configparser
 import os
 import sys
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from patchkit.compat import tomllib
 from patchkit.errors import InputError
 
 ETC = Path("/etc")

@@ -3,7 +3,6 @@
 import gc
 import re
 import subprocess
-import tomllib
 from xml.etree import ElementTree
 
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from patchkit.actions import checking
 from patchkit.actions.gate import gate
 from patchkit.checks.meaning import Patched
+from patchkit.compat import tomllib
 from patchkit.errors import SurroundingsError
 from tests.support.cli import COMMAND, patchkit
 from tests.support.probing import BUGGY, CENTS, STRIP

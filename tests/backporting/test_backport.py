@@ -1,12 +1,12 @@
 """The command, by name, by diff and by probe."""
 
 import difflib
-import tomllib
 from pathlib import Path
 
 import pytest
 
 from patchkit.actions import backport_probe
+from patchkit.compat import tomllib
 from tests.support.cli import patchkit
 
 OLD = """\

@@ -1,7 +1,6 @@
 """Cutting files into pieces, and delta debugging."""
 
 import ast
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from patchkit.backporting.grafting import FileChange
 from patchkit.backporting.shrinking import Trial, first_passing, shrunk
 from patchkit.backporting.units import cut
+from patchkit.compat import tomllib
 
 CASES = tomllib.loads(Path(__file__).with_name("grafts.toml").read_text())
 

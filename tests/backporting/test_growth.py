@@ -1,6 +1,5 @@
 """What comes along with a piece."""
 
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from patchkit.backporting.by_name import named_pieces
 from patchkit.backporting.growing import Grower
 from patchkit.backporting.releases import Releases
+from patchkit.compat import tomllib
 from patchkit.source import MemorySource
 from patchkit.spec.model import Target
 

@@ -1,11 +1,11 @@
 """The edits that `capture` chooses for one file."""
 
-import tomllib
 from textwrap import dedent
 
 import pytest
 
 from patchkit.capturing.file import capture_file
+from patchkit.compat import tomllib
 from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
 from patchkit.edits.result import Conflict

@@ -4,11 +4,11 @@ A case has `base`, `ours`, `theirs` and, unless it clashes, `result`. With
 `python = false`, it is merged by rows.
 """
 
-import tomllib
 from pathlib import Path
 
 import pytest
 
+from patchkit.compat import tomllib
 from patchkit.merging.excerpts import merge
 from patchkit.merging.rows import is_clean, merged
 from patchkit.placement.excerpt import Excerpt

@@ -2,11 +2,11 @@
 
 import ast
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
 
+from patchkit.compat import tomllib
 from tests.support.cli import patchkit
 from tests.support.trees import write_files
 from tests.support.wheels import build_wheel

@@ -1,12 +1,12 @@
 """What goes between markers, and what is said of it. The cases are in disputes.toml."""
 
-import tomllib
 from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
 from patchkit.capturing.revise import revise
+from patchkit.compat import tomllib
 from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Follower
 from patchkit.placement.comparison import MisplacedError

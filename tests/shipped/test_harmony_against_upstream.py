@@ -5,7 +5,7 @@ written out, so that each test also shows that the fault is real.
 """
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -102,7 +102,7 @@ def both(tmp_path_factory):
     with pytest.MonkeyPatch.context() as environment:
         environment.setenv("HARMONY_RECORDS", str(folder))
         # Prompts hold the date, so both servers run where it is noon.
-        environment.setenv("TZ", f"NOON{datetime.now(UTC).hour - 12:+}")
+        environment.setenv("TZ", f"NOON{datetime.now(timezone.utc).hour - 12:+}")
         for version in ("0.4.10.post2", "0.5.0rc0"):
             (proof,) = run_contracts(patches, version)
             assert proof.verdict == Verdict.HOLDS, proof

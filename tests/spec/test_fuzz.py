@@ -7,6 +7,7 @@ import random
 import re
 from pathlib import Path
 
+import libcst
 import pytest
 
 from patchkit.errors import InputError
@@ -141,5 +142,8 @@ def test_code(victim):
         # Only a clause or a decorator can be well formed and still not fit where it is put.
         is_whole = not re.search(r"@|el(se|if)|except|finally|try|case|match", str(edit))
         if planned.changes and victim == "fragment" and is_whole:
-            ast.parse(planned.patched_files[FILE], f"seed {seed}")
+            try:
+                ast.parse(planned.patched_files[FILE], f"seed {seed}")
+            except SyntaxError:  # Damage may have made grammar that is newer than this Python.
+                libcst.parse_module(planned.patched_files[FILE])
     assert outcomes == {True, False}

@@ -1,12 +1,12 @@
 """The JSON Schemas agree with the loader, and the docs with both."""
 
 import itertools
-import tomllib
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft7Validator
 
+from patchkit.compat import tomllib
 from patchkit.errors import InputError
 from patchkit.spec.load import SHIPPED
 from patchkit.spec.tables import EditTable, PatchTable, TargetTable, WaiverTable, read_edit

@@ -1,11 +1,11 @@
 """Patches for `demo` in the working folder, and the index that has its releases."""
 
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
 
+from patchkit.compat import tomllib
 from tests.support.cli import patchkit
 from tests.support.trees import write_files
 

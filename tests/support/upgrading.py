@@ -1,8 +1,9 @@
 """What a person does in the work tree of an upgrade."""
 
 import re
-import tomllib
 from pathlib import Path
+
+from patchkit.compat import tomllib
 
 WORK = Path("patches/_upgrade/demo")
 MARKERS = re.compile(

@@ -1,4 +1,4 @@
-"""Grammar of Python 3.12 to 3.14 gives the same results on every interpreter."""
+"""Grammar of Python 3.11 to 3.14 gives the same results on every interpreter."""
 
 import pytest
 
@@ -22,6 +22,12 @@ CASES = [
     ('log(t"{a}")\n', "", 't"{a}"', 't"{b}"'),
     ("try:\n    a()\nexcept A, B:\n    b()\n", "", "except A, B:", "except A, C:"),
     ("try:\n    a()\nexcept A, B:\n    b()\n", "", "b()", "c()"),
+    ("try:\n    a()\nexcept* A as e:\n    b()\n", "", "except* A as e:", "except* B as e:"),
+    ("try:\n    a()\nexcept*A, B:\n    b()\n", "", "B", "C"),
+    ("x: tuple[int, *Ts] = f(1)\n", "", "f(1)", "f(2)"),
+    ("x: tuple[int, *Ts] = f(1)\n", "", "Ts", "Us"),
+    ("y = x[*a]\n", "", "y = x[*a]", "y = x[*a, b]"),
+    ("def f(*a: *Ts, b=1):\n    pass\n", "f", "b=1", "b=2"),
     ("x = 1\n", "", "x = 1", "type X[T] = list[T]"),
 ]
 
@@ -37,6 +43,8 @@ def test_newer_code_is_patched(source, scope, before, after):
 @pytest.mark.parametrize(
     ("source", "before", "after"),
     [
+        ("try:\n    a()\nexcept* A:\n    b()\n", "except A:", "except B:"),
+        ("y = x[*a]\n", "y = x[+a]", "y = x[b]"),
         ('log(t"{a}")\n', 'f"{a}"', "b"),
         ('log(f"{d["a b"]}")\n', 'f"{d["ab"]}"', "b"),
         ('log(f"{d["k"]}")\n', 'f"{d["k"]!r}"', 'f"{d[k]}"'),

@@ -117,7 +117,8 @@ def test_damage_anywhere_gives_the_right_bytes_or_a_named_error(tmp_path):
 def test_no_file_stays_open_after_a_wheel_is_used_or_refused(index, opened, tampered):
     path = index.publish(files={"demo/a.py": "a"}, tampered=tampered)
     gc.collect()  # what other tests left behind must not count
-    with warnings.catch_warnings(record=True, action="always", category=ResourceWarning) as caught:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ResourceWarning)
         for _ in ("from the index", "from the cache"):
             with suppress(InputError):
                 opened(path).proven_pin()

@@ -5,6 +5,7 @@ import os
 import py_compile
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -65,7 +66,8 @@ def test_a_second_run_hashes_and_writes_nothing(index, monkeypatch):
     vendor().expect(0)
     before = identities("vendor")
     index.requests.clear()
-    monkeypatch.setattr(hashlib, "file_digest", lambda *_: pytest.fail("a file was hashed"))
+    hashing = SimpleNamespace(sha256=lambda: pytest.fail("a file was hashed"))
+    monkeypatch.setattr("patchkit.wheels.cache.hashlib", hashing)
     assert vendor("--json").expect(0).json["files_written"] == 0
     assert identities("vendor") == before
     assert index.requests == []

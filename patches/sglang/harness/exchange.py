@@ -8,6 +8,7 @@ import asyncio
 import json
 import logging
 import pickle
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ import httpx
 from starlette.datastructures import State
 
 _PATIENCE_SECONDS = 60  # turns a hang into an error
+if sys.version_info < (3, 11):
+    from exceptiongroup import ExceptionGroup  # anyio brings it
+
 _LOOP = asyncio.new_event_loop()
 
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
+
+from patchkit.compat import StrEnum
 
 
 class CaseOutcome(StrEnum):

@@ -15,12 +15,12 @@ successor  its `renamed_to` and `moved_to`
 import re
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
 
 from patchkit.checks.meaning import Patched, check_meaning
+from patchkit.compat import tomllib
 from patchkit.plan.model import Plan, PlannedFile
 from patchkit.source import MemorySource
 from patchkit.spec.tables import WAIVABLE_CHECKS

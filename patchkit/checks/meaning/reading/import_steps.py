@@ -19,11 +19,12 @@ from patchkit.checks.meaning.reading.running import (
 )
 from patchkit.checks.static.portable.interface import makes_names
 from patchkit.checks.static.portable.syntax import parse
+from patchkit.compat import regex
 
 ANY_NAME = "*"  # bound by a module that has names which reading cannot find
 
 # A header, which may take several rows, and then the rows that are deeper, blank or comments.
-_FUNCTION = re.compile(
+_FUNCTION = regex.compile(
     rb"\n(?P<indent>[ \t]*+)(?P<header>(?:async )?def (?:.*+\n(?=\1[ \t)\]]))*?[^#\n]*:)"
     rb"(?P<body>[ \t]*+(?:#.*+)?\r?(?:\n\1[ \t].*+|\n[ \t]*+(?:#.*+)?\r?(?=\n))++)"
 )
