@@ -1,8 +1,23 @@
 """Tests that compare with git or GNU patch are skipped without them. `.ci/run` insists on both."""
 
+import io
+import os
+import pathlib
 import shutil
+import sys
 
 import pytest
+
+
+def _looked_up_at_each_call(module, name):
+    return staticmethod(lambda *args, **keywords: getattr(module, name)(*args, **keywords))
+
+
+# Python 3.10's pathlib keeps these from its import, so the faults that tests plant would miss it.
+if sys.version_info < (3, 11):
+    pathlib._NormalAccessor.open = _looked_up_at_each_call(io, "open")
+    for call in ("rename", "replace", "link", "symlink", "unlink", "mkdir", "rmdir", "chmod"):
+        setattr(pathlib._NormalAccessor, call, _looked_up_at_each_call(os, call))
 
 
 @pytest.hookimpl(wrapper=True)
