@@ -7,7 +7,7 @@ line by line, so that `revert` can give back every byte.
 import io
 import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -20,6 +20,11 @@ from patchkit.tree.metadata import normalise
 Row = tuple[int | None, str]
 """A line of RECORD with its position, or with None if it must not be there."""
 
+Rehash = Callable[[str, str, str], str]
+"""The SHA-256 of a member, given its name, another algorithm and its hash by that."""
+
+# The wheel format asks for "sha256 or better".
+_OTHER_HASHES = ("sha384", "sha512", "sha3_256", "sha3_384", "sha3_512", "blake2b", "blake2s")
 _QUOTED = regex.compile(r'"((?:[^"]+|"")*+)"')
 
 
@@ -51,7 +56,7 @@ def is_record(name: str, wheel_name: str) -> bool:
     return found is not None and normalise(found[1]) == normalise(wheel_name.partition("-")[0])
 
 
-def parse_record(data: bytes, wheel_name: str) -> Record:
+def parse_record(data: bytes, wheel_name: str, rehash: Rehash) -> Record:
     """Parse a wheel's RECORD, or raise a ValueError that says what is wrong with the wheel."""
     import csv  # `apply` has no use for it
 
@@ -63,9 +68,12 @@ def parse_record(data: bytes, wheel_name: str) -> Record:
                 members[name] = RecordEntry(sha256(data), len(data))
             elif digest and not name.endswith("/"):
                 algorithm, _, encoded = digest.partition("=")
+                if algorithm != "sha256" and algorithm not in _OTHER_HASHES:
+                    raise ValueError(f"{name!r} has a {algorithm!r} hash, not sha256 or better")
+                digest = urlsafe_b64decode(encoded + "==").hex()
                 if algorithm != "sha256":
-                    raise ValueError(f"{name!r} has a {algorithm!r} hash, not sha256")
-                members[name] = RecordEntry(urlsafe_b64decode(encoded + "=").hex(), int(size))
+                    digest = rehash(name, algorithm, digest)
+                members[name] = RecordEntry(digest, int(size))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"its RECORD cannot be read: {error}") from error
     if path is None:

@@ -7,7 +7,7 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
@@ -15,9 +15,10 @@ from typing import IO, cast
 from patchkit import limits
 from patchkit.errors import InputError
 from patchkit.source import is_safe_path
-from patchkit.tree.record import Record, RecordEntry, is_record, parse_record
+from patchkit.tree.record import Record, RecordEntry, Rehash, is_record, parse_record
 
 CHUNK_BYTES = 2**20
+UTF8_FLAG = 0x800  # of a member whose name is in UTF-8, and not in code page 437
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the two fields that follow it
 
 
@@ -28,11 +29,19 @@ class DamagedWheelError(InputError):
         super().__init__(f"{filename} is damaged: {flaw}", "Get or build that wheel again.")
 
 
-def checked_record(data: bytes, filename: str) -> Record:
+class WholeWheelNeededError(Exception):
+    """Files are known by their SHA-256. Where RECORD has other hashes, all must be read."""
+
+
+def _needs_whole_wheel(name: str, algorithm: str, digest: str) -> str:
+    raise WholeWheelNeededError
+
+
+def checked_record(data: bytes, filename: str, rehash: Rehash = _needs_whole_wheel) -> Record:
     """Parse the wheel's RECORD, and hold it to the same limits as the archive."""
     _check_count(max(data.count(b"\n"), data.count(b"\r")), filename)
     try:
-        record = parse_record(data, filename)
+        record = parse_record(data, filename, rehash)
     except ValueError as error:
         raise DamagedWheelError(filename, str(error)) from error
     for name in record.members:
@@ -57,11 +66,11 @@ class Archive:
         self.entries: dict[str, zipfile.ZipInfo] = {}
         self.spans: dict[str, range] = {}  # where each member lies, its header included
         for entry, end in zip(entries, ends, strict=False):
-            name = entry.orig_filename
+            name = _name_of(entry)
             _check_name(name.removesuffix("/"), filename)
             if name in self.entries or not 0 <= entry.header_offset <= end - entry.compress_size:
                 raise DamagedWheelError(filename, f"{name!r} repeats or overlaps another member")
-            if not entry.is_dir():
+            if not name.endswith("/"):
                 self.entries[name] = entry
                 self.spans[name] = range(entry.header_offset, end)
 
@@ -74,7 +83,8 @@ class Archive:
 
     def read_record(self) -> Record:
         check_readable(self.record_path, self.entries[self.record_path].file_size, self._filename)
-        record = checked_record(b"".join(self._unpacked(self.record_path)), self._filename)
+        rehash = self._rehash if isinstance(self._file, DiskFile) else _needs_whole_wheel
+        record = checked_record(b"".join(self._unpacked(self.record_path)), self._filename, rehash)
         if odd := (self.entries.keys() ^ record.members.keys()) - record.signatures:
             flaw = f"RECORD and the archive disagree on whether it holds {min(odd)!r}"
             raise DamagedWheelError(self._filename, flaw)
@@ -101,6 +111,15 @@ class Archive:
 
     def is_executable(self, name: str) -> bool:
         return name in self.entries and bool(self.entries[name].external_attr >> 16 & 0o111)
+
+    def _rehash(self, name: str, algorithm: str, expected: str) -> str:
+        listed, digest = hashlib.new(algorithm), hashlib.sha256()
+        for chunk in self._unpacked(name) if name in self.entries else ():
+            listed.update(chunk)
+            digest.update(chunk)
+        if listed.hexdigest() != expected:
+            raise DamagedWheelError(self._filename, f"{name!r} does not have its hash in RECORD")
+        return digest.hexdigest()
 
     def _unpacked(self, name: str) -> Iterator[bytes]:
         """Inflate a member in pieces: asked for all of it, zipfile goes far past its size."""
@@ -140,6 +159,14 @@ def check_readable(name: str, size: int, filename: str) -> None:
     if size > limits.MAX_TEXT_BYTES:
         limit = limits.MAX_TEXT_BYTES >> 20
         raise InputError(f"{name!r} in {filename} is larger than the limit of {limit} MiB")
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """The same under every Python, unlike `filename`. Some tools write UTF-8 with no flag."""
+    if not entry.flag_bits & UTF8_FLAG:
+        with suppress(UnicodeError):
+            return entry.orig_filename.encode("cp437").decode()
+    return entry.orig_filename
 
 
 def _check_name(name: str, filename: str) -> None:

@@ -12,7 +12,13 @@ from patchkit.progress import Progress
 from patchkit.source import sha256
 from patchkit.tree.record import Record
 from patchkit.wheels import cache
-from patchkit.wheels.archive import Archive, DamagedWheelError, DiskFile, checked_record
+from patchkit.wheels.archive import (
+    Archive,
+    DamagedWheelError,
+    DiskFile,
+    WholeWheelNeededError,
+    checked_record,
+)
 from patchkit.wheels.ranges import NoRangesError, RangeFile
 from patchkit.wheels.wheel import Wheel
 
@@ -56,7 +62,8 @@ class RemoteWheel(Wheel):
     @cached_property
     def record(self) -> Record:
         if self._record_sha256 and (data := cache.cached_member(self._record_sha256)):
-            return checked_record(data, self.filename)
+            with suppress(WholeWheelNeededError):
+                return checked_record(data, self.filename)
         return self._with_archive(self._fetch_record)
 
     def file(self) -> Path:
@@ -120,7 +127,7 @@ class RemoteWheel(Wheel):
 
     def _with_archive(self, use: Callable[[Archive], T]) -> T:
         """Try what is at hand, then fresh ranges, and then the whole wheel, whose hash decides."""
-        with suppress(NoRangesError):
+        with suppress(NoRangesError, WholeWheelNeededError):
             for _ in range(0 if self._proven else 2):
                 try:
                     self._unproven = self._unproven or self._open_unproven()

@@ -15,6 +15,7 @@ from patchkit.spec.model import Target
 from patchkit.tree.layout import package_path, receipt_path
 from patchkit.tree.metadata import EXPORT_LABEL
 from patchkit.tree.record import RecordEntry, new_record, record_with
+from patchkit.wheels.archive import UTF8_FLAG
 from patchkit.wheels.folder import Overlay
 from patchkit.wheels.wheel import Wheel
 
@@ -85,6 +86,7 @@ def write_wheel(
 
 def _entry(name: str, executable: bool) -> zipfile.ZipInfo:
     entry = zipfile.ZipInfo(name, ZIP_EPOCH)
+    entry.flag_bits = 0 if name.isascii() else UTF8_FLAG  # or Python 3.14 tries code page 437
     entry.create_system = 3  # Unix, whichever system this is
     entry.external_attr = (stat.S_IFREG | (0o755 if executable else 0o644)) << 16
     return entry

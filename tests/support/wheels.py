@@ -6,10 +6,10 @@ import zipfile
 from pathlib import Path
 
 
-def record_line(path, data):
-    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+def record_line(path, data, algorithm="sha256"):
+    digest = base64.urlsafe_b64encode(hashlib.new(algorithm, data).digest()).rstrip(b"=").decode()
     path = f'"{path}"' if "," in path else path
-    return f"{path},sha256={digest},{len(data)}\n"
+    return f"{path},{algorithm}={digest},{len(data)}\n"
 
 
 def build_wheel(
@@ -24,6 +24,7 @@ def build_wheel(
     executable=(),
     tampered=None,
     compression=zipfile.ZIP_DEFLATED,
+    algorithm="sha256",
 ):
     """Write a wheel into `folder` and return its path.
 
@@ -38,7 +39,7 @@ def build_wheel(
     metadata += "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
     wheel = f"Wheel-Version: 1.0\nGenerator: tests\nRoot-Is-Purelib: true\nTag: {tag}\n"
     members = _encoded({**files, f"{info}/METADATA": metadata, f"{info}/WHEEL": wheel})
-    record = "".join(record_line(path, data) for path, data in members.items())
+    record = "".join(record_line(path, data, algorithm) for path, data in members.items())
     members[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
     members.update(_encoded(tampered or {}))
 

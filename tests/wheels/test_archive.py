@@ -1,10 +1,12 @@
 """Wheels that are unsafe, too large or broken."""
 
 import gc
+import hashlib
 import random
 import warnings
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -124,3 +126,35 @@ def test_no_file_stays_open_after_a_wheel_is_used_or_refused(index, opened, tamp
                 opened(path).proven_pin()
         gc.collect()
     assert [str(warning.message) for warning in caught] == []
+
+
+@pytest.mark.parametrize("algorithm", ["sha384", "sha512", "sha3_256", "blake2b"])
+def test_record_may_have_a_stronger_hash(index, opened, algorithm):
+    path = index.publish(files={"demo/a.py": "a"}, algorithm=algorithm)
+    for _ in ("from the index", "from the cache"):
+        wheel = opened(path)
+        assert wheel.read("demo/a.py") == b"a"
+        assert wheel.sha256_of("demo/a.py") == hashlib.sha256(b"a").hexdigest()
+
+
+def test_a_stronger_hash_is_checked_too(index, opened):
+    path = index.publish(files={"demo/a.py": "a"}, tampered={"demo/a.py": "b"}, algorithm="sha512")
+    with pytest.raises(InputError, match="does not have its hash"):
+        opened(path).read("demo/a.py")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_a_name_without_the_utf8_flag_is_read(index, opened, encoding):
+    stored = "demo/é.py".encode(encoding)
+    stand_in = "x" * len(stored)
+    flagged = zipfile.ZipFile(index.publish(files={"demo/é.py": "a"}))
+    with flagged:
+        members = {
+            name.replace("demo/é.py", stand_in): flagged.read(name) for name in flagged.namelist()
+        }
+    path = Path(flagged.filename)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    path.write_bytes(path.read_bytes().replace(stand_in.encode(), stored))
+    assert opened(path).read("demo/é.py") == b"a"

@@ -2,6 +2,7 @@ import csv
 import hashlib
 import os
 import random
+import re
 import subprocess
 import sys
 import zipfile
@@ -205,3 +206,50 @@ def test_a_conflict_exports_nothing(release, kind):
 def test_an_empty_export_says_so(release, kind):
     release(files={**FILES, "demo/core.py": PATCHED})
     assert "It is empty" in export(kind).expect(0).out
+
+
+def test_the_wheel_has_its_names_in_utf8_under_every_python(release):
+    release(files={**FILES, "demo/é.txt": ""})
+    path = Path(export("wheel", "out", "--json").expect(0).json["path"])
+    assert path.read_bytes().count("demo/é.txt".encode()) == 3  # header, directory and RECORD
+    with zipfile.ZipFile(path) as archive:
+        assert archive.getinfo("demo/é.txt").flag_bits == 0x800
+
+
+def test_a_wheel_with_sha512_in_its_record_is_patched_in_every_way(release):
+    tree = unpack_wheel(release(algorithm="sha512"), "tree")
+    original = contents(tree)
+    patchkit("apply", "--target", "demo", "--tree", tree).expect(0)
+    patchkit("revert", "--target", "demo", "--tree", tree).expect(0)
+    assert contents(tree) == original
+    patchkit("vendor", "--target", "demo", "--tree", "vendor").expect(0)
+    assert Path("vendor/demo/core.py").read_text() == PATCHED
+    exported = LocalWheel(Path(export("wheel", "out", "--json").expect(0).json["path"]))
+    assert exported.proven_pin().version.startswith("1.0+patchkit")
+    assert exported.read("demo/core.py") == PATCHED.encode()
+
+
+def test_uv_sync_keeps_the_wheel_only_with_the_manuals_recipe(release):
+    release()
+    path = export("wheel", "dist", "--json").expect(0).json["path"]
+    project = '[project]\nname = "app"\nversion = "1"\ndependencies = ["demo==1.0"]\n'
+    env = {name: value for name, value in os.environ.items() if name != "UV_NO_CONFIG"}
+    env |= {
+        "UV_PYTHON": sys.executable,
+        "UV_PROJECT_ENVIRONMENT": "env",
+        "UV_CONFIG_FILE": os.devnull,
+    }
+
+    def synced(text):
+        Path("pyproject.toml").write_text(text)
+        run(find_uv_bin(), "sync", env=env)
+        return next(Path("env").glob("lib/*/site-packages/demo/core.py")).read_text()
+
+    synced(project)
+    run(find_uv_bin(), "pip", "install", "--python", "env/bin/python", path)
+    assert synced(project) == CORE
+
+    manual = (Path(__file__).parents[2] / "docs/docker.md").read_text()
+    [recipe] = re.findall(r"```toml\n(\[tool\.uv\.sources].*?)```", manual, re.DOTALL)
+    recipe = re.sub(r"vllm-\S+\.whl", Path(path).name, recipe).replace("vllm", "demo")
+    assert synced(project + recipe) == PATCHED
