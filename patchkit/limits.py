@@ -45,5 +45,8 @@ MAX_WHEEL_DIRECTORY_BYTES = 32 * 2**20
 MAX_WHEEL_EXPANSION = 100
 """How many times its own size a wheel may unpack to, once that is past MAX_TEXT_BYTES."""
 
+MAX_RETRY_SECONDS = 60
+"""One pause that a busy index asks for with Retry-After. A longer one is cut to this."""
+
 MAX_TY_SECONDS = 600
 """One run of the type checker. All of vLLM takes it about 20 s of one core."""

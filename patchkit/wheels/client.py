@@ -5,12 +5,12 @@ import logging
 import netrc
 import os
 import re
-import ssl
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 from urllib.parse import quote, urlsplit
@@ -27,6 +27,7 @@ from patchkit.progress import Progress
 from patchkit.wheels.choice import IndexFile
 from patchkit.wheels.ranges import NoRangesError
 from patchkit.wheels.settings import IndexSettings, place_of
+from patchkit.wheels.transport import Transport
 
 PAUSES = (0.0, 0.5, 2.0)  # seconds before each retry
 PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
@@ -43,7 +44,9 @@ class DeniedError(SurroundingsError):
 
 
 class _RetryError(Exception):
-    pass
+    def __init__(self, problem: str, wait: float = 0) -> None:
+        super().__init__(problem)
+        self.wait = wait
 
 
 class Client:
@@ -54,9 +57,7 @@ class Client:
         self._settings = settings
         try:
             self._session = PyPIClient(
-                trusted_hosts=settings.trusted_hosts,
-                verify=_tls_context(settings),
-                proxy=settings.proxy,
+                transport=Transport(settings),
                 timeout=settings.timeout,
                 follow_redirects=True,
                 auth=MultiDomainBasicAuth(False, list(map(_with_netrc_login, locations))),
@@ -151,7 +152,7 @@ class Client:
                     response.status_code == 401 and "Authorization" not in response.request.headers
                 )
                 if response.status_code in BUSY or unsent:
-                    raise _RetryError(_status(response))
+                    raise _RetryError(_status(response), _retry_after(response))
                 yield response
             finally:
                 if response.url.scheme != "file":
@@ -166,10 +167,12 @@ class Client:
                 return attempt()
             except (httpx2.HTTPError, httpx2.InvalidURL, _RetryError) as error:
                 problem = self._settings.redact(str(error) or type(error).__name__)
+                wait = error.wait if isinstance(error, _RetryError) else 0
             if (pause := next(pauses, None)) is None:
                 message = f"cannot {job} at {place_of(url)}: {problem}"
-                raise SurroundingsError(message, _hint(problem))
-            time.sleep(pause)
+                asked = f"The server asks to wait {wait:,.0f} s. Run the command again after that."
+                raise SurroundingsError(message, asked if wait >= 1 else _hint(problem))
+            time.sleep(max(pause, min(wait, limits.MAX_RETRY_SECONDS)))
 
 
 def _body(response: httpx2.Response, limit: int) -> bytes:
@@ -187,6 +190,17 @@ def _content_range(response: httpx2.Response) -> tuple[int, ...] | None:
     header = response.headers.get("Content-Range", "")
     found = re.fullmatch(r"bytes (\d{1,18})-(\d{1,18})/(\d{1,18})", header)
     return tuple(map(int, found.groups())) if found and response.status_code == 206 else None
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    """The seconds that a busy server asks for, as a number or as a date."""
+    header = response.headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]{1,18}", header):
+        return int(header)
+    try:
+        return mktime_tz(date) - time.time() if (date := parsedate_tz(header)) else 0
+    except (ValueError, OverflowError):
+        return 0
 
 
 def _require_ok(response: httpx2.Response, url: str) -> None:
@@ -218,22 +232,3 @@ def _with_netrc_login(url: str) -> str:
         return url
     credentials = f"{quote(login[0], safe='')}:{quote(login[2], safe='')}"
     return parts._replace(netloc=f"{credentials}@{parts.netloc}").geturl()
-
-
-def _tls_context(settings: IndexSettings) -> ssl.SSLContext | bool:
-    if not settings.ca_bundles and not settings.client_cert:
-        return True
-    context = ssl.create_default_context()
-    loaded = ssl.get_default_verify_paths().cafile
-    try:
-        for path in settings.ca_bundles:
-            if Path(path).is_dir():
-                context.load_verify_locations(capath=path)
-            elif path != loaded:
-                context.load_verify_locations(cafile=path)
-        if settings.client_cert:
-            context.load_cert_chain(path := settings.client_cert)
-    except OSError as error:
-        hint = "Check pip's and uv's certificate settings."
-        raise SurroundingsError(f"cannot load the certificate {path}: {error}", hint) from error
-    return context

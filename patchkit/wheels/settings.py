@@ -1,5 +1,6 @@
 """Where wheels come from, by pip's and uv's own settings."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -27,6 +28,12 @@ class IndexSettings(Struct, frozen=True, kw_only=True):
     client_cert: str | None = None
     proxy: str | None = None
     timeout: float = DEFAULT_TIMEOUT
+    # These only reach uv.
+    keyring_provider: str | None = None
+    system_certs: bool = False
+    torch_backend: str | None = None
+    exclude_newer: str | None = None
+    exclude_newer_packages: tuple[str, ...] = ()  # each is NAME=DATE
 
     def __repr__(self) -> str:
         return f"<IndexSettings {', '.join(map(place_of, self.urls))}>"
@@ -51,12 +58,19 @@ class IndexSettings(Struct, frozen=True, kw_only=True):
             "SSL_CLIENT_CERT": self.client_cert,
             "HTTP_PROXY": self.proxy,
             "HTTPS_PROXY": self.proxy,
+            "UV_HTTP_TIMEOUT": str(math.ceil(self.timeout)),
+            "UV_KEYRING_PROVIDER": self.keyring_provider,
+            "UV_SYSTEM_CERTS": "1" if self.system_certs else None,
+            "UV_NATIVE_TLS": "1" if self.system_certs else None,  # its name in older releases
+            "UV_TORCH_BACKEND": self.torch_backend,
+            "UV_EXCLUDE_NEWER": self.exclude_newer,
         }
         return {name: value for name, value in variables.items() if value}
 
     def uv_arguments(self) -> tuple[str, ...]:
         """What `uv pip install` takes from no variable."""
-        return ("--no-index",) if self.no_index else ()
+        dates = (f"--exclude-newer-package={each}" for each in self.exclude_newer_packages)
+        return (*["--no-index"] * self.no_index, *dates)
 
     def redact(self, text: str) -> str:
         """The text without credentials, in an address or on their own."""
@@ -84,6 +98,9 @@ def read_settings() -> IndexSettings:
     bundles = [pip.get("cert"), *map(environ.get, ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"))]
     hosts = f"{pip.get('trusted-host', '')} {environ.get('UV_INSECURE_HOST', '')}".split()
     client_cert = environ.get("SSL_CLIENT_CERT") or pip.get("client-cert")
+    proxy = pip.get("proxy")
+    pip_keyring = "subprocess" if pip.get("keyring-provider") == "subprocess" else None
+    dates = uv.get("exclude-newer-package", {})
     return IndexSettings(
         index_url=next(map(_as_url, filter(None, defaults)), None),
         extra_index_urls=_urls([*uv_extras, *pip_extras]),
@@ -97,8 +114,13 @@ def read_settings() -> IndexSettings:
         ),
         ca_bundles=tuple(dict.fromkeys(map(_absolute, filter(None, bundles)))),
         client_cert=_absolute(client_cert) if client_cert else None,
-        proxy=pip.get("proxy") or None,
+        proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
         timeout=_seconds(environ.get("UV_HTTP_TIMEOUT") or pip.get("timeout")),
+        keyring_provider=_uv_value(uv, "keyring-provider") or pip_keyring,
+        system_certs=_is_on(_uv_value(uv, "system-certs", "native-tls")),
+        torch_backend=_uv_value(uv, "torch-backend"),
+        exclude_newer=_uv_value(uv, "exclude-newer"),
+        exclude_newer_packages=tuple(f"{name}={date or 'false'}" for name, date in dates.items()),
     )
 
 
@@ -106,6 +128,13 @@ def place_of(url: str) -> str:
     """How messages name an address. Any other part of it may hold a token."""
     parts = urlsplit(url)
     return unquote(parts.path) if parts.scheme == "file" else parts.netloc.rpartition("@")[2]
+
+
+def _uv_value(uv: dict[str, Any], *names: str) -> str | None:
+    """A setting that may have several names, from its variable or else from a file."""
+    variables = (os.environ.get(f"UV_{name.upper().replace('-', '_')}") or None for name in names)
+    value = next((each for each in (*variables, *map(uv.get, names)) if each is not None), None)
+    return str(value) if value else None
 
 
 def _uv_locations(uv: dict[str, Any]) -> tuple[list[str], list[str], list[str]]:

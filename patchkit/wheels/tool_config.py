@@ -33,6 +33,12 @@ _UV_TYPES: dict[str, Any] = {
     "index-strategy": str,
     "no-index": bool,
     "offline": bool,
+    "keyring-provider": str,
+    "system-certs": bool,
+    "native-tls": bool,
+    "torch-backend": str,
+    "exclude-newer": str | bool,
+    "exclude-newer-package": dict[str, str | bool],
 }
 
 
@@ -63,6 +69,8 @@ def uv_options() -> dict[str, Any]:
         for key, value in _uv_settings(path):
             if isinstance(value, list):
                 options[key] = options.get(key, []) + value
+            elif isinstance(value, dict):
+                options[key] = value | options.get(key, {})
             else:
                 options.setdefault(key, value)
     return options

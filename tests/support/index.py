@@ -35,11 +35,13 @@ class LoopbackIndex:
         self.requests = []
         self.sent = 0  # bytes of bodies
         self.yanked = set()  # file names
+        self.uploaded = {}  # times, by file name
         self.json = True  # else HTML
         self.hashes = True  # whether the listing gives them
         self.ranges = True  # or "ignored", "shifted", or the status to refuse them with
         self.login = None  # "user:password"
         self.failures = []  # statuses for the next requests
+        self.failure_headers = {}
         self.drops = 0  # so many of the next wheel answers break off half way
         self.corruptions = 0  # so many of the next wheel answers hold wrong bytes
         self.files_url = ""  # where requests for wheels are redirected
@@ -53,7 +55,7 @@ class LoopbackIndex:
     def answer(self, request):
         """The status, headers and body."""
         if self.failures:
-            return self.failures.pop(0), {}, b""
+            return self.failures.pop(0), self.failure_headers, b""
         expected = self.login and f"Basic {base64.b64encode(self.login.encode()).decode()}"
         if expected and request.authorization != expected:
             return 401, {"WWW-Authenticate": "Basic"}, b""
@@ -82,6 +84,7 @@ class LoopbackIndex:
                 if self.hashes
                 else {},
                 "yanked": path.name in self.yanked,
+                "upload-time": self.uploaded.get(path.name, "2024-01-01T00:00:00Z"),
             }
             for path in wheels
         ]

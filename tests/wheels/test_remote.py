@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -217,3 +218,40 @@ def test_progress_adds_up(pin):
     store = WheelStore(progress)
     store.unpacked(store.pinned(pin))
     assert tasks == [("Downloading", pin.size, pin.size), ("Unpacking", 57, 57)]
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The client's pauses, which take no time. Its clock stands at the start of 2030."""
+    taken = []
+    clock = SimpleNamespace(sleep=taken.append, time=lambda: 1893456000)
+    monkeypatch.setattr("patchkit.wheels.client.time", clock)
+    return taken
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "pause"),
+    [
+        (429, "7", 7),
+        (503, "Tue, 01 Jan 2030 00:00:20 GMT", 20),
+        (503, "Tue Jan  1 00:00:20 2030", 20),
+        (429, "86400", 60),
+        (503, "Mon, 01 Jan 2001 00:00:00 GMT", 0),
+        (503, "Tue, 01 Jan 99999999999 00:00:20 GMT", 0),
+        (429, "soon", 0),
+        (429, "-1", 0),
+    ],
+)
+def test_a_busy_server_is_given_the_time_that_it_asks_for(index, pauses, status, header, pause):
+    index.publish()
+    index.failures, index.failure_headers = [status], {"Retry-After": header}
+    assert WheelStore().latest("demo") == "1.0"
+    assert pauses == [pause]
+
+
+def test_a_server_that_stays_busy_is_quoted(index, pauses):
+    index.failures, index.failure_headers = [429] * 4, {"Retry-After": "3600"}
+    with pytest.raises(SurroundingsError, match="status 429") as caught:
+        WheelStore().latest("demo")
+    assert "wait 3,600 s" in caught.value.hint
+    assert pauses == [60] * 3

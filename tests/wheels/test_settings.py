@@ -151,17 +151,41 @@ def test_an_index_that_wants_a_client_certificate(configure, tmp_path):
             read_demo()
         configure({"PIP_CLIENT_CERT": "~/me.pem"})
         assert read_demo()
+        configure({"PIP_CERT": "", "PIP_TRUSTED_HOST": "127.0.0.1"})
+        assert WheelStore().latest("demo") == "1.0"
 
 
-def test_pips_proxy_is_used(index, configure, tmp_path):
+@pytest.mark.parametrize("trusted", ["", "127.0.0.1"])
+@pytest.mark.parametrize("variable", ["PIP_PROXY", "HTTP_PROXY"])
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_a_proxy_is_used(index, configure, tmp_path, monkeypatch, trusted, variable, scheme):
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    monkeypatch.delenv("no_proxy", raising=False)
     index.publish()
     with serve_index(tmp_path / "nothing") as proxy:
         origin = index.url.removesuffix("/simple")
         proxy.answer = lambda asked: index.answer(replace(asked, path=asked.path[len(origin) :]))
-        configure({"PIP_INDEX_URL": index.url, "PIP_PROXY": proxy.url.removesuffix("/simple")})
+        address = f"{scheme}me:s3cr@{proxy.url.split('/')[2]}"
+        configure({"PIP_INDEX_URL": index.url, "PIP_TRUSTED_HOST": trusted, variable: address})
         assert read_demo()
     assert proxy.requests
     assert index.requests == []
+
+
+def test_a_trusted_host_may_be_exempt_from_the_proxy(index, tls_index, configure):
+    settings = {"HTTPS_PROXY": index.url.removesuffix("/simple"), "NO_PROXY": "127.0.0.1"}
+    configure({"PIP_INDEX_URL": tls_index.url, "PIP_TRUSTED_HOST": "127.0.0.1", **settings})
+    assert read_demo()
+
+
+def test_trust_does_not_follow_a_redirect(index, tls_index, configure):
+    index.publish()
+    index.files_url = tls_index.url.removesuffix("/simple")
+    configure({"PIP_INDEX_URL": index.url, "PIP_TRUSTED_HOST": index.url.split("/")[2]})
+    with pytest.raises(SurroundingsError, match="CERTIFICATE"):
+        read_demo()
+    configure({"PIP_TRUSTED_HOST": tls_index.url.split("/")[2]})
+    assert read_demo()
 
 
 def test_an_unknown_ca_is_refused(tls_index, configure):
@@ -234,3 +258,37 @@ def test_uv_installs_by_pips_settings(index, tls_index, configure, tmp_path):
     installed = {path.stem for path in tmp_path.glob("project/below/site/*.dist-info")}
     assert installed == {"demo-1.0", "extra-2.0", "linked-1.0"}
     assert found.redact(f"{with_login('http://h')} {PASSWORD}") == "http://***@h ***"
+
+
+@pytest.mark.parametrize(
+    ("settings", "variable", "value"),
+    [
+        ({"project/uv.toml": "system-certs = true"}, "UV_SYSTEM_CERTS", "1"),
+        ({"project/uv.toml": "native-tls = true"}, "UV_SYSTEM_CERTS", "1"),
+        ({"project/uv.toml": "system-certs = true", "UV_NATIVE_TLS": "0"}, "UV_SYSTEM_CERTS", None),
+        ({"project/uv.toml": '[pip]\ntorch-backend = "cpu"'}, "UV_TORCH_BACKEND", "cpu"),
+        ({"project/uv.toml": "exclude-newer = false"}, "UV_EXCLUDE_NEWER", None),
+        (
+            {"project/uv.toml": 'exclude-newer = "2020-01-01"', "UV_EXCLUDE_NEWER": "2021-01-01"},
+            "UV_EXCLUDE_NEWER",
+            "2021-01-01",
+        ),
+        ({"PIP_KEYRING_PROVIDER": "subprocess"}, "UV_KEYRING_PROVIDER", "subprocess"),
+        ({"PIP_KEYRING_PROVIDER": "import"}, "UV_KEYRING_PROVIDER", None),
+        ({"PIP_PROXY": "127.0.0.1:3128"}, "HTTPS_PROXY", "http://127.0.0.1:3128"),
+        ({"PIP_TIMEOUT": "90.5"}, "UV_HTTP_TIMEOUT", "91"),
+    ],
+)
+def test_settings_reach_uv_in_its_variables(configure, settings, variable, value):
+    configure(settings)
+    assert read_settings().uv_environment().get(variable) == value
+
+
+def test_the_dates_of_single_packages_reach_uv_and_the_nearest_file_decides(configure):
+    near, far = 'a = "2020-01-01"', 'a = "2021-01-01"\nb = false'
+    files = {"project/uv.toml": near, ".config/uv/uv.toml": far}
+    configure({name: f"[exclude-newer-package]\n{text}" for name, text in files.items()})
+    assert read_settings().uv_arguments() == (
+        "--exclude-newer-package=a=2020-01-01",
+        "--exclude-newer-package=b=false",
+    )

@@ -18,7 +18,9 @@ from patchkit.wheels.settings import read_settings
 
 def environment_python(requirements: Requirements, cache: Path, progress: Progress) -> Path:
     """The interpreter of an environment that holds these requirements."""
-    identity = repr((requirements, sys.version, sys.base_prefix))
+    settings = read_settings()
+    cutoffs = filter(None, (settings.exclude_newer, *settings.exclude_newer_packages))
+    identity = repr((requirements, sys.version, sys.base_prefix, *cutoffs))
     folder = cache / "environments" / sha256(identity.encode())[:16]
     python = folder / "bin" / "python"
     # An environment cannot be renamed into place, so a last file marks it as whole.

@@ -110,3 +110,18 @@ def test_without_locked_requirements_it_gets_pytest_and_what_the_wheel_and_patch
     project.pin(core="import alpha, beta\n" + BUGGY, requires=requires)
     project.patch(header='needs = ["beta"]')
     assert verdicts(patchkit("verify", "--json").expect(0)) == {"cents": "proven"}
+
+
+def test_uvs_keyring_and_cutoff_date_hold(index, tmp_path, monkeypatch):
+    index.publish("alpha", "1.0")
+    index.publish("beta")
+    newer = index.publish("alpha", "2.0", requires=["beta"])
+    index.uploaded[newer.name], index.login = "2025-06-01T00:00:00Z", "me:hunter2"
+    (tmp_path / "keyring").write_text("#!/bin/sh\necho hunter2\n")
+    (tmp_path / "keyring").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url.replace("//", "//me@"))
+    monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+    for cutoff, names in (("", ["alpha", "beta"]), ('exclude-newer = "2025-01-01"', ["alpha"])):
+        (tmp_path / "uv.toml").write_text(f'keyring-provider = "subprocess"\n{cutoff}')
+        assert installed(environment_python(Requirements(("alpha",)), tmp_path, silent)) == names
