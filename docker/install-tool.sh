@@ -18,8 +18,16 @@ fi
 unset PIP_CONSTRAINT UV_CONSTRAINT UV_OVERRIDE PYTHONPATH
 
 "$python" -m venv --without-pip "$environment"
-if "$python" -m pip --version >/dev/null 2>&1; then
-    "$python" -m pip --python "$environment/bin/python" install --quiet --no-compile "$source"
+if pip=$("$python" -c 'import pip; print(pip.__path__[0])' 2>/dev/null); then
+    # The environment borrows pip alone. `pip --python` is too new for Ubuntu 22.04's.
+    borrowed=$(mktemp -d)
+    trap 'rm -rf "$borrowed"' EXIT
+    ln -s "$pip" "$borrowed/pip"
+    PYTHONPATH=$borrowed "$environment/bin/python" -m pip install --quiet --no-compile "$source"
+elif command -v uv >/dev/null; then
+    "$python" "$(dirname "$0")/pip_to_uv.py" "${PIP_CONFIG_FILE:-/dev/null}" \
+        uv pip install --quiet --python "$environment/bin/python" "$source"
 else
-    uv pip install --quiet --python "$environment/bin/python" "$source"
+    echo "The base image needs pip for $python, or uv." >&2
+    exit 2
 fi
