@@ -42,7 +42,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v6
+      uses: actions/setup-python@v7
       with:
         python-version: ${{ inputs.python-version }}
         update-environment: false
@@ -53,10 +53,13 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # `update-environment: false` leaves this out. Without it, the Python starts only where the
+        # tool cache has its usual path, and so not in a container or on a self-hosted runner.
+        export LD_LIBRARY_PATH=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
         home=$(mktemp -d "$RUNNER_TEMP/patchkit-XXXXXX")
         "$PYTHON" -m venv "$home/venv"
         "$home/venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
-        echo "home=$home" >>"$GITHUB_OUTPUT"
+        printf '%s\n' "home=$home" "libraries=$LD_LIBRARY_PATH" >>"$GITHUB_OUTPUT"
 
     - id: run
       name: Run patchkit
@@ -64,6 +67,7 @@ runs:
       # Inputs arrive in variables, so that the shell never reads one as code.
       env:
         PATCHKIT_HOME: ${{ steps.install.outputs.home }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_TARGET: ${{ inputs.target }}
         INPUT_TO: ${{ inputs.to }}

@@ -19,14 +19,14 @@ jobs:
     env:
       UV_TORCH_BACKEND: cpu # the CUDA build would add gigabytes to the probe environment
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./
         with:
           target: ${{ matrix.target }}
       - if: ${{ failure() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: probe-logs-${{ matrix.target }}
           path: ~/.cache/patchkit/probes/logs

@@ -22,7 +22,7 @@ jobs:
     env:
       UV_TORCH_BACKEND: cpu # the CUDA build would add gigabytes to the probe environment
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./

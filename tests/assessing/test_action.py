@@ -109,6 +109,24 @@ def test_bad_inputs(action, inputs, message):
     assert message in log
 
 
+def test_the_python_is_given_its_own_libraries(tmp_path):
+    python = tmp_path / "tool cache/bin/python"
+    python.parent.mkdir(parents=True)
+    # Like setup-python's away from /opt/hostedtoolcache, it does not start without them.
+    python.write_text(
+        f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = "{tmp_path}/tool cache/lib:/mine" ] || exit 127\n'
+        'mkdir -p "$3/bin" && echo "#!/bin/sh" >"$3/bin/pip" && chmod +x "$3/bin/pip"\n'
+    )
+    python.chmod(0o755)
+    env = {"PYTHON": python, "RUNNER_TEMP": tmp_path, "GITHUB_OUTPUT": tmp_path / "output"}
+    env |= {"LD_LIBRARY_PATH": "/mine", "PATH": os.environ["PATH"]}
+    subprocess.run(["bash", "-ec", STEPS["install"]["run"]], env=env, check=True)
+    lines = (tmp_path / "output").read_text().splitlines()
+    known = dict(f"steps.install.outputs.{line}".split("=", 1) for line in lines)
+    later = evaluate(STEPS["run"]["env"]["LD_LIBRARY_PATH"], known)
+    assert later == f"{tmp_path}/tool cache/lib:/mine"
+
+
 def git(*words):
     identity = ["-c", "user.name=Ada", "-c", "user.email=ada@example.org"]
     return subprocess.run(

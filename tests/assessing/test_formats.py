@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from patchkit.actions.gate import gate
 from patchkit.report.assessment import github
+from patchkit.report.assessment.markdown import escaped
 from tests.support.probing import BUGGY, CENTS, STRIP
 
 ODD = "[red]x %0A ::error a|b, <b>&amp; `*_c_*` @d"
@@ -63,7 +64,8 @@ def test_odd_names_and_messages_stay_text_in_every_format(project):
     markdown = (project.root / "out/report.md").read_text()
     tokens = rendered(markdown)
     cells = [tokens[at + 1] for at, token in enumerate(tokens) if token.type == "td_open"]
-    assert [(child.type, child.content) for child in cells[0].children] == [("text", ODD)]
+    parts = [(child.type, child.content) for child in cells[0].children]
+    assert parts == [("text", ODD.removesuffix("@d")), ("code_inline", "@d")]
     assert len(cells) == 3
     [fence] = [token for token in tokens if token.type == "fence"]
     assert ODD in fence.content
@@ -73,6 +75,21 @@ def test_odd_names_and_messages_stay_text_in_every_format(project):
     [case] = ElementTree.parse(project.root / "out/report.xml").iter("testcase")
     assert case.get("name") == ODD
     assert ODD in case.find("failure").text
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("@staticmethod, (@org/team) and _@a@b", ["@staticmethod", "@org/team", "@a@b"]),
+        ("see a/b#12#13, GH-4 and `#5`", ["#12#13", "GH-4", "#5"]),
+        (":smile: :a::+1:", [":smile:", ":a::+1"]),
+        ("a @ b, me@example.org, # note, core.py:12:3: x", []),
+    ],
+)
+def test_what_github_would_link_is_code_since_a_backslash_does_not_stop_it(text, code):
+    parts = rendered(escaped(text))[1].children
+    assert "".join(part.content for part in parts) == text
+    assert [part.content for part in parts if part.type != "text"] == code
 
 
 def test_junit_tells_failures_from_errors_and_from_what_was_left_out(project):

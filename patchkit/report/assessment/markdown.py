@@ -10,6 +10,9 @@ from patchkit.report.remark import Level
 from patchkit.report.text import safe
 
 _SIGNS = dict(zip(Level, ("", "✅ ", "⚠️ ", "❓ ", "❌ "), strict=True))
+# GitHub finds mentions, references and emoji after it has dropped the backslashes, but not in code.
+_LIVE = r"(?<![^\W_])(?:@\w[\w/-]*|[Gg][Hh]-\d+|:(?:[a-z][\w+-]*|[+-]1):)|#\d+"
+_SPECIAL = re.compile(rf"(?P<live>(?:{_LIVE})(?:[@#:]*[\w/+-])*)|[\\`*_\[\]<>|&~#$@!]|:(?! )", re.A)
 
 
 def markdown_report(assessment: Assessment) -> str:
@@ -58,8 +61,10 @@ def _status(status: str, level: Level) -> str:
 
 
 def escaped(text: str) -> str:
-    """Escape what could start markup, a table cell, a mention or an emoji."""
-    return re.sub(r"[\\`*_\[\]<>|&~#$@!]|:(?! )", r"\\\g<0>", safe(text.strip()))
+    """Text that starts no markup, table cell, mention, reference or emoji."""
+    return _SPECIAL.sub(
+        lambda found: f"`{found[0]}`" if found["live"] else f"\\{found[0]}", safe(text.strip())
+    )
 
 
 def fenced(text: str) -> str:
