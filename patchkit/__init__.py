@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from patchkit.errors import InputError, PatchkitError, RefusalError, SurroundingsError
 
 if TYPE_CHECKING:
-    from patchkit.actions.apply import apply, status
+    from patchkit.actions.apply import apply, apply_all, status, status_all
     from patchkit.actions.assessment import Assessment
     from patchkit.actions.backport import BackportResult, backport
     from patchkit.actions.candidate import ProbeSettings
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from patchkit.actions.pin import drop_pin, pin
     from patchkit.actions.rebase import abort_rebase, continue_rebase, rebase
     from patchkit.actions.rebase_result import RebaseResult
-    from patchkit.actions.revert import revert
+    from patchkit.actions.revert import revert, revert_all
     from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult
     from patchkit.actions.upgrade import abort_upgrade, continue_upgrade, upgrade
     from patchkit.actions.upgrade_result import UpgradeResult
@@ -55,6 +55,7 @@ __all__ = [
     "abort_rebase",
     "abort_upgrade",
     "apply",
+    "apply_all",
     "backport",
     "capture",
     "capture_commits",
@@ -69,7 +70,9 @@ __all__ = [
     "pin",
     "rebase",
     "revert",
+    "revert_all",
     "status",
+    "status_all",
     "upgrade",
     "vendor",
     "verify",
@@ -77,7 +80,9 @@ __all__ = [
 
 _ACTION_MODULES = {
     "apply": "apply",
+    "apply_all": "apply",
     "status": "apply",
+    "status_all": "apply",
     "Assessment": "assessment",
     "backport": "backport",
     "BackportResult": "backport",
@@ -101,6 +106,7 @@ _ACTION_MODULES = {
     "abort_rebase": "rebase",
     "RebaseResult": "rebase_result",
     "revert": "revert",
+    "revert_all": "revert",
     "Outcome": "tree_result",
     "TreeRefusalError": "tree_result",
     "TreeResult": "tree_result",

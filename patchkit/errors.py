@@ -1,6 +1,8 @@
 """The ways in which a command can fail, one class for each exit code."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
 
@@ -30,6 +32,10 @@ class InputError(PatchkitError):
     exit_code = 2
 
 
+class NotFoundError(InputError):
+    """The target is not where it was looked for."""
+
+
 class SurroundingsError(PatchkitError):
     """The network, the disk, permissions or a probe's environment failed."""
 
@@ -50,3 +56,12 @@ def from_os_error(error: OSError, doing: str = "") -> SurroundingsError:
     parts = (doing or error.filename, error.strerror or error)
     message = ": ".join(str(part) for part in parts if part)
     return SurroundingsError(message, _OS_HINTS.get(error.errno or 0, ""))
+
+
+@contextmanager
+def os_errors() -> Iterator[None]:
+    """Raise a `SurroundingsError` in place of an `OSError`."""
+    try:
+        yield
+    except OSError as error:
+        raise from_os_error(error) from error

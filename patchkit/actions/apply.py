@@ -1,20 +1,21 @@
 """`apply` is plan, check, write. `status` is the plan alone."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from patchkit.actions.held_tree import HeldTree, PathArgument, hold_tree
+from patchkit.actions.held_tree import HeldTree, PathArgument, as_path, hold_trees, write
 from patchkit.actions.needs import unmet_needs
-from patchkit.actions.tree_result import Outcome, TreeRefusalError, TreeResult, digest_of
-from patchkit.errors import SurroundingsError
-from patchkit.plan import planner
+from patchkit.actions.targets import Job, Versions, check_layer, idle_folders, jobs_for
+from patchkit.actions.tree_result import Outcome, TreeResult, digest_of, refuse_unless_writable
+from patchkit.errors import SurroundingsError, os_errors
+from patchkit.plan.layers import plan_layer
 from patchkit.plan.model import Selection
 from patchkit.progress import Advance, Progress, silent
-from patchkit.spec.load import load_patch_set
 from patchkit.spec.model import PatchSet
+from patchkit.tree.locate import find_tree
 
 _MANY_EDITS = 200  # fewer take too little time to be worth a sign of progress
 
@@ -25,6 +26,7 @@ def apply(
     tree: PathArgument | None = None,
     python: PathArgument | None = None,
     patches: Sequence[str | Path] = (),
+    layer: str | None = None,
     only: Sequence[str] = (),
     skip: Sequence[str] = (),
     prune: bool = False,
@@ -34,24 +36,66 @@ def apply(
     progress: Progress = silent,
 ) -> TreeResult:
     """Put every selected patch into the tree, or raise `TreeRefusalError` and write nothing."""
-    patch_set = load_patch_set(target, patches)
-    selection = Selection(
-        only=tuple(only), skip=tuple(skip), prune=prune, assume_version=assume_version
+    [result] = apply_all(
+        [target],
+        tree=tree,
+        python=python,
+        patches=patches,
+        layer=layer,
+        only=only,
+        skip=skip,
+        prune=prune,
+        assume_version=assume_version,
+        checks=checks,
+        dry_run=dry_run,
+        progress=progress,
     )
-    with hold_tree(patch_set.target, tree, python, writing=not dry_run, progress=progress) as held:
-        with _planning(patch_set, progress):
-            result, receipt_is_current = _survey(held, patch_set, selection)
-            if result.outcome == Outcome.PENDING:
-                result = _checked(held, result, checks=checks)
-        if result.outcome in (Outcome.REFUSED, Outcome.INTERRUPTED):
-            raise TreeRefusalError(result)
-        if result.outcome == Outcome.PENDING and not dry_run:
-            held.write(result.plan)
-            digest = digest_of(held.tree, result.plan, written=True)
-            result = replace(result, outcome=Outcome.WRITTEN, digest=digest)
-        elif not (receipt_is_current or dry_run):
+    return result
+
+
+def apply_all(
+    targets: Sequence[str] | None = None,
+    *,
+    tree: PathArgument | None = None,
+    python: PathArgument | None = None,
+    patches: Sequence[str | Path] = (),
+    layer: str | None = None,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    prune: bool = False,
+    assume_version: Versions = None,
+    checks: bool = True,
+    dry_run: bool = False,
+    progress: Progress = silent,
+) -> tuple[TreeResult, ...]:
+    """`apply` for all of these targets or none. The default is every one that has patches."""
+    check_layer(layer)
+    selection = Selection(only=tuple(only), skip=tuple(skip), prune=prune)
+    jobs = jobs_for(targets, patches, selection, assume_version)
+    with _holding(jobs, tree, python, not dry_run, progress) as all_held:
+        pairs, outdated = [], []
+        for job, held in zip(jobs, all_held, strict=True):
+            with _planning(job.patch_set, progress):
+                result, receipt_is_current = _survey(held, job, layer)
+                if result.outcome == Outcome.PENDING:
+                    result = _checked(held, result, checks=checks)
+                elif not receipt_is_current:
+                    outdated.append((held, result))
+            pairs.append((held, result))
+        refuse_unless_writable([result for _, result in pairs])
+        if dry_run:
+            return tuple(result for _, result in pairs)
+        write([(held, r.plan) for held, r in pairs if r.outcome == Outcome.PENDING])
+        for held, result in outdated:
             _refresh_receipt(held, result)
-        return replace(result, warnings=tuple(held.warnings))
+        return tuple(
+            replace(
+                result.as_written(),
+                digest=digest_of(held.tree, result.plan, written=True),
+                warnings=tuple(held.warnings),
+            )
+            for held, result in pairs
+        )
 
 
 def status(
@@ -60,19 +104,63 @@ def status(
     tree: PathArgument | None = None,
     python: PathArgument | None = None,
     patches: Sequence[str | Path] = (),
+    layer: str | None = None,
     only: Sequence[str] = (),
     skip: Sequence[str] = (),
     assume_version: str | None = None,
     progress: Progress = silent,
 ) -> TreeResult:
     """The state of every patch. `complete` on the result says whether all are in the tree."""
-    patch_set = load_patch_set(target, patches)
-    selection = Selection(only=tuple(only), skip=tuple(skip), assume_version=assume_version)
-    with (
-        hold_tree(patch_set.target, tree, python, writing=False, progress=progress) as held,
-        _planning(patch_set, progress),
-    ):
-        return _survey(held, patch_set, selection)[0]
+    [result] = status_all(
+        [target],
+        tree=tree,
+        python=python,
+        patches=patches,
+        layer=layer,
+        only=only,
+        skip=skip,
+        assume_version=assume_version,
+        progress=progress,
+    )
+    return result
+
+
+def status_all(
+    targets: Sequence[str] | None = None,
+    *,
+    tree: PathArgument | None = None,
+    python: PathArgument | None = None,
+    patches: Sequence[str | Path] = (),
+    layer: str | None = None,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    assume_version: Versions = None,
+    progress: Progress = silent,
+) -> tuple[TreeResult, ...]:
+    """`status` for each of these targets. The default is every one that has patches."""
+    check_layer(layer)
+    jobs = jobs_for(targets, patches, Selection(only=tuple(only), skip=tuple(skip)), assume_version)
+    results = []
+    with _holding(jobs, tree, python, False, progress) as all_held:
+        for job, held in zip(jobs, all_held, strict=True):
+            with _planning(job.patch_set, progress):
+                results.append(_survey(held, job, layer)[0])
+    return tuple(results)
+
+
+@contextmanager
+def _holding(
+    jobs: Sequence[Job],
+    tree: PathArgument | None,
+    python: PathArgument | None,
+    writing: bool,
+    progress: Progress,
+) -> Iterator[list[HeldTree]]:
+    with os_errors():
+        trees = [find_tree(job.patch_set.target, as_path(tree), as_path(python)) for job in jobs]
+        with hold_trees(trees, writing=writing, progress=progress) as all_held:
+            all_held[0].warnings += idle_folders(jobs)
+            yield all_held
 
 
 def _planning(patch_set: PatchSet, progress: Progress) -> AbstractContextManager[Advance]:
@@ -80,20 +168,20 @@ def _planning(patch_set: PatchSet, progress: Progress) -> AbstractContextManager
     return (progress if edits > _MANY_EDITS else silent)(f"Checking {edits} edits")
 
 
-def _survey(held: HeldTree, patch_set: PatchSet, selection: Selection) -> tuple[TreeResult, bool]:
+def _survey(held: HeldTree, job: Job, layer: str | None) -> tuple[TreeResult, bool]:
     """The tree as it stands, and whether it holds the receipt that it should."""
     if interrupted := held.interruption():
         return interrupted, False
     tree = held.tree
     receipt = tree.read_receipt()
-    plan = planner.plan(patch_set, tree, receipt, selection)
+    plan = plan_layer(job.patch_set, tree, receipt, job.selection, layer)
     held.warnings += [*unmet_needs(plan, tree), *plan.context_warnings]
     outcome = Outcome.PENDING if plan.changes else Outcome.UNCHANGED
     result = TreeResult(
         outcome=outcome if plan.ok else Outcome.REFUSED,
         location=tree.location,
         plan=plan,
-        patch_folders=patch_set.roots,
+        patch_folders=job.patch_set.roots,
         warnings=tuple(held.warnings),
         digest=digest_of(tree, plan),
     )
@@ -118,6 +206,6 @@ def _checked(held: HeldTree, result: TreeResult, *, checks: bool) -> TreeResult:
 def _refresh_receipt(held: HeldTree, result: TreeResult) -> None:
     """Every change is in the tree already, so a read-only tree is no reason to fail."""
     try:
-        held.write(result.plan)
+        write([(held, result.plan)])
     except SurroundingsError as error:
         held.warnings.append(f"the receipt is out of date: {error.message}")

@@ -4,6 +4,8 @@ from patchkit.actions.assessment import DifferingFile, InstalledTree
 from patchkit.plan.model import Plan
 from patchkit.progress import Progress
 from patchkit.tree.folder import Tree
+from patchkit.tree.layout import package_path
+from patchkit.tree.owner import files_of_others, is_namespace
 from patchkit.wheels.cache import file_sha256
 from patchkit.wheels.folder import hashes
 from patchkit.wheels.wheel import Wheel
@@ -12,7 +14,10 @@ from patchkit.wheels.wheel import Wheel
 def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> InstalledTree:
     """Hash every file. The tree's own receipt and RECORD are not believed: anyone can edit them."""
     expected = {path: wheel.sha256_of(path) for path in wheel.paths()} | hashes(plan.patched_files)
-    paths = sorted({*expected, *tree.paths()})
+    # In a namespace package, the files of other distributions are not extra.
+    is_shared = is_namespace(tree.read(f"{package_path(tree.target)}/__init__.py"))
+    theirs = files_of_others(tree.root, tree.installs) if is_shared else set()
+    paths = sorted({*expected, *(path for path in tree.paths() if path not in theirs)})
     differences = []
     with progress(f"Comparing {tree.location}", len(paths)) as advance:
         for path in paths:

@@ -32,13 +32,15 @@ def complete_target(ctx: click.Context, param: click.Parameter, start: str) -> l
 
 
 def complete_patch(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
-    from patchkit.spec.load import load_patch_set
+    from patchkit.spec.load import list_targets, load_patch_set
 
+    given, patches = ctx.params.get("target") or (), ctx.params.get("patches") or ()
     try:
-        found = load_patch_set(ctx.params.get("target") or "", ctx.params.get("patches") or ())
+        names = [given] if isinstance(given, str) else given or list_targets(patches)
+        found = [patch for name in names for patch in load_patch_set(name, patches).patches]
     except PatchkitError:
         return []
-    return [patch.name for patch in found.patches if patch.name.startswith(start)]
+    return [patch.name for patch in found if patch.name.startswith(start)]
 
 
 # Kinds of option. Each takes a flag and its help, as `click.option` does.
@@ -53,6 +55,15 @@ target = click.option(
     shell_complete=complete_target,
     help="The distribution to patch, such as vllm.",
 )
+targets = click.option(
+    "--target",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_target,
+    help="The distribution to patch, such as vllm. Repeatable.",
+)
+every_target = partial(click.option, "--all", "every", is_flag=True)
+layer = partial(click.option, "--layer", metavar="NAME")
 patches = click.option(
     "--patches",
     multiple=True,
@@ -77,6 +88,12 @@ assume_version = click.option(
     "--assume-version",
     metavar="VERSION",
     help="Take the target to be this release, where its own version is missing or wrong.",
+)
+assume_versions = click.option(
+    "--assume-version",
+    multiple=True,
+    metavar="[NAME==]VERSION",
+    help="Take a target to be this release, where its own version is missing or wrong.",
 )
 no_checks = click.option(
     "--no-checks", is_flag=True, help="Leave out every check of the code but compiling."

@@ -49,6 +49,7 @@ class PatchResult(Struct, frozen=True, kw_only=True):
     state: PatchState
     reason: str = ""  # why, where the edits do not say it
     edits: tuple[EditResult, ...] = ()
+    layer: str = ""
 
 
 class Problem(Struct, frozen=True):

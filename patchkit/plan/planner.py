@@ -41,8 +41,12 @@ def plan(
     source: Source,
     receipt: Receipt | None = None,
     selection: Selection = Selection(),  # noqa: B008
+    below: Collection[str] = (),
 ) -> Plan:
-    """A conflict is part of the plan. Only a bad spec or a bad selection raises."""
+    """A conflict is part of the plan. Only a bad spec or a bad selection raises.
+
+    `below` names the patches of lower layers, which the source has and these may require.
+    """
     version = selection.assume_version or source.version
     excluded = left_out(patch_set, version, selection)
     given = {patch.name: patch for patch in patch_set.patches}
@@ -85,7 +89,7 @@ def plan(
             results[name] = PatchResult(patch=patch, state=state, reason=reason)
         listed[name] = results[name]
     problems += [_not_pruned(name) for name in dropped if name in kept]
-    problems += _unmet_requirements(stack, listed, kept)
+    problems += _unmet_requirements(stack, listed, kept, below)
     parked = [result.patch for result in listed.values() if result.state is PatchState.PARKED]
     problems += () if selection.skip_parked else map(_not_skipped, parked)
     if not parked and not any(result.state in _ACCOUNTED_FOR for result in listed.values()):
@@ -159,15 +163,19 @@ def _not_skipped(patch: Patch) -> Problem:
 def _not_pruned(name: str) -> Problem:
     return Problem(
         f"{name} was applied earlier, but these patches do not have it for this release",
-        "Pass the folder that holds it with --patches, or take it out with --prune.",
+        "Pass the folder that holds it with --patches, or take it out with --prune. To keep it, "
+        "and put these patches on top, give them a new --layer NAME.",
     )
 
 
 def _unmet_requirements(
-    stack: Sequence[Patch], results: Mapping[str, PatchResult], kept: Collection[str]
+    stack: Sequence[Patch],
+    results: Mapping[str, PatchResult],
+    kept: Collection[str],
+    below: Collection[str],
 ) -> list[Problem]:
     problems = []
-    for patch, name in ((p, name) for p in stack for name in p.requires):
+    for patch, name in ((p, name) for p in stack for name in p.requires if name not in below):
         required = results.get(name)
         if required is None and patch.name not in kept:
             message = f"{patch.spec_path}: the required patch {name!r} does not exist"

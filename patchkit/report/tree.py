@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from patchkit.actions.tree_result import Outcome, TreeResult
+from patchkit.plan.layers import layer_title
 from patchkit.plan.model import EditState, PatchResult, PatchState, Plan
 from patchkit.report.json import verdict_fields
 from patchkit.report.plan_json import Fields, plan_fields
@@ -13,6 +14,7 @@ from patchkit.report.plan_text import patch_lines, refusal_lines, waived_lines
 from patchkit.report.text import (
     bad,
     count,
+    faint,
     good,
     heading,
     next_lines,
@@ -28,24 +30,41 @@ from patchkit.spec.load import SHIPPED
 def tree_lines(
     command: str, result: TreeResult, next_commands: Sequence[str], *, diff: bool = False
 ) -> list[str]:
-    plan = result.plan
-    title = f"{plan.target} {plan.version or '(unknown version)'}"
-    folders = folder_names(result.patch_folders)
-    return spaced(
-        heading(title, tree=str(result.location), patches=folders, digest=result.digest),
-        patch_lines(_as_left(result), {PatchState.PRUNED: _removal(command, result.outcome)}),
-        _diff(plan) if diff and plan.ok else [],
-        refusal_lines(plan, result.findings)[1:],
-        waived_lines(result.waived) + warning_lines(*result.warnings),
-        [*_verdict(command, result), *next_lines(next_commands)],
-    )
+    verdict = _verdict(command, [result])
+    return spaced(*_blocks(command, result, diff), [*verdict, *next_lines(next_commands)])
+
+
+def trees_lines(
+    command: str, results: Sequence[TreeResult], next_commands: Sequence[str], *, diff: bool
+) -> list[str]:
+    """Each target's report, and one verdict for them all."""
+    blocks = (block for result in results for block in _blocks(command, result, diff))
+    return spaced(*blocks, [*_verdict(command, results), *next_lines(next_commands)])
+
+
+def trees_fields(
+    command: str, results: Sequence[TreeResult], next_commands: Sequence[str], exit_code: int
+) -> Fields:
+    return {
+        **verdict_fields(command, exit_code),
+        "outcome": _outcome(results).value,
+        "targets": [_target_fields(result) for result in results],
+        "next": next_commands,
+    }
 
 
 def tree_fields(
     command: str, result: TreeResult, next_commands: Sequence[str], exit_code: int
 ) -> Fields:
+    return {**verdict_fields(command, exit_code), **_target_fields(result), "next": next_commands}
+
+
+def _target_fields(result: TreeResult) -> Fields:
+    layers = [
+        {"name": name or None, "patches": [p.patch.name for p in patches]}
+        for name, patches in _layers(result.plan).items()
+    ]
     return {
-        **verdict_fields(command, exit_code),
         "outcome": result.outcome.value,
         "target": result.plan.target,
         "version": result.plan.version,
@@ -53,9 +72,39 @@ def tree_fields(
         "patch_folders": [folder.absolute() for folder in result.patch_folders],
         "digest": result.digest,
         **plan_fields(_as_left(result), result.findings, result.waived),
+        **({"layers": layers} if any(layer["name"] for layer in layers) else {}),
         "warnings": result.warnings,
-        "next": next_commands,
     }
+
+
+def _blocks(command: str, result: TreeResult, diff: bool) -> list[list[str]]:
+    plan, words = _as_left(result), {PatchState.PRUNED: _removal(command, result.outcome)}
+    title = f"{plan.target} {plan.version or '(unknown version)'}"
+    folders, layers = folder_names(result.patch_folders), _layers(plan)
+    return [
+        heading(title, tree=str(result.location), patches=folders, digest=result.digest),
+        *(
+            [faint(f"  {layer_title(name)}")] * any(layers)
+            + patch_lines(replace(plan, patches=tuple(patches)), words)
+            for name, patches in layers.items()
+        ),
+        _diff(plan) if diff and plan.ok else [],
+        refusal_lines(plan, result.findings)[1:],
+        waived_lines(result.waived) + warning_lines(*result.warnings),
+    ]
+
+
+def _layers(plan: Plan) -> dict[str, list[PatchResult]]:
+    layers: dict[str, list[PatchResult]] = {}
+    for patch in plan.patches:
+        layers.setdefault(patch.layer, []).append(patch)
+    return layers
+
+
+def _outcome(results: Sequence[TreeResult]) -> Outcome:
+    worst_first = (Outcome.INTERRUPTED, Outcome.REFUSED, Outcome.PENDING, Outcome.WRITTEN)
+    found = {result.outcome for result in results}
+    return next((outcome for outcome in worst_first if outcome in found), Outcome.UNCHANGED)
 
 
 def folder_names(folders: Iterable[Path]) -> str:
@@ -91,12 +140,18 @@ def _diff(plan: Plan) -> list[str]:
     return [line for f in plan.changes for line in diff_lines(f.path, f.current, f.patched)]
 
 
-def _verdict(command: str, result: TreeResult) -> list[str]:
-    files = count(len(result.plan.changes), "file")
-    match command, result.outcome:
+def _verdict(command: str, results: Sequence[TreeResult]) -> list[str]:
+    changes = [len(result.plan.changes) for result in results if result.plan.changes]
+    files = count(sum(changes), "file")
+    reasons = _reasons(results[0])
+    if len(results) > 1:
+        files += f" of {count(len(changes), 'target')}"
+        refused = (result for result in results if not result.is_writable)
+        reasons = "; ".join(f"{_reasons(result)} in {result.plan.target}" for result in refused)
+    match command, _outcome(results):
         case "apply", Outcome.WRITTEN:
             return prose(f"Changed {files}.", good("Patched. "))
-        case "revert", Outcome.WRITTEN if not result.plan.changes:
+        case "revert", Outcome.WRITTEN if not changes:
             return prose("Removed the receipt of an earlier install.", good("Nothing to restore. "))
         case "revert", Outcome.WRITTEN:
             return prose(f"Restored {files}.", good("Reverted. "))
@@ -109,11 +164,11 @@ def _verdict(command: str, result: TreeResult) -> list[str]:
         case "status", Outcome.PENDING:
             return prose(f"`apply` would change {files}.", notable("Not fully patched. "))
         case "status", _:
-            return prose(f"{_reasons(result)}.", bad("Not fully patched: "))
+            return prose(f"{reasons}.", bad("Not fully patched: "))
         case _, Outcome.PENDING:
             return prose(f"Would change {files}. Nothing was written.", notable("Dry run. "))
         case _:
-            return prose(f"{_reasons(result)}. Nothing was written.", bad("Refused: "))
+            return prose(f"{reasons}. Nothing was written.", bad("Refused: "))
 
 
 def _reasons(result: TreeResult) -> str:

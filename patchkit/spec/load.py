@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from patchkit.errors import InputError
+from patchkit.errors import InputError, os_errors
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.source import is_safe_path
 from patchkit.spec.context import CONTEXT_NAME
@@ -25,8 +25,12 @@ _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?")
 _SIGNS_OF_A_PATCH = ("files", "[Pp]atch.*", "*.toml", "*/patch.toml")
 
 
+def is_plain_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
 def normalise_target(name: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not is_plain_name(name):
         raise InputError(f"{name!r} is not the name of a package", "Give one such as vllm.")
     return re.sub(r"[-_.]+", "-", name).lower()
 
@@ -36,8 +40,7 @@ def load_patch_set(
 ) -> PatchSet:
     """`missing_ok` suits commands that write the first patch or pin of a target."""
     name = normalise_target(target)
-    roots = _roots(patches, missing_ok) or [LOCAL if target_folder(LOCAL, name) else SHIPPED]
-    folders = [f for root in roots for f in _subfolders(root) if normalise_target(f.name) == name]
+    roots, folders = _folders(name, patches, missing_ok)
     if not folders and not missing_ok:
         searched = " or ".join(map(str, roots if patches else ["./patches", "the shipped patches"]))
         known = {*list_targets(patches), *list_targets(patches or ["shipped"])}
@@ -53,6 +56,18 @@ def load_patch_set(
             raise InputError(message, "Rename one of them.")
         found[patch.name] = patch
     return PatchSet(_read_target(name, folders), tuple(found.values()), tuple(roots))
+
+
+def load_target(target: str, patches: Sequence[str | Path] = ()) -> Target:
+    """The target's settings, without reading a patch."""
+    name = normalise_target(target)
+    with os_errors():
+        return _read_target(name, _folders(name, patches, missing_ok=True)[1])
+
+
+def default_target(name: str) -> Target:
+    """The settings of a target that has no target.toml of yours."""
+    return _read_target(name, [])
 
 
 def list_targets(patches: Sequence[str | Path] = ()) -> tuple[str, ...]:
@@ -136,6 +151,14 @@ def _read_context(path: Path) -> bytes | None:
     return path.read_bytes().removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
+def _folders(
+    name: str, patches: Sequence[str | Path], missing_ok: bool
+) -> tuple[list[Path], list[Path]]:
+    """The folders of patches in use, and the target's folders in them."""
+    roots = _roots(patches, missing_ok) or [LOCAL if target_folder(LOCAL, name) else SHIPPED]
+    return roots, [f for r in roots for f in _subfolders(r) if normalise_target(f.name) == name]
+
+
 def _roots(patches: Sequence[str | Path], missing_ok: bool) -> list[Path]:
     roots = {
         r.resolve(): r for r in (SHIPPED if root == "shipped" else Path(root) for root in patches)
@@ -173,21 +196,38 @@ def _patches_in(target: Path) -> list[Patch]:
 
 
 def _read_target(name: str, folders: Sequence[Path]) -> Target:
-    path = next((p for folder in folders if (p := folder / "target.toml").is_file()), None)
-    if path is None and (shipped := SHIPPED / name / "target.toml").is_file():
-        path = shipped  # Your own patches on SGLang still need to know where its checkout keeps it.
-    table = convert(read_toml(path)[1], TargetTable, str(path)) if path else TargetTable()
-    package = table.import_name or name.replace("-", "_")
-    version_files = table.version_files or ()
-    for part in filter(None, (package, table.checkout_folder, *version_files)):
-        if not is_safe_path(part):
-            raise InputError(f"{path}: {part!r} is not a path inside the tree", "Make it relative.")
+    """The keys of every target.toml add up. The shipped one gives the defaults."""
+    own = [folder / "target.toml" for folder in folders if folder != SHIPPED / name]
+    given: dict[str, tuple[object, Path]] = {}
+    for path in filter(Path.is_file, own):
+        for key, value in _read_settings(path).items():
+            if (first := given.setdefault(key, (value, path)))[0] != value:
+                raise InputError(f"{first[1]} and {path} differ in `{key}`", "Make them agree.")
+    shipped = SHIPPED / name / "target.toml"
+    settings = _read_settings(shipped) if shipped.is_file() else {}
+    table = convert(settings | {key: value for key, (value, _) in given.items()}, TargetTable, name)
     return Target(
         name=name,
-        import_name=package,
+        import_name=table.import_name or name.replace("-", "_"),
         checkout_folder=table.checkout_folder,
-        version_files=version_files,
+        version_files=table.version_files or (),
+        provided_by=tuple(map(normalise_target, table.provided_by)),
     )
+
+
+def _read_settings(path: Path) -> dict[str, object]:
+    raw = read_toml(path)[1]
+    table = convert(raw, TargetTable, str(path))
+    for part in filter(
+        None, (table.import_name, table.checkout_folder, *(table.version_files or ()))
+    ):
+        if not is_safe_path(part):
+            raise InputError(f"{path}: {part!r} is not a path inside the tree", "Make it relative.")
+    for name in table.provided_by:
+        if not is_plain_name(name):
+            hint = "Give names as pip takes them, with no version."
+            raise InputError(f"{path}: `provided-by` holds {name!r}", hint)
+    return raw
 
 
 def _bound(key: str, text: str, path: Path) -> Version:

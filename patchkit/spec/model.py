@@ -142,6 +142,11 @@ class Target(Struct, frozen=True, kw_only=True):
     import_name: str
     checkout_folder: str = ""  # the folder of a checkout that holds the package
     version_files: tuple[str, ...] = ()  # those that assign `__version__`, if not the usual ones
+    provided_by: tuple[str, ...] = ()  # other distributions that install this package, normalised
+
+    @property
+    def distributions(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.name, *self.provided_by)))
 
 
 class PatchSet(Struct, frozen=True):

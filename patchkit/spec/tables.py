@@ -88,6 +88,9 @@ class TargetTable(Struct, frozen=True, rename="kebab", forbid_unknown_fields=Tru
     version_files: Annotated[
         tuple[str, ...] | None, _means("A list of files that assign `__version__`.")
     ] = None
+    provided_by: Annotated[
+        tuple[str, ...], _means("A list of other distributions that install the same package.")
+    ] = ()
 
 
 class EditTable(Struct, frozen=True, forbid_unknown_fields=True):

@@ -7,10 +7,13 @@
 5. The old files and the journal are removed.
 
 `recover` reads the journal's name, and either undoes steps 3 to 1 or repeats step 5.
+
+Several trees change as one. Each has a journal, and all go through steps 1 to 3. Renaming the first
+journal commits them all: it is not removed until the others are renamed too.
 """
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,45 +35,61 @@ class _FileChange(Struct, frozen=True):
     new_sha256: str | None
 
 
-class _Journal(Struct, frozen=True):
+class _Journal(Struct, frozen=True, omit_defaults=True):
     dist_info: str | None  # changes when another release is installed over the tree
     entries: tuple[_FileChange, ...]
     new_folders: tuple[str, ...]  # parents first
     kept_folders: tuple[str, ...]
+    target: str = ""
+    run: str = ""  # the same in the journals of one change
+    group: tuple[str, ...] = ()  # their receipts, from this journal's folder; the first decides
+
+
+class Write(Struct, frozen=True):
+    tree: Tree
+    changes: Mapping[Path, Content | None]  # None deletes the file
+    kept_folders: tuple[str, ...] = ()  # Other folders go when they are emptied.
 
 
 def is_interrupted(tree: Tree) -> bool:
     """Whether an earlier write has not ended. Ask only while holding the tree's lock."""
-    return any(_file(tree, stage).exists() for stage in (_DRAFT, _UNDO, _DONE))
+    stages = (_DRAFT, _UNDO, _DONE)
+    return any(scratch(file, stage).exists() for file in tree.receipt_files for stage in stages)
 
 
-def commit(
-    tree: Tree, changes: Mapping[Path, Content | None], kept_folders: Collection[str] = ()
-) -> None:
-    """Write these files, or delete them where None. Emptied folders go, but for those kept."""
-    journal = _describe(tree, changes, kept_folders)
-    current, committed = tree.location, False
+def commit(writes: Sequence[Write]) -> None:
+    """Make every write, or none."""
+    receipts = [write.tree.on_disk(write.tree.receipt_path) for write in writes]
+    run = os.urandom(8).hex()
+    journals = [_describe(write, run, receipts) for write in writes]
+    parts = list(zip(writes, receipts, journals, strict=True))
+    changes = {file: content for write in writes for file, content in write.changes.items()}
+    current, committed = writes[0].tree.location, False
     try:
-        _open(tree, journal)
-        for folder in journal.new_folders:
-            files.make_folder(current := tree.root / folder)
+        for write, receipt, journal in parts:
+            current = write.tree.location
+            _open(receipt, journal)
+        for current in sorted({w.tree.root / f for w, _, j in parts for f in j.new_folders}):
+            files.make_folder(current)
         for current, content in changes.items():
             _prepare(current, content)
         for current, content in changes.items():
             _swap(current, content)
         for current in {file.parent for file in changes}:
             files.sync_folder(current)
-        _file(tree, _UNDO).replace(_file(tree, _DONE))
+        scratch(receipts[0], _UNDO).replace(scratch(receipts[0], _DONE))
         committed = True
-        _finish(tree, journal)
+        for write, receipt, journal in parts:
+            _finish(write.tree, receipt, journal)
     except BaseException as error:
-        committed = committed or _file(tree, _DONE).exists()
-        with suppress(OSError):  # or else the next run does it
-            recover(tree)
+        committed = committed or scratch(receipts[0], _DONE).exists()
+        for write in reversed(writes):
+            with suppress(OSError):  # or else the next run does it
+                recover(write.tree)
         if committed:
             return  # the change stands, so not even Ctrl-C may make this run look like a failure
         if isinstance(error, OSError):
-            raise _failure(tree, error, current) from error
+            raise _failure(writes, error, current) from error
         raise
 
 
@@ -78,28 +97,57 @@ def recover(tree: Tree) -> bool:
     """End an interrupted write, if there is one. This may itself be interrupted and repeated."""
     if not is_interrupted(tree):
         return False
-    files.remove(_file(tree, _DRAFT))
-    if journal := _read(tree, _UNDO):
-        _undo(tree, journal)
-    if journal := _read(tree, _DONE):
-        _finish(tree, journal)
+    for receipt in tree.receipt_files:
+        files.remove(scratch(receipt, _DRAFT))
+        journal = _read(tree, scratch(receipt, _UNDO))
+        if journal and _is_of_run(next(_group(receipt, journal, _DONE), None), journal):
+            _mark_done(scratch(receipt, _UNDO))
+        if journal and scratch(receipt, _UNDO).exists():  # The first tree's run may have marked it.
+            _undo(tree, receipt, journal)
+        if journal := _read(tree, scratch(receipt, _DONE)):
+            _finish(tree, receipt, journal)
+    tree.forget()
     return True
 
 
-def _describe(
-    tree: Tree, changes: Mapping[Path, Content | None], kept_folders: Collection[str]
-) -> _Journal:
-    entries = []
+def _describe(write: Write, run: str, receipts: Sequence[Path]) -> _Journal:
+    tree, entries = write.tree, []
     new_folders: set[str] = set()
-    for file, content in changes.items():
+    for file, content in write.changes.items():
         _require_inside(tree, file)
         path = file.relative_to(tree.root)
         digest = None if content is None else sha256(content.data)
         entries.append(_FileChange(path.as_posix(), os.path.lexists(file), digest))
         new_folders.update(str(p) for p in path.parents if not (tree.root / p).exists())
+    group = [
+        os.path.relpath(file.parent.resolve() / file.name, tree.home.resolve()) for file in receipts
+    ]
     return _Journal(
-        _dist_info(tree), tuple(entries), tuple(sorted(new_folders)), tuple(kept_folders)
+        _installs(tree),
+        tuple(entries),
+        tuple(sorted(new_folders)),
+        write.kept_folders,
+        tree.target.name,
+        run,
+        tuple(group) if len(group) > 1 else (),
     )
+
+
+def _group(receipt: Path, journal: _Journal, stage: str) -> Iterator[Path]:
+    """What the journals of this change are named at that stage."""
+    return (scratch(receipt.parent / path, stage) for path in journal.group)
+
+
+def _is_of_run(file: Path | None, journal: _Journal) -> bool:
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        data = file and read_file(file)
+        return msgspec.json.decode(data or b"", type=_Journal).run == journal.run
+    return False
+
+
+def _mark_done(file: Path) -> None:
+    with suppress(FileNotFoundError):  # A run on another tree of the change was quicker.
+        file.replace(file.with_suffix(f".{_DONE}"))
 
 
 def _require_inside(tree: Tree, file: Path) -> None:
@@ -111,10 +159,10 @@ def _require_inside(tree: Tree, file: Path) -> None:
         )
 
 
-def _open(tree: Tree, journal: _Journal) -> None:
-    draft = _file(tree, _DRAFT)
+def _open(receipt: Path, journal: _Journal) -> None:
+    draft = scratch(receipt, _DRAFT)
     files.stage(draft, Content(msgspec.json.encode(journal)), draft)
-    draft.replace(_file(tree, _UNDO))
+    draft.replace(scratch(receipt, _UNDO))
     files.sync_folder(draft.parent)
 
 
@@ -132,9 +180,9 @@ def _swap(file: Path, content: Content | None) -> None:
         scratch(file, "new").replace(file)
 
 
-def _undo(tree: Tree, journal: _Journal) -> None:
+def _undo(tree: Tree, receipt: Path, journal: _Journal) -> None:
     # Someone may have reinstalled or edited the tree since: only our own bytes are taken back.
-    same_release = journal.dist_info == _dist_info(tree)
+    same_release = _is_same_release(tree, journal)
     for entry in reversed(journal.entries):
         file = tree.root / entry.path
         staged, backup = scratch(file, "new"), scratch(file, "old")
@@ -148,21 +196,24 @@ def _undo(tree: Tree, journal: _Journal) -> None:
         files.remove(staged)
     for folder in map(tree.root.joinpath, reversed(journal.new_folders)):
         files.remove_empty_folders(folder, folder.parent)
-    _file(tree, _UNDO).unlink()
+    scratch(receipt, _UNDO).unlink()
 
 
-def _finish(tree: Tree, journal: _Journal) -> None:
+def _finish(tree: Tree, receipt: Path, journal: _Journal) -> None:
+    for file in _group(receipt, journal, _UNDO):
+        if _is_of_run(file, journal):
+            _mark_done(file)
+            files.sync_folder(file.parent)
     kept = {tree.root / folder for folder in journal.kept_folders}
     for entry in journal.entries:
         files.remove(scratch(tree.root / entry.path, "old"))
     for entry in journal.entries:
         if entry.new_sha256 is None:
             files.remove_empty_folders((tree.root / entry.path).parent, tree.root, kept)
-    _file(tree, _DONE).unlink()
+    scratch(receipt, _DONE).unlink()
 
 
-def _read(tree: Tree, stage: str) -> _Journal | None:
-    file = _file(tree, stage)
+def _read(tree: Tree, file: Path) -> _Journal | None:
     if (data := read_file(file)) is None:
         return None
     hint = "Delete it, and reinstall the package."
@@ -183,15 +234,19 @@ def _holds(file: Path, digest: str | None) -> bool:
     return sha256(file.read_bytes()) == digest
 
 
-def _failure(tree: Tree, error: OSError, file: Path) -> SurroundingsError:
+def _failure(writes: Sequence[Write], error: OSError, file: Path) -> SurroundingsError:
     failure = from_os_error(error, f"cannot write {file}")
-    state = "the next run will restore the tree" if is_interrupted(tree) else "nothing was changed"
+    is_left = any(is_interrupted(write.tree) for write in writes)
+    state = "the next run will restore the tree" if is_left else "nothing was changed"
     return SurroundingsError(f"{failure.message}; {state}", failure.hint)
 
 
-def _file(tree: Tree, stage: str) -> Path:
-    return scratch(tree.on_disk(tree.receipt_path), stage)
+def _installs(tree: Tree) -> str | None:
+    return "/".join(path.name for path in tree.installs) or None
 
 
-def _dist_info(tree: Tree) -> str | None:
-    return tree.dist_info.name if tree.dist_info else None
+def _is_same_release(tree: Tree, journal: _Journal) -> bool:
+    if journal.target in ("", tree.target.name):
+        return journal.dist_info == _installs(tree)
+    # It is the journal of another distribution in the same folder.
+    return all((tree.root / name).exists() for name in (journal.dist_info or "").split("/"))

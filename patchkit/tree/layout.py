@@ -23,6 +23,11 @@ def receipt_path(target: Target, *, single_module: bool = False) -> str:
     return package_path(target) + ("." if single_module else "/") + RECEIPT_NAME
 
 
+def own_receipt_path(target: Target) -> str:
+    """For a target in a namespace package, where another distribution may have the usual name."""
+    return f"{package_path(target)}/{target.name}.{RECEIPT_NAME}"
+
+
 def is_target_file(path: str) -> bool:
     """Whether a path is the target's own, and not metadata, bytecode or one of patchkit's files."""
     *folders, name = path.split("/")

@@ -6,8 +6,9 @@ kernel releases it when its holder dies.
 
 import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from patchkit.progress import Progress, silent
 from patchkit.tree.folder import Tree
@@ -16,10 +17,21 @@ _held: set[int] = set()
 
 
 @contextmanager
-def locked(tree: Tree, *, exclusive: bool, progress: Progress = silent) -> Iterator[None]:
-    """Hold the tree still: alone in order to write, or with other readers."""
+def locked(
+    trees: Iterable[Tree], *, exclusive: bool, progress: Progress = silent
+) -> Iterator[None]:
+    """Hold the trees still: alone in order to write, or with other readers."""
+    folders = {(s.st_dev, s.st_ino): t.home for t in trees for s in [t.home.stat()]}
+    with ExitStack() as stack:
+        for key in sorted(folders):  # Each once, and in one order, so that no two runs deadlock.
+            stack.enter_context(_locked(folders[key], exclusive, progress))
+        yield
+
+
+@contextmanager
+def _locked(folder: Path, exclusive: bool, progress: Progress) -> Iterator[None]:
     mode = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
-    descriptor = os.open(tree.on_disk(tree.receipt_path).parent, os.O_RDONLY)
+    descriptor = os.open(folder, os.O_RDONLY)
     _held.add(descriptor)
     try:
         try:

@@ -93,13 +93,18 @@ def record_file(dist_info: Path) -> Path:
 
 def has_installed(dist_info: Path, module_file: str) -> bool:
     """Whether its RECORD lists the file. A plain search, as every installed package is asked."""
-    file = record_file(dist_info)
-    return file.is_file() and b"\n%s," % module_file.encode() in b"\n" + file.read_bytes()
+    try:
+        record = record_file(dist_info).read_bytes()
+    except OSError:  # Another distribution's metadata must not stop a run on this one.
+        return False
+    row = b"%s," % module_file.encode()
+    return record.startswith(row) or b"\n" + row in record
 
 
-def patched_package(record: bytes) -> str | None:
+def patched_package(record: bytes, target: str) -> str | None:
     """The import name of the package whose receipt RECORD lists, if it lists one."""
-    found = re.search(rf"(?m)^([\w/]+)[./]{RECEIPT_NAME},", record.decode(errors="replace"))
+    text = record.decode(errors="replace")
+    found = re.search(rf"(?m)^([\w/]+?)(/{target})?[./]{RECEIPT_NAME},", text)
     return found[1].replace("/", ".") if found else None
 
 

@@ -1,6 +1,6 @@
 """Writing a plan into a tree: its files, their bytecode, RECORD and the receipt, as one change."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from patchkit.errors import InputError
@@ -16,8 +16,20 @@ from patchkit.tree.record import record_file, record_with, recorded_paths, rows_
 from patchkit.tree.restore import FileBytes, Restore, encode_with, read_restore, to_restore
 
 
-def write_plan(tree: Tree, plan: Plan) -> None:
-    """Bring the tree to the state of an `ok` plan. The caller holds its exclusive lock."""
+def write_plans(plans: Sequence[tuple[Tree, Plan]]) -> None:
+    """Bring each tree to the state of its `ok` plan. The caller holds their exclusive locks."""
+    writes = [_write_for(tree, plan) for tree, plan in plans]
+    writers: dict[Path, str] = {}
+    for write in writes:
+        for file in write.changes:
+            name = write.tree.target.name
+            if (other := writers.setdefault(file, name)) != name:
+                hint = "Move those patches to the one target that the file belongs to."
+                raise InputError(f"{other} and {name} would both change {file}", hint)
+    journal.commit(writes)
+
+
+def _write_for(tree: Tree, plan: Plan) -> journal.Write:
     files = plan.patched_files
     if reserved := [path for path in files if not is_target_file(path)]:
         raise InputError(f"a patch cannot change {reserved[0]}: it is metadata or bytecode")
@@ -42,7 +54,7 @@ def write_plan(tree: Tree, plan: Plan) -> None:
     changes |= _contents({tree.on_disk(tree.receipt_path): receipt})
     drop_prefixed_bytecode(tree, files)
     needed = {file: content for file, content in changes.items() if _differs(file, content)}
-    journal.commit(tree, needed, restore.empty_folders)
+    return journal.Write(tree, needed, restore.empty_folders)
 
 
 def _originals(receipt: Receipt | None) -> FileBytes:

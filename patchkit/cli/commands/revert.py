@@ -2,9 +2,8 @@ from typing import Any
 
 import click
 
-from patchkit.actions.revert import revert
+from patchkit.actions.revert import revert_all
 from patchkit.cli import options
-from patchkit.cli.output import progress
 from patchkit.cli.tree_commands import conclude
 
 
@@ -13,12 +12,15 @@ from patchkit.cli.tree_commands import conclude
     epilog=options.examples(
         "patchkit revert --target vllm",
         "patchkit revert --target vllm --tree vendor/vllm --keep-edits",
+        "patchkit revert --all --layer site",
     ),
 )
-@options.target
+@options.targets
+@options.every_target(help="Every target that has a receipt.")
 @options.tree
 @options.python
 @options.patches
+@options.layer(help="Take out only this layer, the top one. Default: every layer, from the top.")
 @click.option(
     "--keep-edits",
     is_flag=True,
@@ -31,4 +33,4 @@ def command(as_json: bool, **given: Any) -> None:
 
     The tree's receipt gives back each original byte, so the specs are not needed.
     """
-    conclude(lambda: revert(**given, progress=progress))
+    conclude(revert_all, **given)

@@ -2,9 +2,8 @@ from typing import Any
 
 import click
 
-from patchkit.actions.apply import status
+from patchkit.actions.apply import status_all
 from patchkit.cli import options
-from patchkit.cli.output import progress
 from patchkit.cli.tree_commands import conclude
 
 
@@ -12,21 +11,23 @@ from patchkit.cli.tree_commands import conclude
     "status",
     epilog=options.examples(
         "patchkit status --target vllm",
-        "patchkit status --target vllm --check && vllm serve ...",
+        "patchkit status --all --check && vllm serve ...",
     ),
 )
-@options.target
+@options.targets
+@options.every_target(help="Every target that has patches.")
 @options.tree
 @options.python
 @options.patches
+@options.layer(help="The layer that these patches are. The other layers are shown too.")
 @options.only
 @options.skip
 @click.option("--check", is_flag=True, help="Exit 1 unless the tree is fully patched.")
-@options.assume_version
+@options.assume_versions
 @options.as_json
 def command(check: bool, as_json: bool, **given: Any) -> None:
     """Show the state of every patch.
 
     The digest is the same on two machines that have the same release and the same patched files.
     """
-    conclude(lambda: status(**given, progress=progress), must_be_complete=check)
+    conclude(status_all, **given, must_be_complete=check)
