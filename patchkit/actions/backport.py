@@ -10,12 +10,12 @@ from patchkit.actions.authoring import folder_for
 from patchkit.actions.backport_probe import Search, Searcher, probe_folder_files, staged
 from patchkit.actions.candidate import CandidateRelease, ProbeSettings
 from patchkit.actions.lock import recorded, release_of
-from patchkit.backporting.by_diff import SortedDiff, diff_pieces, refuse_overwritten, sort_diff
+from patchkit.backporting.by_diff import SortedDiff, diff_pieces, refuse_lost_changes, sort_diff
 from patchkit.backporting.by_name import named_pieces
 from patchkit.backporting.growing import Grower, Growth
 from patchkit.backporting.releases import Files, Releases
 from patchkit.backporting.requirements import NewImports, new_imports
-from patchkit.backporting.uses import unread_fields
+from patchkit.backporting.values import unread_fields
 from patchkit.capturing.draft import Draft, draft_patch, plan_of
 from patchkit.checks.probes.environment import environment_python
 from patchkit.checks.probes.requirements import probe_requirements
@@ -81,7 +81,7 @@ def backport(
         hint = "Name files or definitions, or give --diff, or give --probe."
         raise InputError("say what to take in exactly one way", hint)
     job = _Job(name, target, later, base, patches, progress)
-    sorted_diff, warnings = job.read_diff(diff) if diff else (SortedDiff({}, {}, ()), [])
+    sorted_diff, warnings = job.read_diff(diff) if diff else (SortedDiff({}, {}), [])
     releases = Releases(job.patch_set.target, job.old.source, job.new.source, sorted_diff.applied)
     grower, search = Grower(releases, max_lines, checks=checks), None
     beside = probe_folder_files(Path(probe)) if probe else {}
@@ -105,12 +105,12 @@ def backport(
         raise RefusalError("the base has all of this already", "There is nothing to backport.")
     for piece in releases.missing_from(growth.files, growth.pieces):
         raise RefusalError(f"{piece} cannot be taken on its own", "Name its whole file.")
-    refuse_overwritten(sorted_diff, growth.pieces, releases)
+    refuse_lost_changes(sorted_diff, growth.pieces, releases)
     warnings += unread_fields([each.piece for each in growth.taken], releases)
     imports = job.new_imports(growth.files, releases)
-    patch = job.described(summary, imports.needs, is_upstream=not sorted_diff.not_upstream)
-    if lacking := ", ".join(sorted_diff.not_upstream):
-        warnings.append(f"the patch has no `fixed-in`: the later {lacking} does not show the diff")
+    doubt = job.doubt_about_fixed_in(sorted_diff)
+    patch = job.described(summary, imports.needs, is_upstream=not doubt)
+    warnings += [f"the patch has no `fixed-in`: {doubt}"] if doubt else []
     draft, unrecorded = job.write(
         replace(patch, waivers=growth.waivers), growth.files, beside, checks=checks
     )
@@ -200,6 +200,14 @@ class _Job:
             text = next(iter(files.values())).decode(errors="replace")
             return Searcher(patch, grower, bench_for, budget, self._progress).search(new, text)
 
+    def doubt_about_fixed_in(self, diff: SortedDiff) -> str:
+        """A `fixed-in` that is untrue makes `apply` leave the patch out, so it needs a release."""
+        version = self._versions[1]
+        if isinstance(self.new.release, Tree) or version is None or version.is_devrelease:
+            return "a folder or a development build does not show which release has the code"
+        lacking = ", ".join(diff.not_upstream)
+        return lacking and f"the later {lacking} does not show the diff"
+
     def described(self, summary: str | None, needs: tuple[str, ...], *, is_upstream: bool) -> Patch:
         old, new = self._versions
         default = self._blank.name.replace("-", " ").capitalize() + (f", from {new}" if new else "")
@@ -207,7 +215,7 @@ class _Job:
             self._blank,
             summary=summary or default,
             since=str(old) if old else None,
-            fixed_in=str(new) if old and new and is_upstream else None,
+            fixed_in=str(new) if old and is_upstream else None,
             needs=needs,
         )
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
+from patchkit.backporting.grafting import ORDER
 from patchkit.backporting.releases import Files, Piece, Releases
 from patchkit.checks.meaning.comparing.losses import counterpart, definitions_of
 from patchkit.checks.meaning.reading.definitions import Definition
@@ -52,6 +53,7 @@ class Answers:
             releases.base.read(finding.file) or b""
         )
         yield [] if is_diffs else stale
+        yield self._orders(finding) if finding.check == "names" else []
         # New code that old definitions do not serve.
         named_owners = definitions_of(finding.owners, releases.new)
         # An owner that the base lacks is a guess by the attribute's name.
@@ -82,6 +84,15 @@ class Answers:
         names = left.at(line, word, in_old=True)
         return [Piece(path, piece) for name in names for piece in change.holding(name)]
 
+    def _orders(self, finding: Finding) -> list[Piece]:
+        """For a name that the patched class or file does bind, but too late."""
+        data = self._files.get(finding.file)
+        module = self._releases.parsed(finding.file, data) if data else None
+        for prefix in (f"{finding.scope}.", ""):
+            if module and module.find(prefix + finding.subject):
+                return self._releases.named(finding.file, prefix + ORDER)
+        return []
+
     def _spelt(self, path: str, word: str) -> list[Piece]:
         change = self._releases.change(path)
         return [Piece(path, name) for name in change.spelt(word)] if change else []
@@ -105,13 +116,8 @@ class Answers:
         lineage = releases.new.names.lineage(definition)
         builders = releases.new.names.members(definition, "__init__")[:1]
         pieces = [piece for each in (*lineage, *builders) for piece in releases.of(each)]
-        members = (piece for cls in lineage for piece in releases.named(cls.path, cls.qualname))
-        return pieces if builders else [*pieces, *filter(self._is_field, members)]
-
-    def _is_field(self, piece: Piece) -> bool:
-        """In either release, since a field that is gone counts too."""
-        sides = (self._releases.parts(piece, in_old=side) for side in (True, False))
-        return any(isinstance(part.unit.node, ast.AnnAssign) for side in sides for part in side)
+        fields = (piece for cls in lineage for piece in releases.fields(cls.path, cls.qualname))
+        return pieces if builders else [*pieces, *fields]
 
     def _used(self, finding: Finding) -> Iterator[Definition]:
         """What the names in the finding's statement stand for in the later release."""

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from patchkit.backporting.early_use import early_uses
 from patchkit.backporting.releases import Files, Releases
 from patchkit.checks.meaning import Patched, check_meaning
 from patchkit.checks.meaning.comparing.surplus import inherited
@@ -18,6 +19,8 @@ def findings_of(files: Files, releases: Releases, *, checks: bool = True) -> lis
     planned = _plan({path: base.read(path) for path in files}, files, base, releases)
     static = check_plan(planned, base, releases.target, compile_only=not checks)
     faults = [each for each in static if not _is_upstreams_redefinition(each, releases)]
+    if checks and not faults:
+        faults += early_uses(files, releases)
     if faults or not checks:
         return faults
     # As `gate` does, but backwards: what the same code also adds to the later release is no fault.

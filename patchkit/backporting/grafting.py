@@ -3,10 +3,14 @@
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from heapq import merge
 from typing import NamedTuple
 
 from patchkit.backporting.units import Unit
 from patchkit.syntax.runs import equal_pairs
+
+ORDER = "<order>"
+"""The piece that puts the units of a file, a class or a table in the new version's order."""
 
 
 class _Slot(NamedTuple):
@@ -15,6 +19,12 @@ class _Slot(NamedTuple):
     old: Unit | None
     new: Unit | None
     inner: tuple["_Slot", ...] = ()
+
+    @property
+    def unit(self) -> Unit:
+        unit = self.old or self.new
+        assert unit
+        return unit
 
 
 class Part(NamedTuple):
@@ -63,6 +73,9 @@ class FileChange:
             for piece in dict.fromkeys(self._piece_of.values())
             if [part.code for part in self.old[piece]] != [part.code for part in self.new[piece]]
         ]
+        orders = {name: name for name in _changed_orders(self._root, ORDER)}
+        self._piece_of |= orders
+        self.pieces += orders
 
     def named(self, name: str) -> list[str]:
         """The pieces of a definition, its members included."""
@@ -97,16 +110,16 @@ class FileChange:
 
     def grafted(self, taken: Collection[str]) -> bytes:
         """The old version, with these pieces as the new one has them."""
-        return self._text(self._root, taken)
+        return self._text(self._root, taken, ORDER)
 
-    def _text(self, slot: _Slot, taken: Collection[str]) -> bytes:
-        unit = slot.old or slot.new
-        assert unit
+    def _text(self, slot: _Slot, taken: Collection[str], order: str) -> bytes:
+        unit, order = slot.unit, _order_within(slot, order)
         is_taken = bool(unit.names) and self._piece_of[unit.names[0]] in taken
         if not slot.inner:
             chosen = slot.new if is_taken else slot.old
             return chosen.text if chosen else b""
-        texts = [text for each in slot.inner if (text := self._text(each, taken))]
+        inner = _in_new_order(slot) if order in taken else slot.inner
+        texts = [text for each in inner if (text := self._text(each, taken, order))]
         unit = slot.new if is_taken and slot.new else unit
         if texts == [each.text for each in unit.inner]:
             return unit.text
@@ -125,8 +138,7 @@ def _aligned(old: Sequence[Unit], new: Sequence[Unit]) -> tuple[_Slot, ...]:
     for next_i, next_j in (*pairs, (len(old), len(new))):
         added = [_slot(None, unit) for unit in new[j:next_j]]
         gone = [_slot(u, moved.pop(u.key, None) if u.inner else None) for u in old[i:next_i]]
-        # Old code may come to need what is added, but nothing may precede a file's opening.
-        slots += sorted([*added, *gone], key=_rank)
+        slots += merge(added, gone, key=_rank)
         if next_i < len(old):
             slots.append(_slot(old[next_i], new[next_j]))
         i, j = next_i + 1, next_j + 1
@@ -135,16 +147,43 @@ def _aligned(old: Sequence[Unit], new: Sequence[Unit]) -> tuple[_Slot, ...]:
 
 
 def _rank(slot: _Slot) -> int:
-    """A docstring, then `__future__`, then other imports, then the rest."""
-    unit = slot.old or slot.new
-    match unit and unit.node:
-        case ast.Expr() if unit and unit.key == "__doc__":
+    """Of two equals the new one goes first, since old code may come to need it."""
+    match slot.unit.node:
+        case ast.Expr() if slot.unit.key == "__doc__":
             return 0
         case ast.ImportFrom("__future__"):
             return 1
         case ast.Import() | ast.ImportFrom():
             return 2
-    return 3
+    return 4 if slot.new and slot.new.is_nameless and not slot.old else 3  # It has the last word.
+
+
+def _in_new_order(slot: _Slot) -> list[_Slot]:
+    """Its inner slots. One that the new version lacks stays behind the one that it follows."""
+    if not (slot.old and slot.new) or isinstance(slot.new.node, ast.ImportFrom):
+        return list(slot.inner)
+    places = {unit: index for index, unit in enumerate(slot.new.inner)}
+    moved = {each.unit.key: each.new for each in slot.inner if not each.old}
+    place, placed = -1, []
+    for each in slot.inner:
+        if twin := each.new or moved.get(each.unit.key):
+            place = places[twin]
+        placed.append((place, each))
+    return [each for _, each in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _order_within(slot: _Slot, outer: str) -> str:
+    return f"{slot.unit.names[0]}.{ORDER}" if slot.unit.names else outer
+
+
+def _changed_orders(slot: _Slot, outer: str) -> Iterator[str]:
+    order = _order_within(slot, outer)
+    if [each.old for each in slot.inner if each.old] != [
+        each.old for each in _in_new_order(slot) if each.old
+    ]:
+        yield order
+    for each in slot.inner:
+        yield from _changed_orders(each, order) if each.inner else ()
 
 
 def _slot(old: Unit | None, new: Unit | None) -> _Slot:
@@ -161,7 +200,7 @@ def _indent(unit: Unit) -> int:
 
 def _named_slots(slots: Sequence[_Slot]) -> Iterator[_Slot]:
     for slot in slots:
-        if any(unit.names for unit in (slot.old, slot.new) if unit):
+        if slot.unit.names:
             yield slot
         yield from _named_slots(slot.inner)
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from patchkit.backporting.answers import Answers
 from patchkit.backporting.checking import findings_of
-from patchkit.backporting.releases import Files, Piece, Releases
-from patchkit.backporting.uses import Need, needs_of
+from patchkit.backporting.releases import Files, Need, Piece, Releases
+from patchkit.backporting.uses import needs_of
 from patchkit.checks.static import Finding
 from patchkit.progress import Progress, silent
 from patchkit.spec.model import Waiver

@@ -1,11 +1,12 @@
 """The base and the later release side by side, and the pieces in which they differ."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from patchkit.backporting.grafting import FileChange, Part
+from patchkit.backporting.grafting import ORDER, FileChange, Part
 from patchkit.backporting.units import Unit, cut
 from patchkit.checks.meaning.reading.code import Code, ReadOnce, module_of
 from patchkit.checks.meaning.reading.definitions import Definition
@@ -26,6 +27,11 @@ class Piece(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.path}:{self.name}" if self.name else self.path
+
+
+class Need(NamedTuple):
+    piece: Piece
+    why: str
 
 
 class Releases:
@@ -82,6 +88,22 @@ class Releases:
             return []
         change = self.change(path) if name else None
         return [Piece(path, each) for each in (change.named(name) if change else [""])]
+
+    def fields(self, path: str, cls: str) -> list[Piece]:
+        """The pieces that add, change, remove or reorder the fields of a class."""
+
+        def is_field(piece: Piece) -> bool:
+            parts = (*self.parts(piece), *self.parts(piece, in_old=True))
+            is_declared = any(isinstance(part.unit.node, ast.AnnAssign) for part in parts)
+            return is_declared or piece.name == f"{cls}.{ORDER}"
+
+        return list(filter(is_field, self.named(path, cls)))
+
+    def in_base(self, definition: Definition) -> Definition | None:
+        """The same module, or the same class or function in the same file."""
+        was = self.old.module(definition.path)
+        was = was.find(definition.qualname) if was and definition.parent else was
+        return None if was is None or was.imported else was
 
     def parts(self, piece: Piece, *, in_old: bool = False) -> list[Part]:
         """Empty for a whole file."""

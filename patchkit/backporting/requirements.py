@@ -11,6 +11,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from patchkit.backporting.releases import Files, Releases
+from patchkit.checks.meaning.reading.code import Code
+from patchkit.checks.static.review import TargetCode
 from patchkit.source import MemorySource
 
 
@@ -24,18 +26,19 @@ def new_imports(
 ) -> NewImports:
     """A need is always one of the later release's requirements: a module's name is no package's."""
     was, now = _by_name(required), _by_name(required_later)
+    base, patched = map(releases.code_of, (releases.base, MemorySource(files, releases.base)))
     needs, warnings = list[str](), list[str]()
-    for module in sorted(set(_foreign_modules(files, releases))):
+    for module in sorted(set(_foreign_modules(files, base.files, patched.files))):
         top = module.partition(".")[0]
         name = canonicalize_name(top)
-        if not _is_imported(top, releases):
+        if not _is_imported(top, base):
             needs += now[name]
             if not now[name]:
                 warnings.append(
                     f"the patch imports `{top}`, and the later release requires nothing of that "
                     "name; add the package that has it to `needs`"
                 )
-        elif now[name] and now[name] != was[name] and not _is_imported(module, releases):
+        elif now[name] and now[name] != was[name] and not _is_imported(module, base):
             warnings.append(
                 f"the patch newly imports from `{top}`, of which the later release requires "
                 f"{' or '.join(now[name])}; add that to `needs` if an older one will not do"
@@ -43,10 +46,8 @@ def new_imports(
     return NewImports(tuple(dict.fromkeys(needs)), tuple(dict.fromkeys(warnings)))
 
 
-def _foreign_modules(files: Files, releases: Releases) -> Iterator[str]:
+def _foreign_modules(files: Files, before: TargetCode, after: TargetCode) -> Iterator[str]:
     """Those that the files newly import, and cannot do without."""
-    before = releases.code_of(releases.base).files
-    after = releases.code_of(MemorySource(files, releases.base)).files
     for path in (path for path in files if path.endswith(".py")):
         known = {item["module"] for item in before.imports(path) if not item["typing_only"]}
         for item in after.imports(path):
@@ -57,9 +58,8 @@ def _foreign_modules(files: Files, releases: Releases) -> Iterator[str]:
                 yield module
 
 
-def _is_imported(module: str, releases: Releases) -> bool:
+def _is_imported(module: str, code: Code) -> bool:
     """Whether the base counts on the module being installed."""
-    code = releases.code_of(releases.base)
     statement = re.compile(rb"(?:from|import) +%s(?!\w)" % re.escape(module.encode()))
     paths = (path for path in code.files_with(module) if statement.search(code.texts[path]))
     items = (item for path in paths for item in code.files.imports(path))

@@ -1,6 +1,7 @@
 """Cuts a Python file into the units that a backport can take one by one."""
 
 import ast
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -30,6 +31,11 @@ class Unit:
     inner: tuple["Unit", ...] = ()
     tail: bytes = b""
 
+    @property
+    def is_nameless(self) -> bool:
+        """Whether it binds nothing, so that its text is its name."""
+        return bool(self.names) and self.names[0].endswith(">")
+
     def holding(self, texts: Sequence[bytes]) -> bytes:
         """Its text with other inner units."""
         if isinstance(self.node, ast.ImportFrom):
@@ -50,19 +56,20 @@ class _Place(NamedTuple):
 
 def cut(tree: ast.AST, data: bytes) -> Unit | None:
     """The file as one unit that holds the others. None if statements share a row."""
-    cutter = _Cutter(data)
+    cutter = _Cutter(data.removeprefix(BOM_UTF8))
     lines = range(1, len(cutter.rows) + 1)
     whole = Unit(key="", node=tree, lines=lines, text=data, code=b"", head=data)
     if not (body := vars(tree)["body"]):
         return whole
     opened = cutter.with_block(whole, body, _Place(), 1)
-    return opened if opened.inner else None
+    mark = BOM_UTF8 if data.startswith(BOM_UTF8) else b""
+    return replace(opened, head=mark + opened.head) if opened.inner else None
 
 
 def _joined(texts: Sequence[bytes]) -> bytes:
     """The texts in a row. Only the last may lack its line end, as a file's last row may."""
     *first, last = [text for text in texts if text] or [b""]
-    return b"".join(t if t.endswith((b"\n", b"\r")) else t + b"\n" for t in first) + last
+    return b"".join(t if t.endswith((b"\n", b"\r", BOM_UTF8)) else t + b"\n" for t in first) + last
 
 
 class _Cutter:
@@ -120,8 +127,8 @@ class _Cutter:
 
     def _with_names(self, unit: Unit, node: ast.ImportFrom, place: _Place, top: int) -> Unit:
         source = f"from {'.' * node.level}{node.module or ''} import"
-        indent, rows = b" " * node.col_offset, self.rows[node.lineno - 1 : node.end_lineno]
-        ending = b"\r\n" if rows[0].endswith(b"\r\n") else b"\n"
+        row = self.rows[node.lineno - 1]
+        indent, ending = row[: node.col_offset], b"\r\n" if row.endswith(b"\r\n") else b"\n"
 
         def comment(line: int) -> bytes:
             _, mark, text = self.rows[line - 1].partition(b"#")

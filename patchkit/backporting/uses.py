@@ -5,25 +5,19 @@ The checks would find most of these too, but only one link of a chain in each ro
 
 import ast
 import re
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from patchkit.backporting.releases import Piece, Releases
+from patchkit.backporting.positions import shifted_callee, shifted_callers
+from patchkit.backporting.releases import Need, Piece, Releases
+from patchkit.backporting.values import fillers_of, statements_on
 from patchkit.checks.meaning.reading.code import Code
 from patchkit.checks.meaning.reading.definitions import Definition, last_name
-from patchkit.checks.meaning.reading.guards import asked_name, is_only_set
+from patchkit.checks.meaning.reading.guards import asked_name
 from patchkit.checks.meaning.reading.running import dotted, imported_from
 from patchkit.checks.meaning.reading.signatures import Signature
 from patchkit.checks.meaning.rules.calls import CALLED_ON_INSTANCE
 from patchkit.checks.static.modules import files_for, module_name
 from patchkit.syntax.runs import ALIKE, likeness, terms
-
-_MOST_READERS = 3  # that a warning names
-
-
-class Need(NamedTuple):
-    piece: Piece
-    why: str
 
 
 def needs_of(piece: Piece, releases: Releases, old_code: bytes | None = None) -> Iterator[Need]:
@@ -39,10 +33,12 @@ def needs_of(piece: Piece, releases: Releases, old_code: bytes | None = None) ->
             yield from _of_attribute(node, module, releases)
             if isinstance(node, ast.Call):
                 yield from _callees(node, module, old_keywords, releases)
+                yield from shifted_callee(node, module, releases)
     yield from _old_homes(piece, module, releases)
+    yield from shifted_callers(piece, module, releases)
     if piece.name:
-        yield from _registrations(piece, releases)
-        yield from _fillers(piece, releases)
+        yield from statements_on(piece, releases)
+        yield from fillers_of(piece, releases)
     else:
         yield from _module(module_name(piece.path), releases)
 
@@ -77,36 +73,43 @@ def _of_attribute(node: ast.AST, module: Definition, releases: Releases) -> Iter
     if value and not value.definition.is_function:
         yield from _member(value.definition, name, releases)
     # `torch.fx` may rest on `import torch.fx`.
-    for each in releases.named(module.path, f"import {dotted(node)}") if dotted(node) else ():
-        if releases.parts(each) and each.name == f"import {dotted(node)}":
-            yield Need(each, f"used as `{dotted(node)}`")
+    piece = Piece(module.path, f"import {dotted(node)}")
+    if piece in releases.named(*piece) and releases.parts(piece):
+        yield Need(piece, f"used as `{dotted(node)}`")
 
 
 def _member(owner: Definition, name: str, releases: Releases) -> Iterator[Need]:
     """All that binds a name which the base's module or class lacks, or a new override of it."""
-    if (was := _in_base(owner, releases)) is None:
+    if (was := releases.in_base(owner)) is None:
         return
     why = f"used as `{owner.name}.{name}`" if owner.is_class else f"used as `{name}`"
     bindings = releases.new.names.members(owner, name)
-    if releases.old.names.members(was, name):
+    olds = releases.old.names.members(was, name)
+    if olds and not (bindings and _is_other_import(olds[0], bindings[0])):
         holder = bindings[0].parent if bindings else None
-        before = _in_base(holder, releases) if holder and holder.is_class else None
+        before = releases.in_base(holder) if holder and holder.is_class else None
         if before is None or name in before.members:
             return
         bindings = [each for each in bindings if each.parent is holder]
     for binding in bindings:
         yield from (Need(piece, why) for piece in releases.of(binding))
+    if owner.is_class and any(each.scope is not each.parent for each in bindings):  # on `self`
+        slots = releases.new.names.members(owner, "__slots__")
+        yield from (Need(piece, why) for each in slots for piece in releases.of(each))
+    elif bindings and not owner.is_class and name not in owner.members:
+        stars = owner.members.get("*", ())
+        yield from (Need(piece, why) for each in stars for piece in releases.of(each))
     change = releases.change(owner.path) if releases.differs(owner.path) else None
     if change and not owner.parent and "__getattr__" in owner.members:  # It may serve a table.
         entries = (each for each in change.spelt(name) if each.endswith("]"))
         yield from (Need(Piece(owner.path, each), why) for each in entries)
 
 
-def _in_base(owner: Definition, releases: Releases) -> Definition | None:
-    """The same module, or the same class in the same file."""
-    was = releases.old.module(owner.path)
-    was = was.find(owner.qualname) if was and owner.parent else was
-    return None if was is None or was.imported else was
+def _is_other_import(old: Definition, new: Definition) -> bool:
+    """As `import regex as re` is to `import re`. One that has only moved is not."""
+    short, long = sorted((old.imported, new.imported), key=len)
+    is_renamed = short.rpartition(".")[2] != long.rpartition(".")[2]
+    return bool(short) and (is_renamed or long == f"{short}.{short}")
 
 
 def _callees(
@@ -165,88 +168,25 @@ def _module(name: str, releases: Releases) -> Iterator[Need]:
 
 def _old_homes(piece: Piece, module: Definition, releases: Releases) -> Iterator[Need]:
     """A definition that has moved here must leave its old file, or there would be two."""
-    was = releases.old.module(piece.path)
     for name in [piece.name] if piece.name else module.members:
-        new = module.members.get(name, [module])[-1]
-        if not (new.is_class or new.is_function) or _defines(was, name):
-            continue
-        for old in releases.old.defined_as(name):
-            has_left = old.qualname == name and not _defines(releases.new.module(old.path), name)
-            if has_left and likeness(*(terms(ast.unparse(d.node)) for d in (old, new))) > ALIKE:
+        for new in module.members.get(name, [])[-1:]:
+            for old in moves(new, releases.new, releases.old):
                 why = f"the old home of `{name}`"
                 yield from (Need(each, why) for each in releases.named(old.path, name))
 
 
-def _defines(module: Definition | None, name: str) -> bool:
-    return bool(module and any(not each.imported for each in module.members.get(name, ())))
-
-
-def unread_fields(taken: Collection[Piece], releases: Releases) -> Iterator[str]:
-    """Warnings of the new fields that are read by code which was not taken.
-
-    That code may be what gives the field its effect, or another feature altogether.
-    """
-    for piece in taken:
-        left = {
-            str(reader): None
-            for _, user, node in _mentions(piece, releases)
-            if isinstance(node, ast.Attribute) and node.attr == piece.name.rpartition(".")[2]
-            for reader in releases.at(user.path, node.lineno)
-            if reader not in taken and Piece(reader.path) not in taken
-        }
-        if left:
-            first, more = [*left][:_MOST_READERS], len(left) - _MOST_READERS
-            yield (
-                f"the new field `{piece.name}` may not have its effect: the later release also "
-                f"reads it in {', '.join(first)}{f' and {more} more' if more > 0 else ''}; "
-                "name those too if it needs them"
-            )
-
-
-def _fillers(piece: Piece, releases: Releases) -> Iterator[Need]:
-    """The code that gives a new field its value. Without it, the field is unset or never varies."""
-    for field, user, node in _mentions(piece, releases):
-        if field.parent and _fills(node, field.name, field.parent, user, releases.new):
-            fillers = releases.at(user.path, vars(node)["lineno"])
-            yield from (Need(each, f"sets `{piece.name}`") for each in fillers)
-
-
-def _mentions(piece: Piece, releases: Releases) -> Iterator[tuple[Definition, Definition, ast.AST]]:
-    """If the piece is a new field: that, and each node near its name in a module of the base's."""
-    code = releases.new
-    field = (module := code.module(piece.path)) and module.find(piece.name)
-    is_field = field and field.annotation and field.parent and field.parent.is_class
-    if not (field and is_field) or releases.parts(piece, in_old=True):
-        return
-    for path in filter(releases.differs, code.files_with(field.name)):
-        if releases.old.module(path) and (user := code.module(path)):
-            yield from ((field, user, node) for node in code.nodes_with(user, field.name))
-
-
-def _fills(node: ast.AST, name: str, cls: Definition, module: Definition, code: Code) -> bool:
-    """Whether it is `Class(name=...)`, or `value.name = ...` on what may be one of the class."""
-    match node:
-        case ast.Call(callee, _, keywords) if any(each.arg == name for each in keywords):
-            value = code.names.value(callee, module.scope_at(node.lineno))
-            return value is not None and cls in code.names.lineage(value.definition)
-        case ast.Attribute(holder, attribute) if attribute == name:
-            if is_only_set(code, module.path, node):
-                value = code.names.value(holder, module.scope_at(node.lineno))
-                return value is None or cls in code.names.lineage(value.definition)
-    return False
-
-
-def _registrations(piece: Piece, releases: Releases) -> Iterator[Need]:
-    """The statements at the top of a file that pass a new definition on, as to a registry."""
-    change = releases.change(piece.path)
-    if change is None or change.old[piece.name]:
-        return
-    if not any(
-        isinstance(p.unit.node, ast.FunctionDef | ast.ClassDef) for p in change.new[piece.name]
+def moves(definition: Definition, own: Code, other: Code) -> Iterator[Definition]:
+    """Where the other release has a class or function of `own`, if that is in another file."""
+    name = definition.qualname
+    if (definition.is_class or definition.is_function) and not _defines(
+        other, definition.path, name
     ):
-        return
-    for other in change.pieces:
-        for part in change.new[other] if other.startswith("<") else ():
-            used = {node.id for node in ast.walk(part.unit.node) if isinstance(node, ast.Name)}
-            if piece.name in used and not part.unit.guards:
-                yield Need(Piece(piece.path, other), f"registers `{piece.name}`")
+        for twin in other.defined_as(definition.name):
+            if twin.qualname == name and not _defines(own, twin.path, name):
+                words = (terms(ast.unparse(each.node)) for each in (definition, twin))
+                yield from [twin] if likeness(*words) > ALIKE else []
+
+
+def _defines(code: Code, path: str, name: str) -> bool:
+    members = module.nested() if (module := code.module(path)) else ()
+    return any(each.qualname == name and not each.imported for each in members)

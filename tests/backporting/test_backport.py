@@ -1,6 +1,7 @@
 """The command, by name, by diff and by probe."""
 
 import difflib
+import shutil
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,22 @@ def test_bad_input(demo, arguments, words):
     refused(backport(demo, *arguments), 2, words)
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("core.py:A.f", "Name demo/new.py:A.f,"),
+        ("core.py:B.f", "the later release has no demo/core.py:B\n"),
+        ("old.py", "has moved demo/old.py:g to demo/new.py"),
+        ("old.py:X", "the later release has no demo/old.py\n"),
+    ],
+)
+def test_a_name_from_the_base_deletes_no_more_than_it_names(project, name, words):
+    cls, function = "class {}:\n    def f(self): ...\n".format, "def g(): ...\n"
+    project.pin("1.0", cls("A") + cls("B"), {"demo/old.py": function + "X = 1\n"})
+    project.release("2.0", "Y = 1\n", {"demo/new.py": cls("A") + function})
+    refused(backport(project, f"demo/{name}", "--no-checks"), 2, words)
+
+
 def test_a_diff_that_fits_brings_only_its_own_lines(demo):
     fixed = OLD.replace("(amount)", "(amount, DIGITS)")
     demo.release("2.1", NEW.replace("def total(prices)", "def total(prices=())"), MONEY)
@@ -169,6 +186,54 @@ def test_a_diff_from_between_the_releases_brings_its_definitions(demo):
     demo.release("2.1", fixed.replace("lower", "upper"))
     backport(demo, *diff_of(between, fixed), later="2.1").expect(0)
     assert patched() == fixed
+
+
+def test_a_diff_from_between_the_releases_that_only_reorders(project):
+    project.pin("1.0", "A = 0\nf(1)\ng(1)\n")
+    project.release("2.0", fixed := "A = 1\ng(1)\nf(1)\n")
+    backport(project, *diff_of("A = 1\nf(1)\ng(1)\n", fixed), "--no-checks").expect(0)
+    assert patched() == fixed.replace("A = 1", "A = 0")
+
+
+def test_a_diff_to_a_statement_that_the_base_has_in_another_form(project):
+    old, between, fixed = (f"limit('size', {size})\n" for size in range(3))
+    project.pin("1.0", old)
+    project.release("2.0", fixed)
+    run = backport(project, *diff_of(between, fixed), "--no-checks")
+    refused(run, 1, "may be its <limit('size', 0)>")
+
+
+def test_an_attribute_is_taken_with_the_methods_that_set_it(project):
+    old = "class A:\n    def __init__(self):\n        self.size = 1\n"
+    project.pin("1.0", old)
+    project.release("2.0", old.replace("1", "2"))
+    backport(project, "demo/core.py:A.size", "--no-checks").expect(0)
+    assert patched() == old.replace("1", "2")
+
+
+def test_a_diff_that_fits_only_a_twin_of_its_function(project):
+    twin = "def {}():\n    a = 1\n    b = {}\n    return b\n".format
+    project.pin("1.0", twin("f", 1))
+    project.release("2.0", twin("f", 1) + twin("g", 2))
+    diff = diff_of(twin("f", 1) + twin("g", 1), twin("f", 1) + twin("g", 2))
+    refused(backport(project, *diff, "--no-checks"), 1, "changes f in the base, but g in the later")
+
+
+def test_a_diff_to_a_function_that_the_base_has_under_another_name(demo):
+    between = OLD.replace("total", "cost").replace("sum(", "max(")
+    demo.release("2.1", fixed := between.replace("(amount)", "(amount, 2)"))
+    run = backport(demo, *diff_of(between, fixed), "--no-checks", later="2.1")
+    refused(run, 1, "demo/core.py:cost, which the base lacks")
+
+
+@pytest.mark.parametrize("version", ["2.1", "2.1.dev3+g1a2b3c"])
+def test_a_folder_or_a_build_is_no_release_with_the_fix(demo, version):
+    later = demo.release(version, OLD if version == "2.1" else NEW, MONEY)
+    if version == "2.1":
+        shutil.unpack_archive(later, later := "fork", "zip")
+        Path("fork/demo/core.py").write_text(NEW)
+    run = backport(demo, "demo/core.py:label", "--no-checks", later=later).expect(0)
+    assert "fixed-in" not in spec() and "no `fixed-in`" in run.out
 
 
 def test_a_diff_that_neither_release_shows(demo):

@@ -14,7 +14,7 @@ CASES = tomllib.loads(Path(__file__).with_name("grafts.toml").read_text())
 
 
 def change_of(old, new):
-    return FileChange(*(cut(ast.parse(text), text.encode()) for text in (old, new)))
+    return FileChange(*(cut(ast.parse(text.encode()), text.encode()) for text in (old, new)))
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])

@@ -19,11 +19,19 @@ def source(files, version):
     return MemorySource({f"demo/{p}": text.encode() for p, text in files.items()}, None, version)
 
 
+def value_of(expression, code):
+    exec(code, names := {"__name__": "a"})
+    return eval(expression, names)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_growth(name):
     case, target = CASES[name], Target(name="demo", import_name="demo")
     releases = Releases(target, source(case["old"], "1.0"), source(case["new"], "2.0"))
     growth = Grower(releases, 100).grow(named_pieces([f"demo/{case['take']}"], releases))
+    if expression := case.get("same"):
+        patched, later = growth.files["demo/a.py"], case["new"]["a.py"]
+        assert value_of(expression, patched) == value_of(expression, later)
     taken = {str(piece).removeprefix("demo/") for piece in growth.pieces}
     assert taken == {case["take"], *case["brings"]}
     assert growth.ok, growth.findings
