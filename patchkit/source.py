@@ -5,13 +5,26 @@ Paths are relative, use `/`, and start at the folder that holds the package: `vl
 
 import hashlib
 from collections.abc import Collection, Iterable, Mapping
+from posixpath import join
 from typing import Protocol
+
+ABOVE = "@checkout/"
+"""Starts the path of a file that lies above that folder in a checkout. The rest is from its top."""
+
+
+def from_top(path: str, subdirectory: str) -> str:
+    """The path as the checkout's repository has it. `subdirectory` holds the package."""
+    return path.removeprefix(ABOVE) if path.startswith(ABOVE) else join(subdirectory, path)
 
 
 class Source(Protocol):
     @property
     def version(self) -> str | None:
         """The target's version as its metadata or version file gives it."""
+
+    @property
+    def is_checkout(self) -> bool:
+        """Whether it also has the files that the package is built from, as an sdist does."""
 
     def read(self, path: str) -> bytes | None:
         """The file's bytes, or None if there is no such file."""
@@ -35,6 +48,10 @@ class MemorySource:
         self._files = files
         self._base = base
         self.version = version or (base.version if base else None)
+
+    @property
+    def is_checkout(self) -> bool:
+        return self._base is not None and self._base.is_checkout
 
     def read(self, path: str) -> bytes | None:
         if path in self._files or self._base is None:

@@ -93,6 +93,10 @@ class InstalledTree(Struct, frozen=True):
 class ReleaseResult(Struct, frozen=True, kw_only=True):
     plan: Plan
     origin: str | Path  # the wheel's name, or the folder
+    build: str = ""  # where the version has several
+    address: str = ""  # how a command line names it again, unless it is a folder
+    index: str = ""  # if it is not on the usual ones
+    is_release: bool = True  # else its code may be newer than its version, as a commit's
     patches: tuple[PatchFit, ...]
     is_upgrade: bool = False  # else it is a pin under `verify`
     base: str | None = None  # the pin that it was compared with
@@ -110,7 +114,7 @@ class ReleaseResult(Struct, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
-        return self.plan.version or str(self.origin)
+        return f"{self.plan.version or self.origin}:{self.build}".rstrip(":")
 
     @property
     def exit_code(self) -> int:
@@ -124,7 +128,7 @@ class ReleaseResult(Struct, frozen=True, kw_only=True):
         version = known_version(self.plan.version)
         # That a pin has the change says nothing of the builds before it, so `verify` is silent.
         retirable = self.is_upgrade and patch.absorbed and patch.fit != Fit.FIXED_UPSTREAM
-        retirable &= patch.name not in self.regressions
+        retirable &= self.is_release and patch.name not in self.regressions
         # A shipped patch that is in the code already asks nothing of its user.
         if patch.fit == Fit.UPSTREAM and patch.result.patch.spec_path.is_relative_to(SHIPPED):
             return None
@@ -148,6 +152,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     patch_folders: tuple[Path, ...]
     traffic: Traffic
     idle_edits: tuple[str, ...] = ()  # warnings of those that change nothing on any pin
+    build_differences: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:
@@ -163,7 +168,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
         specs = (patch for plan in plans for patch in plan.specs)
         contexts = context_warnings(specs, {plan.target for plan in plans})
         waivers = waiver_warnings(*(release.checks for release in self.releases))
-        return [*contexts, *self.idle_edits, *waivers]
+        return [*contexts, *self.idle_edits, *self.build_differences, *waivers]
 
     @property
     def milestones(self) -> tuple[Milestones, ...]:

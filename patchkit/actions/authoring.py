@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from patchkit.checks.probes.prove import CONTRACTS
-from patchkit.checks.probes.requirements import FOLDER as REQUIREMENTS
 from patchkit.errors import InputError
 from patchkit.plan.unwind import live_receipt, unwind
 from patchkit.source import MemorySource, Source
-from patchkit.spec.load import LOCAL, normalise_target, target_folder, writable_root
+from patchkit.spec.layout import CONTRACTS, REQUIREMENTS, normalise_target
+from patchkit.spec.load import LOCAL, target_folder, writable_root
 from patchkit.spec.model import Patch
 from patchkit.spec.write import check_name
 from patchkit.tree.folder import Tree

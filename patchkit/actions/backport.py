@@ -162,7 +162,7 @@ class _Job:
         pins = ((known_version(pin.version), pin) for pin in pins_of(self.patch_set))
         return [newest, *(pin for known, pin in pins if known and later and known < later)][
             -1
-        ].version
+        ].label
 
     def read_diff(self, file: str | Path) -> tuple[SortedDiff, list[str]]:
         """The diff, and a warning for each of its files that is left out."""

@@ -14,26 +14,25 @@ from patchkit.actions.checking import Baseline, check_fully
 from patchkit.actions.fit import fits_of
 from patchkit.checks.probes.environment import environment_python
 from patchkit.checks.probes.model import Proof, Verdict
-from patchkit.checks.probes.prove import CONTRACTS, contract_files, prove
-from patchkit.checks.probes.requirements import FOLDER, ordinary_requirements, probe_requirements
+from patchkit.checks.probes.prove import contract_files, prove
+from patchkit.checks.probes.requirements import ordinary_requirements, probe_requirements
 from patchkit.checks.probes.runner import Bench
 from patchkit.checks.probes.stacks import Stacks, with_requirements
 from patchkit.edits.guide import Guide
 from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.workspace import Workspace
-from patchkit.errors import InputError, RefusalError, SurroundingsError
+from patchkit.errors import InputError, SurroundingsError
 from patchkit.merging.follow import Follower
 from patchkit.plan.model import EditState, PatchState, Problem, Selection
 from patchkit.plan.planner import plan
-from patchkit.plan.revert import plan_revert
 from patchkit.plan.selection import is_for
 from patchkit.progress import Progress
 from patchkit.rebasing.patch import Carrier
 from patchkit.source import MemorySource, Source
-from patchkit.spec.load import normalise_target
+from patchkit.spec.layout import CONTRACTS, REQUIREMENTS, normalise_target
 from patchkit.spec.model import PatchSet
 from patchkit.tree.folder import Tree
-from patchkit.tree.journal import is_interrupted
+from patchkit.tree.unpatched import originals_of
 from patchkit.wheels.cache import cache_root
 from patchkit.wheels.store import WheelStore
 from patchkit.wheels.wheel import Wheel
@@ -66,7 +65,7 @@ class CandidateRelease:
         self.patch_set = patch_set
         self.release = release
         self._only = only
-        self._originals = _originals(release) if isinstance(release, Tree) else {}
+        self._originals = originals_of(release) if isinstance(release, Tree) else {}
         self.source = MemorySource(self._originals, release, assume_version)
         needed = with_requirements(patch_set, set(only) - {CONTRACTS})
         # Contracts are about the fully patched release.
@@ -77,6 +76,12 @@ class CandidateRelease:
         self.contracts = contract_files(patch_set) if not only or CONTRACTS in only else ()
         if CONTRACTS in only and not self.contracts:
             raise InputError(f"{patch_set.target.name} has no contracts")
+
+    @property
+    def label(self) -> str:
+        """Its version, with the name of its build where that has several."""
+        build = self.release.label.partition(":")[2] if isinstance(self.release, Wheel) else ""
+        return f"{self.plan.version or ''}:{build}".rstrip(":")
 
     @property
     def _names(self) -> set[str]:
@@ -126,7 +131,11 @@ class CandidateRelease:
         return ReleaseResult(
             plan=self.plan,
             is_upgrade=self._is_upgrade,
-            origin=release.filename if isinstance(release, Wheel) else release.location,
+            origin=release.title if isinstance(release, Wheel) else release.location,
+            build=self.label.partition(":")[2],
+            address=release.address if isinstance(release, Wheel) else "",
+            index=release.index if isinstance(release, Wheel) else "",
+            is_release=not isinstance(release, Wheel) or release.is_release,
             base=base.source.version if base else None,
             patches=fits_of(self.plan, self.source, base.source if base else None),
             checks=check_fully(fitting, self.source, target, base, checks=checks),
@@ -199,22 +208,9 @@ class CandidateRelease:
             return replace(proof, hint="The probe must learn where this release keeps that code.")
         line = ordinary_requirements(self.requires_dist or ()).get(normalise_target(missing[1]))
         what = f"The release requires `{line}`: add it" if line else f"Add what holds {missing[1]}"
-        file = f"{FOLDER}/{self.plan.version or 'VERSION'}.txt"
+        file = f"{REQUIREMENTS}/{self.plan.version or 'VERSION'}.txt"
         where = f"of {settings.python}" if settings.python else f"that {file} can list in full"
         return replace(proof, hint=f"{what} to the environment {where}.")
-
-
-def _originals(tree: Tree) -> dict[str, bytes | None]:
-    """A folder may be patched already, and our own edits must not pass for upstream's."""
-    if is_interrupted(tree):
-        message = f"an earlier run was interrupted while it wrote to {tree.location}"
-        raise RefusalError(message, "Run `patchkit apply` or `patchkit revert` on it first.")
-    if (receipt := tree.read_receipt()) is None:
-        return {}
-    undoing = plan_revert(receipt, tree, keep_edits=True)
-    if undoing.problems:
-        raise RefusalError(undoing.problems[0].message, undoing.problems[0].hint)
-    return undoing.patched_files
 
 
 def _files(release: Wheel | Tree, store: WheelStore) -> dict[str, Path]:

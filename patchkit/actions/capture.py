@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.actions.authoring import folder_for, require_own, unpatched
+from patchkit.actions.builds import build_of, pins_for
 from patchkit.actions.checking import as_written, check_fully
 from patchkit.actions.lock import recorded, release_of
 from patchkit.capturing.draft import Draft, laid_over, plan_of
@@ -23,14 +24,14 @@ from patchkit.plan.selection import bound_state
 from patchkit.progress import Progress, silent
 from patchkit.source import MemorySource, Source, is_python
 from patchkit.spec.load import load_patch_set
-from patchkit.spec.lock import is_version, pins_of, read_lock
+from patchkit.spec.lock import model_pins, pins_of, read_lock
 from patchkit.spec.model import Either, Patch, PatchSet
 from patchkit.spec.write import spec_text, write_patches
 from patchkit.tree.folder import Tree, read_file
 from patchkit.tree.locate import find_tree
 from patchkit.tree.metadata import project_version
 from patchkit.tree.record import record_file, recorded_hashes
-from patchkit.wheels.store import WheelStore
+from patchkit.wheels.store import Lookup, WheelStore
 from patchkit.wheels.wheel import Wheel
 
 _MANY_FILES = 50
@@ -72,7 +73,7 @@ def capture(
     folder = folder_for(name, target, patches)
     patch_set = load_patch_set(target, patches, missing_ok=True)
     edited = find_tree(patch_set.target, Path(tree))
-    store = WheelStore(progress)
+    store = WheelStore(progress, Lookup(assume_version=assume_version))
     opened = (
         store.open(patch_set, base) if base else _pinned(store, patch_set, edited, assume_version)
     )
@@ -144,7 +145,7 @@ def _pinned(store: WheelStore, patch_set: PatchSet, tree: Tree, assumed: str | N
     name, version = patch_set.target.name, assumed or tree.version
     own = pins_of(patch_set)
     shipped = pins_of(load_patch_set(name, ["shipped"], missing_ok=True))
-    same = [pin for pin in (*own, *shipped) if version and is_version(pin, version)]
+    same = (pins_for(tree, own, version) or pins_for(tree, shipped, version)) if version else []
     if not same and not own:
         pin = f"patchkit pin {name}=={version or 'VERSION'}"
         raise InputError(
@@ -152,10 +153,11 @@ def _pinned(store: WheelStore, patch_set: PatchSet, tree: Tree, assumed: str | N
             f"Give --base a version or a folder, or run `{pin}`.",
         )
     if not version:
-        return store.pinned(own[-1])
+        newest = model_pins(own)
+        return store.pinned(build_of(tree, newest, store))
     if not same:
         doubt = f"is {name} {version}, which is not pinned"
-    elif not (doubt := _other_build(tree, wheel := store.pinned(same[0]))):
+    elif not (doubt := _other_build(tree, wheel := store.pinned(build_of(tree, same, store)))):
         return wheel
     raise RefusalError(
         f"the tree {doubt}, so upstream's own changes could be taken for yours",
@@ -184,7 +186,7 @@ def _other_build(tree: Tree, wheel: Wheel) -> str:
     rewritten = receipt.files if receipt else {}  # `apply` gave these new rows
     modules = (p for p in tree.paths() if is_python(p) and p in installed and p not in rewritten)
     path = next((path for path in modules if installed[path] != wheel.sha256_of(path)), None)
-    return f"was installed with another {path} than {wheel.filename} has" if path else ""
+    return f"was installed with another {path} than {wheel.title} has" if path else ""
 
 
 def _patch_to_write(

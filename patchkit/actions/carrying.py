@@ -24,11 +24,13 @@ from patchkit.rebasing.entries import Entry, Fate
 from patchkit.rebasing.forms import edits_for
 from patchkit.rebasing.work import Job
 from patchkit.source import MemorySource, Source
+from patchkit.spec.builds import public
 from patchkit.spec.load import load_patch_set
-from patchkit.spec.lock import Pin, pins_of
+from patchkit.spec.lock import Pin, model_pins, most_alike, pins_of
 from patchkit.spec.model import Edit, Patch, PatchSet
 from patchkit.spec.write import in_spec_order, spec_text
-from patchkit.wheels.store import WheelStore
+from patchkit.wheels.address import public_url, read_address
+from patchkit.wheels.store import Lookup, WheelStore
 from patchkit.wheels.wheel import Wheel
 
 _BY_A_PERSON = (Fate.CONFLICT, Fate.RESOLVED)
@@ -38,28 +40,48 @@ class Run(ABC):
     """What `rebase` and `upgrade` share: the two releases, the order, and the new specs."""
 
     def __init__(self, target: str, job: Job, progress: Progress) -> None:
-        self.patch_set, self.store = load_patch_set(target, job.patches), WheelStore(progress)
-        new = self.store.open(self.patch_set, Path(job.tree) if job.tree else job.to)
-        self.job = replace(job, to=new.version) if job.to == "latest" else job
+        lookup = Lookup(index_url=job.index_url, pre=job.pre, assume_version=job.assume_version)
+        self.patch_set, self.store = (
+            load_patch_set(target, job.patches),
+            WheelStore(progress, lookup),
+        )
+        new = self._open(job)
+        self.job = _fixed(job, new)
         self.new: Source = MemorySource({}, unpatched(new), job.assume_version)
         self._version = known_version(self.new.version)
         # A checkout keeps the version of the last release long after its code has moved on.
-        self.release = self._version if isinstance(new, Wheel) or job.assume_version else None
-        base = self.store.open(self.patch_set, job.base or self._default_base())
+        is_release = (isinstance(new, Wheel) and new.is_release) or job.assume_version
+        self.release = self._version if is_release else None
+        base = self._base(job, new)
         self.base, self.opened = unpatched(base), (base, new)
         self._follower = Follower(self.base, self.new)
         self._starts: dict[str, Workspace] = {}  # the new release, as each patch finds it
 
-    def _default_base(self) -> str | None:
-        """The pin below the new release, even once that has been pinned too."""
-        pins = [pin.version for pin in pins_of(self.patch_set)]
+    def _open(self, job: Job) -> Source:
+        return self.store.open(self.patch_set, Path(job.tree) if job.tree else job.to)
+
+    def _base(self, job: Job, new: Source) -> Source:
+        """By default the pin below the new release, even once that has been pinned too."""
+        pins = pins_of(self.patch_set)
+        if same := [pin for pin in pins if job.base == pin.label]:
+            return self.store.pinned(same[0])
+        if job.base:
+            return self.store.open(self.patch_set, job.base)
         if not pins:
             name = self.patch_set.target.name
             raise InputError(f"{name} has no pin", "Give --base the release that the specs fit.")
-        if (version := self._version) is None:
-            return None
-        below = [pin for pin in pins if Version(pin) <= version and Version(pin) != self.release]
-        return below[-1] if below else pins[0]
+        build = new.known_pin() if isinstance(new, Wheel) else None
+        version = self._version
+        below = [pin for pin in pins if version is None or public(pin.version) <= version]
+        below = model_pins([pin for pin in below if not self._is_replaced(pin, build)])
+        below = below or model_pins(pins, str(version) if version else None)
+        return self.store.pinned(most_alike(below, build) if build else below[0])
+
+    def _is_replaced(self, pin: Pin, build: Pin | None) -> bool:
+        """Whether the pin is the new release, or a build of it that cannot be its base."""
+        if build and pin.sha256 == build.sha256:
+            return True
+        return known_version(pin.version) == self.release and not (build and build.address)
 
     def carry_all(self) -> list[RebasedPatch]:
         patches = tuple(map(self._as_tried, self.patch_set.patches))
@@ -115,17 +137,21 @@ class Run(ABC):
     def rewrite(self, results: Sequence[RebasedPatch], pins: Sequence[Pin]) -> list[RebasedPatch]:
         """The specs that fit the new release, and give these pins what they got."""
         others = {
-            pin.version: Workspace(self.store.pinned(pin))
-            for pin in pins
-            if Version(pin.version) != self.release
+            pin.label: Workspace(self.store.pinned(pin)) for pin in pins if not self._is_new(pin)
         }
         rewritten = []
         for result in results:
-            own = {version: pin for version, pin in others.items() if is_for(result.old, version)}
+            own = {n: pin for n, pin in others.items() if is_for(result.old, pin.source.version)}
             rewritten.append(self._rewrite_patch(result, own) if result.entries else result)
             guide = Guide.of(result.old)
             others |= {v: pin.after(result.old.edits, guide) or pin for v, pin in own.items()}
         return rewritten
+
+    def _is_new(self, pin: Pin) -> bool:
+        new = self.opened[1]
+        if isinstance(new, Wheel):
+            return new.known_pin().replaces(pin)
+        return Version(pin.version) == self.release
 
     def with_contexts(
         self, results: Sequence[RebasedPatch], releases: Sequence[Release], *, with_pins: bool
@@ -171,9 +197,22 @@ class Run(ABC):
         release, was = self.release, known_version(self.base.version)
         if release is None or release.is_prerelease or (was and was >= release):
             return None
-        later = (pin for version, pin in pins.items() if Version(version) > release)
+        later = (
+            p for p in pins.values() if (known_version(p.source.version) or release) >= release
+        )
         is_undone = any(pin.attempt(edit).is_pending for pin in later for edit in patch.edits)
         return str(release) if self.owns(patch) and not is_undone else None
+
+
+def _fixed(job: Job, new: Source) -> Job:
+    """The job as it is saved: with no login, and with no branch or `latest`, which may move."""
+    job = replace(job, index_url=job.index_url and public_url(job.index_url))
+    if not (job.to and isinstance(new, Wheel)):
+        return job
+    if (address := read_address(job.to)).is_url:
+        return replace(job, to=new.address)
+    to = f"{new.version}:{address.build}".rstrip(":")
+    return replace(job, to=to) if address.place == "latest" else job
 
 
 def is_moved(result: RebasedPatch) -> bool:

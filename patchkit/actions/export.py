@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchkit.actions.patched_wheel import CheckedPlan, checked_plan
 from patchkit.diffs.commits import commits_of
@@ -14,6 +15,7 @@ from patchkit.diffs.saved import SERIES, series_names
 from patchkit.errors import InputError
 from patchkit.plan.model import Plan, Selection
 from patchkit.progress import Progress, silent
+from patchkit.source import from_top
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import Pin, find_pin
 from patchkit.spec.model import PatchSet, Target
@@ -44,7 +46,7 @@ class ExportResult(Struct, frozen=True, kw_only=True):
         """For a series, its mails as one mailbox."""
         if self.format == "series":
             return b"".join(mail.data for mail in self.mails)
-        return unified_diff(self.checked.plan.changes)
+        return _diff(self.pin, self.checked.plan)
 
     @property
     def warnings(self) -> list[str]:
@@ -74,14 +76,19 @@ def export(
         )
     patch_set = load_patch_set(target, patches)
     chosen = find_pin(patch_set, pin)
+    if (format == "wheel" and not chosen.wheel) or (format == "overlay" and chosen.is_source):
+        hint = "Use --format diff or series, or name a wheel's pin with --pin."
+        raise InputError(f"{chosen.title} is no wheel, and gives no {format}", hint)
     wheel = WheelStore(progress).pinned(chosen)
     checked = checked_plan(patch_set, wheel, Selection(only=tuple(only), skip=tuple(skip)), checks)
     path, mails = None, []
     if checked.ok and format == "series":
-        mails = mails_of(commits_of(checked.plan, wheel), patch_set.target.checkout_folder)
+        is_checkout = chosen.git or chosen.checkout
+        folder = chosen.subdirectory if is_checkout else patch_set.target.checkout_folder
+        mails = mails_of(commits_of(checked.plan, wheel), folder)
     if checked.ok and out is not None:
         writers: dict[ExportFormat, Callable[[Plan, Path], Path]] = {
-            "diff": _write_diff,
+            "diff": partial(_write_diff, chosen),
             "series": lambda _, folder: _write_series(mails, folder),
             "overlay": _write_overlay,
             "wheel": partial(_write_wheel, wheel, patch_set.target, progress),
@@ -97,13 +104,19 @@ def export(
     )
 
 
-def _write_diff(plan: Plan, out: Path) -> Path:
+def _diff(pin: Pin, plan: Plan) -> bytes:
+    """For a source build, its paths start at the top of the checkout."""
+    folder = pin.subdirectory if pin.is_source else ""
+    return unified_diff([replace(file, path=from_top(file.path, folder)) for file in plan.changes])
+
+
+def _write_diff(pin: Pin, plan: Plan, out: Path) -> Path:
     # The diff is renamed into place, which would destroy a pipe, or a link such as /dev/stdout.
     if out.is_symlink() or (out.exists() and not out.is_file()):
         hint = "Give --out the name of a file, or - for standard output."
         raise InputError(f"{out} is not a regular file", hint)
     with writing(out) as file:
-        file.write(unified_diff(plan.changes))
+        file.write(_diff(pin, plan))
     return out
 
 

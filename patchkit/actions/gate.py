@@ -18,11 +18,13 @@ from patchkit.errors import InputError
 from patchkit.plan.model import PatchState
 from patchkit.plan.selection import bound_state, known_version
 from patchkit.progress import Progress, silent
+from patchkit.spec.builds import public
 from patchkit.spec.load import load_patch_set
-from patchkit.spec.lock import Pin, nearest_pin, pins_of
+from patchkit.spec.lock import Pin, model_pins, most_alike, nearest_pin, pins_of
 from patchkit.spec.model import PatchSet
 from patchkit.tree.folder import Tree
-from patchkit.wheels.store import WheelStore
+from patchkit.wheels.address import read_address
+from patchkit.wheels.store import Lookup, WheelStore
 from patchkit.wheels.wheel import Wheel
 
 _RANGE = re.compile(r"(?P<first>\d[\w.!+]*?)\.\.(?P<last>[\w.!+]*)")
@@ -35,13 +37,17 @@ def gate(
     patches: Sequence[str | Path] = (),
     only: Sequence[str] = (),
     assume_version: str | None = None,
+    index_url: str = "",
+    pre: bool = False,
     checks: bool = True,
     probes: ProbeSettings | None = ProbeSettings(),  # noqa: B008
     progress: Progress = silent,
 ) -> Assessment:
-    """Each of `to` is a version, `latest`, a range (`0.25.0..latest`), a wheel or a folder."""
+    """Each of `to` is a version, `latest`, a range (`0.25.0..latest`), a path or a URL."""
     patch_set = load_patch_set(target, patches)
-    store = WheelStore(progress)
+    store = WheelStore(
+        progress, Lookup(index_url=index_url, pre=pre, assume_version=assume_version)
+    )
     given = [to] if isinstance(to, str | Path) else to
     names = dict.fromkeys(name for each in given for name in _expanded(each, patch_set, store))
     if not names or (assume_version and len(names) > 1):
@@ -55,12 +61,11 @@ def gate(
     checked: list[tuple[CandidateRelease, ReleaseResult]] = []
     with progress(f"Planning the patches of {patch_set.target.name}", len(names)) as advance:
         for name in names:
-            if checked and checks:
-                gc.collect()  # the last release's parsed code is large, and full of cycles
-            release = store.open(patch_set, name)
-            assert isinstance(release, Wheel | Tree)
-            candidate = CandidateRelease(patch_set, release, only, assume_version, is_upgrade=True)
-            checked.append((candidate, _compared(candidate, store, baseline, checks)))
+            for release in _builds(name, patch_set, store):
+                if checked and checks:
+                    gc.collect()  # the last release's parsed code is large, and full of cycles
+                each = CandidateRelease(patch_set, release, only, assume_version, is_upgrade=True)
+                checked.append((each, _compared(each, store, baseline, checks)))
             advance(1)
     checked.sort(key=lambda pair: _age(pair[1].plan.version))
     releases = [_probed(*pair, probes, store, progress) for pair in checked]
@@ -94,23 +99,32 @@ class MergedGate:
 
 
 def _expanded(to: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterator[str | Path]:
-    name = patch_set.target.name
+    name, like = patch_set.target.name, next(iter(model_pins(pins_of(patch_set))), None)
     if isinstance(to, Path) or not (ends := _RANGE.fullmatch(to)):
-        yield store.latest(name) if to == "latest" else to
+        yield store.latest(name, like) if to == "latest" else to
         return
     try:
-        first = Version(ends["first"])
-        last = None if ends["last"] in ("", "latest") else Version(ends["last"])
+        first = public(ends["first"])
+        last = None if ends["last"] in ("", "latest") else public(ends["last"])
     except InvalidVersion:
         raise InputError(f"{to!r} is not a range", "Give one such as 0.25.0..0.30.0.") from None
     if last is not None and last < first:
         raise InputError(f"the range {to} runs backwards", f"Give {last}..{first}.")
-    versions = store.versions(name)
+    versions = store.versions(name, like)
     inside = [v for v in versions if first <= Version(v) and (last is None or Version(v) <= last)]
     if not inside:
         hint = f"The index has {versions[0]} to {versions[-1]}." if versions else ""
         raise InputError(f"{name} has no release in {to}", hint)
     yield from inside
+
+
+def _builds(name: str | Path, patch_set: PatchSet, store: WheelStore) -> Sequence[Wheel | Tree]:
+    """A release is gated once for each build that is pinned."""
+    if (address := read_address(name)).kind == "release":
+        return store.open_builds(patch_set, address)
+    release = store.open(patch_set, name)
+    assert isinstance(release, Wheel | Tree)
+    return [release]
 
 
 def _with_regressions(release: ReleaseResult, later: Sequence[ReleaseResult]) -> ReleaseResult:
@@ -131,10 +145,11 @@ def _age(version: str | None) -> tuple[bool, Version]:
 
 
 def _pin_below(candidate: CandidateRelease) -> Pin | None:
-    version = candidate.plan.version
-    if version and known_version(version):
-        return nearest_pin(candidate.patch_set, version)
-    return next(reversed(pins_of(candidate.patch_set)), None)
+    version = candidate.plan.version if known_version(candidate.plan.version) else None
+    pins, release = model_pins(pins_of(candidate.patch_set), version), candidate.release
+    if not pins or (version and not nearest_pin(candidate.patch_set, version)):
+        return None
+    return most_alike(pins, release.known_pin()) if isinstance(release, Wheel) else pins[0]
 
 
 def _compared(

@@ -9,11 +9,12 @@ from patchkit.actions.authoring import folder_for, unpatched
 from patchkit.actions.checking import as_written, check_fully
 from patchkit.actions.import_result import DiffState, ImportedDiff, ImportResult
 from patchkit.actions.lock import recorded, release_of
-from patchkit.actions.rebase import anchored, anchored_roots
+from patchkit.actions.rebase import anchored_roots
 from patchkit.capturing.draft import draft_patch
 from patchkit.capturing.revise import Files
 from patchkit.checks.result import waiver_warnings
 from patchkit.diffs.bases import Bases, PatchNames
+from patchkit.diffs.build_paths import BuildFiles
 from patchkit.diffs.fitting import undoes
 from patchkit.diffs.merged import MergedDiff
 from patchkit.diffs.naming import names_for, summary_for
@@ -25,12 +26,15 @@ from patchkit.plan.model import Selection
 from patchkit.plan.planner import plan
 from patchkit.progress import Progress, silent
 from patchkit.rebasing.import_tree import ImportJob, ImportTree, Stop, digest_of
-from patchkit.spec.load import load_patch_set, normalise_target, writable_root
+from patchkit.source import Source
+from patchkit.spec.layout import normalise_target
+from patchkit.spec.load import load_patch_set, writable_root
 from patchkit.spec.model import Patch
 from patchkit.spec.write import check_name, write_patches
+from patchkit.tree.folder import Tree
 from patchkit.tree.layout import package_path
-from patchkit.wheels.store import WheelStore
-from patchkit.wheels.wheel import LocalWheel, Wheel
+from patchkit.wheels.store import Lookup, WheelStore
+from patchkit.wheels.wheel import Wheel
 
 
 def import_diffs(
@@ -104,7 +108,7 @@ class _ImportRun:
         self._tree, self._roots, self._progress = _tree(target, patches), patches, progress
         patch_set, self._store = (
             load_patch_set(target, patches, missing_ok=True),
-            WheelStore(progress),
+            WheelStore(progress, Lookup(assume_version=job.assume_version)),
         )
         self._opened = self._store.open(patch_set, base)
         self._hides_shipped = self._tree.root not in patch_set.roots and bool(patch_set.patches)
@@ -118,7 +122,8 @@ class _ImportRun:
 
     def finish(self, checks: bool) -> ImportResult:
         job, package = self._job, package_path(self._target)
-        diffs = place(job.saved.inputs, package, self._source.paths(), job.file, job.exclude)
+        known, build = self._source.paths(), _build_files(self._opened)
+        diffs = place(job.saved.inputs, package, known, job.file, job.exclude, build)
         blanks = list(map(self._blank, diffs, names_for(diffs, job.name)))
         outcomes = tuple(map(self._import, range(len(diffs)), diffs, blanks))
         result = ImportResult(
@@ -234,7 +239,7 @@ class _ImportRun:
 
     def _offered(self, result: ImportResult, stop: Stop) -> ImportResult:
         wheel = self._wheel()
-        base = anchored(wheel.file()) if isinstance(wheel, LocalWheel) else wheel.version
+        base = wheel.address
         job = replace(self._job, base=base, patches=anchored_roots(self._roots))
         markers, warnings = self._tree.offer(job, stop, wheel, self._progress)
         return replace(
@@ -251,6 +256,11 @@ class _ImportRun:
                 "Give --base a version or a wheel. Without --merge, the conflicts are shown.",
             )
         return self._opened
+
+
+def _build_files(base: Source) -> BuildFiles | None:
+    assert isinstance(base, Wheel | Tree)
+    return BuildFiles(base.subdirectory, set(base.build_paths())) if base.is_checkout else None
 
 
 def _is_upstream(diffs: Sequence[Placed], bases: Bases) -> bool:

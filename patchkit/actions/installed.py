@@ -2,7 +2,10 @@
 
 from patchkit.actions.assessment import DifferingFile, InstalledTree
 from patchkit.plan.model import Plan
+from patchkit.plan.source_builds import is_in_package
 from patchkit.progress import Progress
+from patchkit.source import is_python
+from patchkit.tree.checkout import is_build_product
 from patchkit.tree.folder import Tree
 from patchkit.tree.layout import package_path
 from patchkit.tree.owner import files_of_others, is_namespace
@@ -13,11 +16,14 @@ from patchkit.wheels.wheel import Wheel
 
 def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> InstalledTree:
     """Hash every file. The tree's own receipt and RECORD are not believed: anyone can edit them."""
-    expected = {path: wheel.sha256_of(path) for path in wheel.paths()} | hashes(plan.patched_files)
+    listed = [*wheel.paths(), *wheel.build_paths()]
+    expected = {path: wheel.sha256_of(path) for path in listed} | hashes(plan.patched_files)
     # In a namespace package, the files of other distributions are not extra.
     is_shared = is_namespace(tree.read(f"{package_path(tree.target)}/__init__.py"))
     theirs = files_of_others(tree.root, tree.installs) if is_shared else set()
     paths = sorted({*expected, *(path for path in tree.paths() if path not in theirs)})
+    if tree.is_checkout or wheel.is_checkout:
+        paths = [path for path in paths if _is_comparable(path, path in expected, tree, wheel)]
     differences = []
     with progress(f"Comparing {tree.location}", len(paths)) as advance:
         for path in paths:
@@ -27,6 +33,16 @@ def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> In
                 differences.append(_difference(path, found, expected.get(path), wheel))
             advance(1)
     return InstalledTree(tree.location, len(paths), tuple(differences))
+
+
+def _is_comparable(path: str, is_expected: bool, tree: Tree, wheel: Wheel) -> bool:
+    """A build adds files, leaves some of the checkout's out, and keeps the rest as they are."""
+    if not is_in_package(path, tree.target):
+        return tree.is_checkout and wheel.is_checkout
+    if is_build_product(path):
+        return is_expected and wheel.is_checkout
+    is_in_both = is_expected and tree.on_disk(path).exists()
+    return is_python(path) or is_in_both or (is_expected and tree.is_checkout == wheel.is_checkout)
 
 
 def _difference(path: str, found: str | None, expected: str | None, wheel: Wheel) -> DifferingFile:

@@ -102,8 +102,9 @@ def release_of(
 ) -> Release:
     """A wheel is known by its version. A folder may hold anything, so it is known by its code."""
     original = MemorySource({}, unpatched(source), version)
-    name = source.version or ""
-    if not isinstance(source, Wheel):
+    if isinstance(source, Wheel):
+        name = source.label
+    else:
         paths = sorted(files_of([edit for patch in patch_set.patches for edit in patch.edits]))
         name = "folder " + sha256(b"\0".join(original.read(path) or b"" for path in paths))[:8]
     return Release(Base(name, rebased), original, trusted or rebased)
@@ -144,9 +145,9 @@ def _usual_releases(
     pins = pins_of(patch_set)
     is_first = patch.context is None and not any(release.is_trusted for release in extra)
     for pin in pins:
-        yield Release(Base(pin.version), store.pinned(pin), is_first)
+        yield Release(Base(pin.label), store.pinned(pin), is_first)
     for base in read_context(patch).bases if context_state(patch) is ContextState.STALE else ():
-        if known_version(base.name) and all(base.name != pin.version for pin in pins):
+        if known_version(base.name) and all(base.name != pin.label for pin in pins):
             with suppress(PatchkitError):
                 yield Release(base, store.open(patch_set, base.name))
 

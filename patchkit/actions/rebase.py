@@ -6,10 +6,11 @@ from pathlib import Path
 from patchkit.actions.rebase_result import RebaseResult
 from patchkit.actions.rebase_run import RebaseRun
 from patchkit.errors import InputError
-from patchkit.plan.selection import known_version
 from patchkit.progress import Progress, silent
 from patchkit.rebasing.work import Job, WorkTree
-from patchkit.spec.load import normalise_target, writable_root
+from patchkit.spec.layout import normalise_target
+from patchkit.spec.load import writable_root
+from patchkit.wheels.address import read_address
 
 
 def rebase(
@@ -20,6 +21,8 @@ def rebase(
     base: str | Path | None = None,
     patches: Sequence[str | Path] = (),
     assume_version: str | None = None,
+    index_url: str = "",
+    pre: bool = False,
     checks: bool = True,
     dry_run: bool = False,
     progress: Progress = silent,
@@ -41,6 +44,8 @@ def rebase(
         base=anchored(base),
         patches=anchored_roots(patches),
         assume_version=assume_version,
+        index_url=index_url,
+        pre=pre,
     )
     return RebaseRun(target, job, work, progress, is_fresh=True).finish(dry_run, checks)
 
@@ -86,5 +91,9 @@ def anchored(which: str | Path | None) -> str | None:
     """The same from any working folder."""
     if not which:
         return None
-    is_release = isinstance(which, str) and (which == "latest" or known_version(which))
-    return str(which if is_release else Path(which).absolute())
+    address = read_address(which)
+    return (
+        str(which)
+        if address.kind == "release" or address.is_url
+        else str(Path(address.place).absolute())
+    )

@@ -8,13 +8,8 @@ from msgspec.structs import replace
 
 from patchkit.errors import InputError
 from patchkit.plan.model import Selection
-from patchkit.spec.load import (
-    is_plain_name,
-    list_targets,
-    load_patch_set,
-    normalise_target,
-    target_folder,
-)
+from patchkit.spec.layout import is_plain_name, normalise_target
+from patchkit.spec.load import list_targets, load_patch_set, target_folder
 from patchkit.spec.model import PatchSet
 from patchkit.spec.toml import suggestion
 

@@ -14,7 +14,8 @@ from patchkit.errors import InputError
 from patchkit.progress import Progress, silent
 from patchkit.rebasing.release_tree import ReleaseTree, UpgradeState
 from patchkit.rebasing.work import Job
-from patchkit.spec.load import list_targets, normalise_target, writable_root
+from patchkit.spec.layout import normalise_target
+from patchkit.spec.load import list_targets, writable_root
 
 
 def upgrade(
@@ -22,6 +23,9 @@ def upgrade(
     to: str | Path,
     *,
     patches: Sequence[str | Path] = (),
+    assume_version: str | None = None,
+    index_url: str = "",
+    pre: bool = False,
     keep_pin: bool = False,
     theirs: Sequence[str] = (),
     park: Mapping[str, str] | None = None,
@@ -42,8 +46,14 @@ def upgrade(
                 "Finish it with --continue, or discard it with --abort.",
             )
         tree.remove()
-    state = UpgradeState(job=Job(to=anchored(to), patches=anchored_roots(patches)))
-    run = UpgradeRun(target, replace(state, keep_pin=keep_pin), tree, progress)
+    job = Job(
+        to=anchored(to),
+        patches=anchored_roots(patches),
+        assume_version=assume_version,
+        index_url=index_url,
+        pre=pre,
+    )
+    run = UpgradeRun(target, UpgradeState(job=job, keep_pin=keep_pin), tree, progress)
     return run.finish(Choices(theirs, park or {}), checks, probes, dry_run)
 
 

@@ -24,6 +24,7 @@ from patchkit.rebasing.markers import Dispute, linked
 from patchkit.rebasing.patch import Carrier
 from patchkit.rebasing.regions import regions_of
 from patchkit.rebasing.work import Job
+from patchkit.source import Source
 from patchkit.spec.lock import pins_of
 from patchkit.spec.model import Edit, Patch
 
@@ -43,6 +44,10 @@ class UpgradeCarrying(Run):
         self._parked: Mapping[str, str] = {}
         self._given_up: Mapping[str, set[int] | None] = {}
         self._stuck: list[tuple[Carrier, Sequence[Entry]]] = []
+
+    def _open(self, job: Job) -> Source:
+        """A folder is packed, since it is to be pinned."""
+        return self.store.open_wheel(self.patch_set, job.to)
 
     def carried(
         self,

@@ -25,6 +25,8 @@ class UpgradeResult(Struct, frozen=True, kw_only=True):
     target: str
     base_version: str
     version: str
+    address: str = ""  # how a command line names it again
+    index: str = ""  # if it is not on the usual ones
     patches: tuple[RebasedPatch, ...]
     work_tree: Path | None = None  # if the upgrade has stopped, and is not a dry run
     conflicts: tuple[UpgradeConflict, ...] = ()

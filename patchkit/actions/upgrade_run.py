@@ -18,6 +18,7 @@ from patchkit.capturing.revise import Files
 from patchkit.checks.static import Finding
 from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import Problem
+from patchkit.plan.selection import known_version
 from patchkit.progress import Progress
 from patchkit.rebasing.layers import Layer, stacked
 from patchkit.rebasing.markers import Dispute
@@ -54,18 +55,17 @@ class UpgradeRun:
             raise InputError(f"{target} has no pin to upgrade from", hint)
         self._run = run = UpgradeCarrying(target, state.job, tree.folder, progress)
         base, wheel = run.opened
-        if not isinstance(wheel, Wheel) or run.release is None:
-            hint = "Give --to a version or a wheel. `patchkit rebase --tree` takes a folder."
-            raise InputError(f"{state.job.to} is not a release that can be pinned", hint)
+        assert isinstance(base, Wheel) and isinstance(wheel, Wheel)
+        if known_version(run.new.version) is None:
+            hint = "Say which release it is, or is based on, with --assume-version."
+            raise InputError(f"{wheel.title} is not a release that can be pinned", hint)
         if state.wheel_sha256 not in ("", wheel.sha256):
             hint = f"Put it back; or copy your work out of {tree.folder}, and use --abort."
-            raise InputError(f"{wheel.filename} has changed since the upgrade began", hint)
-        assert isinstance(base, Wheel)
+            raise InputError(f"{wheel.title} has changed since the upgrade began", hint)
         self._wheel, self._tree, self._progress = wheel, tree, progress
-        self._is_fresh, base_version = not state.wheel_sha256, base.filename.split("-")[1]
-        job = replace(run.job, base=base_version)
+        self._is_fresh, job = not state.wheel_sha256, replace(run.job, base=base.label)
         self._state = replace(state, job=job, wheel_sha256=wheel.sha256)
-        self._pins = PinMove.of(run.patch_set, tree.root, base_version, wheel, state.keep_pin)
+        self._pins = PinMove.of(run.patch_set, tree.root, base, wheel, state.keep_pin)
         self._baseline = Baseline(run.patch_set, base)
         self._parked, self._given_up = dict(state.parked), dict[str, set[int] | None]()
 
@@ -161,6 +161,8 @@ class UpgradeRun:
             target=run.patch_set.target.name,
             base_version=run.base.version or "",
             version=run.new.version or "",
+            address=self._wheel.address,
+            index=self._wheel.index,
             patches=carried.patches,
             conflicts=tuple(_conflicts(carried)),
             renames=tuple(each for each in renames if each.is_in(carried.layers)),
@@ -171,9 +173,9 @@ class UpgradeRun:
             result,
             patches=specs.patches,
             gate=specs.gate.probed(probes, run.store, self._progress),
-            added_pin=result.version if self._pins.adds_pin else None,
-            dropped_pin=self._pins.dropped and self._pins.dropped.version,
-            warnings=specs.warnings,
+            added_pin=self._wheel.label if self._pins.adds_pin else None,
+            dropped_pin=self._pins.dropped and self._pins.dropped.label,
+            warnings=(*specs.warnings, *self._pins.warnings),
         )
 
     def _written(self, result: UpgradeResult) -> UpgradeResult:

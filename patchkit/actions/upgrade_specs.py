@@ -20,11 +20,9 @@ from patchkit.plan.planner import plan
 from patchkit.rebasing.forms import TwoPinsError
 from patchkit.source import MemorySource
 from patchkit.spec.context import ContextState, context_state
-from patchkit.spec.lock import is_version
 from patchkit.spec.model import Patch
 from patchkit.spec.write import spec_text
 from patchkit.tree.metadata import upstream_version
-from patchkit.wheels.wheel import Wheel
 
 _FEWER_PINS = (
     "Continue with --drop-pin, drop other pins with `patchkit pin --drop`, or park the patch."
@@ -49,13 +47,13 @@ def new_specs(
         )
     results, warnings = _recorded(run, results, pins)
     patch_set = replace(run.patch_set, patches=tuple(map(_with_old_lines, results)))
-    for pin in (pin for pin in pins.staying if pin.wheel != pins.wheel.filename):
+    for pin in (pin for pin in pins.staying if pin.sha256 != pins.wheel.sha256):
         was, now = (
             plan(specs, run.store.pinned(pin), None, Selection(skip_parked=True))
             for specs in (run.patch_set, patch_set)
         )
         if was.ok and not now.ok:
-            return Problem(f"the new specs would no longer fit the pin {pin.version}", _FEWER_PINS)
+            return Problem(f"the new specs would no longer fit the pin {pin.label}", _FEWER_PINS)
     gate = MergedGate(patch_set, pins.wheel, baseline, checks=checks)
     if path := _first_difference(gate.checked.plan, carried.merged):
         message = f"the new specs would not give {path} as the work tree has it"
@@ -68,17 +66,17 @@ def _recorded(
 ) -> tuple[list[RebasedPatch], list[str]]:
     """Record the new release and the pins that stay, and forget the one that goes."""
     results = [
-        replace(r, new=_without_base(r.new, r.old, pins.dropped.version))
+        replace(r, new=_without_base(r.new, r.old, pins.dropped.label))
         if pins.dropped and run.is_recorded(r)
         else r
         for r in results
     ]
-    patch_set, base = run.patch_set_of(results), run.opened[0]
+    patch_set = run.patch_set_of(results)
     releases = [
-        release_of(run.store.pinned(pin), patch_set, trusted=is_version(pin, pins.base_version))
+        release_of(run.store.pinned(pin), patch_set, trusted=pin.sha256 == pins.base.sha256)
         for pin in pins.staying
     ]
-    has_moved = not (isinstance(base, Wheel) and base.sha256 == pins.wheel.sha256)
+    has_moved = pins.base.sha256 != pins.wheel.sha256
     releases.append(release_of(pins.wheel, patch_set, trusted=True, rebased=has_moved))
     results, warnings = run.with_contexts(results, releases, with_pins=False)
     return [

@@ -26,7 +26,8 @@ def new_imports(
 ) -> NewImports:
     """A need is always one of the later release's requirements: a module's name is no package's."""
     was, now = _by_name(required), _by_name(required_later)
-    base, patched = map(releases.code_of, (releases.base, MemorySource(files, releases.base)))
+    base = releases.code_of(releases.base)
+    patched = releases.code_of(MemorySource(files, releases.base))
     needs, warnings = list[str](), list[str]()
     for module in sorted(set(_foreign_modules(files, base.files, patched.files))):
         top = module.partition(".")[0]

@@ -5,9 +5,11 @@ from fnmatch import fnmatchcase
 
 from patchkit.capturing.revise import Files
 from patchkit.errors import InputError, RefusalError
+from patchkit.litter import is_litter
 from patchkit.source import Source, is_python
+from patchkit.tree.checkout import is_build_input, is_build_product
 from patchkit.tree.folder import Tree
-from patchkit.tree.layout import is_litter, package_path
+from patchkit.tree.layout import package_path
 from patchkit.wheels.cache import file_sha256
 from patchkit.wheels.wheel import Wheel
 
@@ -29,6 +31,11 @@ def changed_files(
     """
     package, here = package_path(tree.target), set(tree.paths())
     there = {path for path in expected.paths() if path.startswith((f"{package}/", f"{package}.py"))}
+    if tree.is_checkout and base.is_checkout:
+        assert isinstance(base, Wheel | Tree)
+        here.update(tree.build_paths())
+        there.update(base.build_paths(), filter(is_build_input, patched))
+        there -= {path for path in patched if expected.read(path) is None}
     paths = sorted(here | there)
     for pattern in only:
         if not any(_matches(path, [pattern], package) for path in paths):
@@ -49,7 +56,9 @@ def changed_files(
         path
         for path in changed
         if path not in there and path not in named
-        if is_litter(path) or _is_backup(path, tree, expected, there)
+        if is_litter(path)
+        or (base.is_checkout and is_build_product(path))
+        or _is_backup(path, tree, expected, there)
     ]
     changed = [path for path in changed if path not in litter]
     expected.prefetch(path for path in changed if not path.endswith(_COMPILED))

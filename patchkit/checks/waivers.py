@@ -11,13 +11,16 @@ from patchkit.plan.model import PatchState, Plan
 from patchkit.source import Source
 from patchkit.spec.model import Patch, Target, Waiver
 from patchkit.spec.releases import includes
+from patchkit.tree.interpreter import OWN, Interpreter
 
 STATIC_CHECKS = ("names", "imports")  # that can be waived
 
 
-def check_statically(plan: Plan, source: Source, target: Target, *, checks: bool) -> CheckResult:
+def check_statically(
+    plan: Plan, source: Source, target: Target, *, checks: bool, python: Interpreter = OWN
+) -> CheckResult:
     """Run the static checks, or without `checks`, only compile."""
-    findings = check_plan(plan, source, target, compile_only=not checks)
+    findings = check_plan(plan, source, target, compile_only=not checks, python=python)
     return with_waivers(findings, plan, lambda check: checks and check in STATIC_CHECKS)
 
 

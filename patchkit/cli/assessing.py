@@ -12,7 +12,7 @@ import click
 from patchkit.actions.assessment import Assessment
 from patchkit.actions.candidate import DEFAULT_TIMEOUT, ProbeSettings
 from patchkit.cli import options
-from patchkit.cli.output import finish, progress, show, show_json
+from patchkit.cli.output import finish, progress, show, show_json, show_verbatim
 from patchkit.errors import InputError
 from patchkit.report.assessment import FILE_FORMATS, github
 from patchkit.report.assessment.json import assessment_fields
@@ -103,7 +103,7 @@ def run(
         if as_json:
             show_json(assessment_fields(assessment))
         elif printed:
-            show([FILE_FORMATS[printed[0]](assessment)])
+            show_verbatim(FILE_FORMATS[printed[0]](assessment))
         else:
             flags = options.patches_flags(given["patches"])
             show(assessment_lines(assessment, flags, verbose=verbose))
@@ -119,15 +119,15 @@ def github_report(assessment: Assessment | None, *, err: bool) -> Iterator[None]
         yield
         return
     token = secrets.token_hex(16)
-    show([f"::stop-commands::{token}"], err=err)
+    show_verbatim(f"::stop-commands::{token}", err=err)
     try:
         yield
     finally:
-        show([f"::{token}::"], err=err)
+        show_verbatim(f"::{token}::", err=err)
     if assessment is None:
         return
     for line in github.annotations(assessment, Path(os.environ.get("GITHUB_WORKSPACE", "."))):
-        show([line], err=err)
+        show_verbatim(line, err=err)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(path).open("ab") as summary:
             summary.write(

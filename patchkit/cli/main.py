@@ -14,6 +14,7 @@ import click
 from patchkit.cli import commands
 from patchkit.cli.failures import report_failure
 from patchkit.cli.options import examples
+from patchkit.cli.repeats import refuse_repeats
 
 
 class LazyGroup(click.Group):
@@ -37,7 +38,10 @@ class LazyGroup(click.Group):
 
             near = get_close_matches(args[0], self.list_commands(ctx), n=1)
             ctx.fail(f"No such command {args[0]!r}." + "".join(f" Try {n!r}." for n in near))
-        return super().resolve_command(ctx, args)
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, click.Context(command, ctx, name), words)
+        return name, command, words
 
 
 @click.group(

@@ -80,8 +80,18 @@ python = interpreter(
     help="Use the copy that this interpreter would import. Default: the active environment.",
 )
 pin = click.option(
-    "--pin", metavar="VERSION", help="Which of the target's pins. Default: the newest."
+    "--pin", metavar="VERSION[:BUILD]", help="Which of the target's pins. Default: the newest."
 )
+new_release = click.option(
+    "--to",
+    metavar="RELEASE",
+    help="The new release: a version, 'latest', a wheel or sdist by path or URL, git+URL@REV or a "
+    "folder.",
+)
+index_url = click.option(
+    "--index-url", default="", metavar="URL", help="Look for the release here, as for a nightly."
+)
+pre = click.option("--pre", is_flag=True, help="Let 'latest' and ranges take pre-releases too.")
 only = patch_names("--only", help="Consider only this patch. Repeatable.")
 skip = patch_names("--skip", help="Leave this patch out. Repeatable.")
 assume_version = click.option(

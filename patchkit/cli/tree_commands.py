@@ -11,7 +11,7 @@ from patchkit.cli.output import finish, progress, show, show_json
 from patchkit.edits.result import Cause
 from patchkit.report.text import command_line, short_path
 from patchkit.report.tree import tree_fields, tree_lines, trees_fields, trees_lines
-from patchkit.spec.load import normalise_target
+from patchkit.spec.layout import normalise_target
 
 _PLACE = ("target", "every", "tree", "python", "patches", "layer")
 _SELECTION = ("only", "skip", "assume_version", "prune", "no_checks", "keep_edits")
@@ -77,6 +77,8 @@ def _remedy(again: list[object], result: TreeResult, *, alone: bool) -> list[obj
         flags += ["--assume-version", version] if asks_version else []
         return [*again, *flags] if flags else []
     causes = {e.conflict.cause for p in result.plan.patches for e in p.edits if e.conflict}
+    if Cause.NEEDS_SOURCE in causes:
+        return []
     if causes - {Cause.OVERLAP, Cause.EDITED, Cause.MISFIT, Cause.UNREADABLE}:
         words = ["rebase", "--target", name, *_given("patches")]
         words += ["--assume-version", result.plan.version] if _given("assume_version") else []

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from email.utils import quote
-from posixpath import join
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from patchkit.diffs.commits import PatchCommit
 from patchkit.diffs.mail import is_from_line
 from patchkit.diffs.message import Message
+from patchkit.source import from_top
 from patchkit.wheels.unified import unified_diff
 
 FIRST_LINE = b"From patchkit Mon Sep 17 00:00:00 2001\n"  # The date is git's mark of a patch.
@@ -41,7 +41,7 @@ def _mail(number: int, commit: PatchCommit, folder: str) -> Mail:
         "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n\n"
     )
     text += f"{body}\n---\n" if body else "---\n"
-    files = [replace(file, path=join(folder, file.path)) for file in commit.files]
+    files = [replace(file, path=from_top(file.path, folder)) for file in commit.files]
     data = FIRST_LINE + text.encode() + unified_diff(files, git_headers=True) + b"\n"
     return Mail(f"{number:04}-{commit.patch.name}.patch", data, body != message.description)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from posixpath import dirname
 
+from patchkit.diffs.build_paths import BuildFiles
 from patchkit.diffs.model import Action, FileDiff
 
 # A repository keeps these beside its package, and they often mirror the package's folders.
@@ -13,8 +14,14 @@ _ASIDE = re.compile(r"(?:tests?|docs?|examples?|benchmarks?|\.github)/")
 class Paths:
     """Reads the paths of one saved diff. `known` are the files that the target has."""
 
-    def __init__(self, files: Sequence[FileDiff], package: str, known: Collection[str]) -> None:
-        self._package = package
+    def __init__(
+        self,
+        files: Sequence[FileDiff],
+        package: str,
+        known: Collection[str],
+        build: BuildFiles | None = None,
+    ) -> None:
+        self._package, self.build = package, build
         self._known = known
         self._folders = set(map(dirname, known))
         names = {tidy(name) for file in files for name in (file.old, file.new)}
@@ -27,7 +34,9 @@ class Paths:
         if names == created and len(inner) == len(names):  # then only their folders can tell
             folders = {dirname(f"{package}/{name}") for name in names if not is_aside(name)}
             self._starts_inside = not folders.isdisjoint(self._folders - {package})
-        if any(name.startswith(f"{package}/") for name in names):
+        is_built = build and any(name in build.paths for name in names)
+        is_top = is_built and not all(path in known for path in inner)
+        if is_top or any(name.startswith(f"{package}/") for name in names):
             self._starts_inside = False
 
     def of(self, *spellings: str) -> str | None:
@@ -38,6 +47,13 @@ class Paths:
     def _one(self, name: str) -> str | None:
         if self._starts_inside:
             return f"{self._package}/{name}"
+        root = min(self._roots, key=len, default=None)
+        built = self.build.path_of(name, root) if self.build else None
+        if self.build and built and self.build.has_folder_of(built):
+            return built
+        return self._in_package(name) or built
+
+    def _in_package(self, name: str) -> str | None:
         readings = self._readings(name)
         if self._roots:
             rooted = (path for path in readings if name.removesuffix(path) in self._roots)

@@ -6,13 +6,15 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from patchkit.diffs.build_paths import BuildFiles
 from patchkit.diffs.model import Action, Diff, FileDiff
 from patchkit.diffs.notes import Misfit, Note
 from patchkit.diffs.paths import Paths, is_aside
 from patchkit.diffs.sides import without_sides
 from patchkit.errors import InputError
+from patchkit.litter import is_litter
 from patchkit.source import is_safe_path
-from patchkit.tree.layout import is_litter, is_target_file
+from patchkit.tree.layout import is_target_file
 
 _COMPILED = {
     *(".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".metal", ".mm", ".pyx", ".rs", ".go"),
@@ -86,7 +88,10 @@ class Placed:
 
     def _reason_to_refuse(self, file: FileDiff, old: str | None, new: str | None) -> str:
         if self._is_unshipped(old or file.old, is_new=bool(new) and file.action is Action.CREATE):
-            return "This is a compiled source that the wheel lacks, so no patch can change it."
+            return (
+                "This is a compiled source that the wheel lacks. "
+                "For a source build, give --base a checkout, an sdist or git+URL@REV."
+            )
         if (old is None) != (new is None):
             return f"{file.old} becomes {file.new}, and only one of the two is in the package."
         if new and file.special:
@@ -97,7 +102,7 @@ class Placed:
         """Whether it is a compiled source that the wheel lacks. Some ship kernels to compile."""
         name = PurePosixPath(path)
         built = name.suffix in _COMPILED or name.name == "CMakeLists.txt" or path[:5] == "csrc/"
-        if not built or is_aside(path) or path in self._known:
+        if self._paths.build or not built or is_aside(path) or path in self._known:
             return False
         return not (is_new and any(known.endswith(name.suffix) for known in self._known))
 
@@ -108,12 +113,13 @@ def place(
     known: Collection[str],
     file: str | None = None,
     exclude: Sequence[str] = (),
+    build: BuildFiles | None = None,
 ) -> list[Placed]:
     """Sort the files of every commit. Each of `inputs` is a saved diff, with a single root."""
     known, placed = set(known), []
     for saved in _with_file(inputs, file, package, known):
         diffs = without_sides(saved, package, Paths((), package, known))
-        paths = Paths([part for diff in diffs for part in diff.files], package, known)
+        paths = Paths([part for diff in diffs for part in diff.files], package, known, build)
         for diff in diffs:
             placed.append(Placed(diff, paths, known, exclude))
             known.update(part.new for part in placed[-1].files if part.action is not Action.EDIT)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # A re-run reads outcomes from the receipt, and never loads t
 
 class Cause(StrEnum):
     MISSING_FILE = "missing-file"
+    NEEDS_SOURCE = "needs-source"  # the file is one that the package is built from
     MISSING_SCOPE = "missing-scope"
     MISSING_ANCHOR = "missing-anchor"
     AMBIGUOUS = "ambiguous"

@@ -20,6 +20,7 @@ from patchkit.plan.model import (
 )
 from patchkit.plan.receipt import Receipt
 from patchkit.plan.selection import in_order, left_out
+from patchkit.plan.source_builds import with_source_edits_refused
 from patchkit.plan.unwind import Unwound, live_receipt, rewritten, unwind
 from patchkit.source import Source
 from patchkit.spec.model import Patch, PatchSet, steps_of
@@ -77,6 +78,7 @@ def plan(
             patch_set, stack, source, version, receipt, unwound
         )
 
+    results = with_source_edits_refused(results, source, patch_set.target)
     listed: dict[str, PatchResult] = {}
     for name in (patch.name for patch in everything):
         if name in left and not (name in kept and results[name].state is PatchState.CONFLICT):

@@ -15,11 +15,14 @@ from patchkit.capturing.revise import Files
 from patchkit.diffs.commits import PatchCommit
 from patchkit.diffs.message import NOBODY, Message
 from patchkit.errors import InputError, RefusalError, SurroundingsError
+from patchkit.litter import LITTER
+from patchkit.plan.source_builds import is_in_package
 from patchkit.rebasing.repository import RELEASE_TAG, Repository
 from patchkit.source import sha256
 from patchkit.spec.lock import Pin
 from patchkit.spec.model import Patch, Target
-from patchkit.tree.layout import LITTER, RECEIPT_NAME, is_target_file, package_path
+from patchkit.tree.checkout import is_build_input
+from patchkit.tree.layout import RECEIPT_NAME, is_target_file, package_path
 from patchkit.wheels.cache import read_note, write_note
 from patchkit.wheels.vendored import NOTES_FOLDER
 from patchkit.wheels.wheel import Wheel
@@ -91,9 +94,9 @@ class PatchBranch:
 
     def changes(self, commit: Commit) -> Files:
         """What the commit makes of the files that it changes, all of which a patch can hold."""
-        package, files = package_path(self._target), {}
+        is_source, files = bool(self.note and self.note.pin.is_source), {}
         for path, modes, blobs in self._differences(f"{commit.id}^", commit.id):
-            is_own = path.startswith(f"{package}/") or path == f"{package}.py"
+            is_own = is_in_package(path, self._target) or (is_source and is_build_input(path))
             is_plain = all(mode in _PLAIN_MODES for mode in modes)
             old, new = map(self._blob, blobs) if is_plain else (None, None)
             if not (is_own and is_plain and is_target_file(path)) or b"\0" in (new or old or b""):
@@ -148,9 +151,10 @@ class PatchBranch:
         if self._holds(pin, commits):
             return False
         originals = {file.path: file.original for commit in commits for file in commit.files}
+        paths = [*wheel.paths(), *wheel.build_paths()]
         self._run("read-tree", "--empty")
         try:
-            self._repository.add([path for path in wheel.paths() if path not in originals])
+            self._repository.add([path for path in paths if path not in originals])
         except CalledProcessError as error:
             raise _failure(error) from error
         title = Message(summary=f"{pin.target} {pin.version}")

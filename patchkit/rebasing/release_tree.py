@@ -27,12 +27,12 @@ from patchkit.rebasing.repository import Repository
 from patchkit.rebasing.resolving import marked_files
 from patchkit.rebasing.work import Job
 from patchkit.spec.journal import Changes, commit, recover
+from patchkit.spec.layout import UPGRADE_TREE
 from patchkit.tree.folder import read_file
 from patchkit.tree.layout import is_target_file
 from patchkit.wheels.folder import Folder, digests
 from patchkit.wheels.wheel import Wheel
 
-FOLDER = "_upgrade"  # No target can have this name.
 # What editors, merge tools and test runs leave behind.
 _LITTER = (
     *(".*", "*/.*", "*~", "*/#*#", "*.orig", "*.rej", "*.bak", "*.pyc"),
@@ -57,9 +57,9 @@ class UpgradeState(Struct, frozen=True, kw_only=True):
 
 class ReleaseTree:
     def __init__(self, root: Path, target: str) -> None:
-        self.root, self.folder = root, root / FOLDER / target
-        self._note = root / FOLDER / f".{target}.json"
-        self._stamps = root / FOLDER / f".{target}.stamps"
+        self.root, self.folder = root, root / UPGRADE_TREE / target
+        self._note = root / UPGRADE_TREE / f".{target}.json"
+        self._stamps = root / UPGRADE_TREE / f".{target}.stamps"
         self.repository = Repository(self.folder)
 
     @property
@@ -87,7 +87,8 @@ class ReleaseTree:
         tops = {path.partition("/")[0] for path in expected}
         for path, data in changed.items():
             is_binary = b"\0" in (data or wheel.read(path) or b"")
-            if is_binary or not is_target_file(path) or path.partition("/")[0] not in tops:
+            is_foreign = path.partition("/")[0] not in tops and not wheel.is_checkout
+            if is_binary or is_foreign or not is_target_file(path):
                 raise RefusalError(
                     f"{self.folder / path} has changed, and no patch can hold that",
                     "A patch holds only text files of the package. Undo the change.",

@@ -13,8 +13,7 @@ from patchkit.errors import InputError
 from patchkit.rebasing.markers import MARKER
 from patchkit.rebasing.offers import Offer
 from patchkit.source import is_safe_path, sha256
-
-FOLDER = "_rebase"  # No target can have this name.
+from patchkit.spec.layout import REBASE_TREE
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -25,6 +24,8 @@ class Job(Struct, frozen=True, kw_only=True):
     base: str | None = None
     patches: tuple[str, ...] = ()
     assume_version: str | None = None
+    index_url: str = ""
+    pre: bool = False
 
 
 class _State(Struct):
@@ -34,7 +35,7 @@ class _State(Struct):
 
 class WorkTree:
     def __init__(self, root: Path, target: str) -> None:
-        self.folder = root / FOLDER / target
+        self.folder = root / REBASE_TREE / target
         self._note = self.folder / ".state.json"
         self._offered: dict[str, str] = {}
 

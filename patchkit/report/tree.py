@@ -78,7 +78,7 @@ def _target_fields(result: TreeResult) -> Fields:
 
 
 def _blocks(command: str, result: TreeResult, diff: bool) -> list[list[str]]:
-    plan, words = _as_left(result), {PatchState.PRUNED: _removal(command, result.outcome)}
+    plan, words = _as_left(result), {str(PatchState.PRUNED): _removal(command, result.outcome)}
     title = f"{plan.target} {plan.version or '(unknown version)'}"
     folders, layers = folder_names(result.patch_folders), _layers(plan)
     return [

@@ -103,7 +103,8 @@ def _markdown_blocks(result: UpgradeResult, flags: Sequence[str], dry_run: bool)
     sign = "✅" if result.ok else "❌"
     yield f"## {escaped(_title(result))}\n\n{sign} **{escaped(_outcome(result, dry_run))}**\n"
     if not result.ok:
-        start = ["--target", result.target, "--to", result.version, *flags]
+        index = ["--index-url", result.index] if result.index else []
+        start = ["--target", result.target, "--to", result.address, *index, *flags]
         yield "To take it from here:\n\n" + fenced(command_line("upgrade", *start))
     if likely := _likely_options(result.conflicts):
         command = command_line("upgrade", *_resume(result, flags), *likely)

@@ -40,7 +40,7 @@ def pin_lines(result: PinResult, flags: Sequence[str]) -> list[str]:
     verdict = "Dropped. " if result.added is None else "Pinned. "
     if result.added == result.removed:
         verdict = "Nothing to do. "
-    versions = ", ".join(pin.version for pin in result.pins)
+    versions = ", ".join(pin.label for pin in result.pins)
     state = f"{pin.target} is pinned at {versions}." if versions else f"{pin.target} has no pin."
     if result.added and result.removed not in (None, result.added):
         state = f"It replaces another wheel of that release. {state}"
@@ -139,6 +139,9 @@ def _usage(result: ExportResult, path: Path, site_packages: str | None) -> list[
         mails = f"{shlex.quote(str(path.absolute()))}/*.patch"
         note = f"Run this in upstream's repository, at the release {result.pin.version}."
         return [*prose(note), *next_lines([f"git am --keep --keep-cr {mails}"])]
+    if result.format == "diff" and result.pin.is_source:
+        note = f"Run this at the top of {result.pin.title}, before the build."
+        return [*prose(note), *next_lines([f"patch -p1 < {shlex.quote(str(path.absolute()))}"])]
     if result.format == "diff":
         folder = SITE_PACKAGES if site_packages is None else shlex.quote(site_packages)
         return next_lines([f"patch -p1 -d {folder} < {shlex.quote(str(path.absolute()))}"])
@@ -168,7 +171,7 @@ def _after_pin(result: PinResult, flags: Sequence[str]) -> list[str]:
     target = ["--target", result.added.target, *flags]
     if result.has_patches:
         return [command_line("verify", *target)]
-    return [command_line("vendor", *target, "--tree", "vendor", "--pin", result.added.version)]
+    return [command_line("vendor", *target, "--tree", "vendor", "--pin", result.added.label)]
 
 
 def _after_vendor(result: VendorResult, flags: Sequence[str]) -> list[str]:
@@ -195,7 +198,9 @@ def _outcome(checked: CheckedPlan | None, verdict: list[str]) -> list[list[str]]
 
 
 def _heading(pin: Pin, **rows: str) -> list[str]:
-    return heading(f"{pin.target} {pin.version}", wheel=pin.wheel, **rows)
+    return heading(
+        f"{pin.target} {pin.label}", **{"wheel" if pin.wheel else "from": pin.title}, **rows
+    )
 
 
 def _planned_fields(command: str, result: VendorResult | ExportResult) -> Fields:
@@ -215,4 +220,11 @@ def _planned_fields(command: str, result: VendorResult | ExportResult) -> Fields
 
 
 def _pin_fields(pin: Pin) -> Fields:
-    return {"target": pin.target, "version": pin.version, "wheel": pin.wheel, "sha256": pin.sha256}
+    return {
+        "target": pin.target,
+        "version": pin.version,
+        "build": pin.build or None,
+        "wheel": pin.wheel or None,
+        "address": pin.address or None,
+        "sha256": pin.sha256,
+    }

@@ -11,9 +11,9 @@ from msgspec import Struct
 from patchkit.compat import StrEnum
 from patchkit.errors import InputError
 from patchkit.source import sha256
+from patchkit.spec.layout import CONTEXT_NAME
 from patchkit.spec.model import Patch, WholeFile, steps_of
 
-CONTEXT_NAME = "context.json"
 CONTEXT_FORMAT = 1
 
 

@@ -1,8 +1,7 @@
 """Finding the folders of patches that are in use, and reading a target's patches from them."""
 
-import re
 from codecs import BOM_UTF8
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +10,16 @@ from packaging.version import Version
 from patchkit.errors import InputError, os_errors
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.source import is_safe_path
-from patchkit.spec.context import CONTEXT_NAME
+from patchkit.spec.inventory import refuse_strays
 from patchkit.spec.journal import recover
+from patchkit.spec.layout import (
+    CONTEXT_NAME,
+    FILES,
+    SPEC_NAME,
+    TARGET_NAME,
+    is_plain_name,
+    normalise_target,
+)
 from patchkit.spec.model import Patch, PatchSet, Target, WholeFile, steps_of
 from patchkit.spec.tables import PatchTable, TargetTable, read_edit, read_waiver
 from patchkit.spec.toml import convert, header_rows, read_toml, suggestion
@@ -21,26 +28,20 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent / "patches"
 LOCAL = Path("patches")
 
-_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?")
-_SIGNS_OF_A_PATCH = ("files", "[Pp]atch.*", "*.toml", "*/patch.toml")
-
-
-def is_plain_name(name: str) -> bool:
-    return _NAME.fullmatch(name) is not None
-
-
-def normalise_target(name: str) -> str:
-    if not is_plain_name(name):
-        raise InputError(f"{name!r} is not the name of a package", "Give one such as vllm.")
-    return re.sub(r"[-_.]+", "-", name).lower()
-
 
 def load_patch_set(
     target: str, patches: Sequence[str | Path] = (), *, missing_ok: bool = False
 ) -> PatchSet:
-    """`missing_ok` suits commands that write the first patch or pin of a target."""
+    """`missing_ok` suits commands that write the first patch or pin of a target.
+
+    Those also put up with strays, such as the diffs that are yet to be imported.
+    """
     name = normalise_target(target)
     roots, folders = _folders(name, patches, missing_ok)
+    settings = _read_target(name, folders)
+    for root in () if missing_ok else roots if patches else [LOCAL]:
+        with os_errors():
+            refuse_strays(root, name, settings.import_name.partition(".")[0])
     if not folders and not missing_ok:
         searched = " or ".join(map(str, roots if patches else ["./patches", "the shipped patches"]))
         known = {*list_targets(patches), *list_targets(patches or ["shipped"])}
@@ -55,7 +56,7 @@ def load_patch_set(
             message = f"two patches are named {patch.name}: {other.folder} and {patch.folder}"
             raise InputError(message, "Rename one of them.")
         found[patch.name] = patch
-    return PatchSet(_read_target(name, folders), tuple(found.values()), tuple(roots))
+    return PatchSet(settings, tuple(found.values()), tuple(roots))
 
 
 def load_target(target: str, patches: Sequence[str | Path] = ()) -> Target:
@@ -94,7 +95,7 @@ def target_folder(root: Path, name: str) -> Path | None:
 
 
 def load_patch(folder: Path) -> Patch:
-    path = folder / "patch.toml"
+    path = folder / SPEC_NAME
     if not folder.name.isprintable():
         raise InputError(f"{folder} has a name that not every system allows", "Rename it.")
     text, raw = read_toml(path)
@@ -106,7 +107,7 @@ def load_patch(folder: Path) -> Patch:
         return f"{path}:{rows[index]}" if index < len(rows) else str(path)
 
     waivers = [read_waiver(raw, origin(waiver_rows, n)) for n, raw in enumerate(table.waive)]
-    files = _read_files(folder / "files")
+    files = _read_files(folder / FILES)
     edits = [read_edit(edit, files, origin(rows, index)) for index, edit in enumerate(table.edit)]
     named = {
         s.file
@@ -174,36 +175,23 @@ def _roots(patches: Sequence[str | Path], missing_ok: bool) -> list[Path]:
 def _subfolders(root: Path) -> list[Path]:
     recover(root)
     entries = sorted(root.iterdir()) if root.is_dir() else []
-    return [entry for entry in entries if _NAME.fullmatch(entry.name) and entry.is_dir()]
+    return [entry for entry in entries if is_plain_name(entry.name) and entry.is_dir()]
 
 
 def _patches_in(target: Path) -> list[Patch]:
-    """Whatever looks like a patch and is none is an error: it would be skipped in silence."""
-    patches = []
-    for entry in sorted(target.iterdir()):
-        if (entry / "patch.toml").is_file():
-            patches.append(load_patch(entry))
-        elif entry.name == "patch.toml":
-            raise InputError(f"{entry} is not in a patch's folder", "Give it a folder of its own.")
-        elif entry.name.startswith("."):
-            continue
-        elif not entry.exists():
-            raise InputError(f"{entry} is a link that leads nowhere", "Mend it or remove it.")
-        elif any(any(entry.glob(sign)) for sign in _SIGNS_OF_A_PATCH):
-            hint = f"A patch is a folder with a patch.toml, directly in {target}."
-            raise InputError(f"{entry} has no patch.toml", hint)
-    return patches
+    entries = sorted(target.iterdir())
+    return [load_patch(entry) for entry in entries if (entry / SPEC_NAME).is_file()]
 
 
 def _read_target(name: str, folders: Sequence[Path]) -> Target:
     """The keys of every target.toml add up. The shipped one gives the defaults."""
-    own = [folder / "target.toml" for folder in folders if folder != SHIPPED / name]
+    own = [folder / TARGET_NAME for folder in folders if folder != SHIPPED / name]
     given: dict[str, tuple[object, Path]] = {}
     for path in filter(Path.is_file, own):
         for key, value in _read_settings(path).items():
             if (first := given.setdefault(key, (value, path)))[0] != value:
                 raise InputError(f"{first[1]} and {path} differ in `{key}`", "Make them agree.")
-    shipped = SHIPPED / name / "target.toml"
+    shipped = SHIPPED / name / TARGET_NAME
     settings = _read_settings(shipped) if shipped.is_file() else {}
     table = convert(settings | {key: value for key, (value, _) in given.items()}, TargetTable, name)
     return Target(
@@ -260,9 +248,18 @@ def _check_header(table: PatchTable, path: Path) -> None:
             ) from error
 
 
+def _below(folder: Path) -> Iterator[Path]:
+    """Unlike `rglob`, it does not pass over a folder that cannot be read."""
+    with os_errors():
+        entries = list(folder.iterdir()) if folder.is_dir() else []
+    for entry in entries:
+        yield entry
+        yield from () if entry.is_symlink() else _below(entry)
+
+
 def _read_files(folder: Path) -> dict[str, bytes]:
     files, size = {}, 0
-    for path in sorted(folder.rglob("*")):
+    for path in sorted(_below(folder)):
         name = path.relative_to(folder).as_posix()
         is_litter = "__pycache__" in name.split("/") or path.name == ".DS_Store"
         if is_litter or (path.is_dir() and not path.is_symlink()):

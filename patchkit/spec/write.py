@@ -9,8 +9,8 @@ import tomlkit
 from msgspec.structs import asdict, replace
 
 from patchkit.errors import InputError, from_os_error
-from patchkit.spec.context import CONTEXT_NAME
 from patchkit.spec.journal import Changes, commit
+from patchkit.spec.layout import CONTEXT_NAME
 from patchkit.spec.load import load_patch
 from patchkit.spec.model import Edit, Patch, Waiver, WholeFile, steps_of
 from patchkit.spec.render import render_edit, render_value

@@ -9,9 +9,10 @@ from pathlib import Path
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.limits import MAX_TEXT_BYTES
 from patchkit.plan.receipt import Receipt, decode_receipt, receipt_target
-from patchkit.source import is_safe_path
+from patchkit.source import ABOVE, is_safe_path
 from patchkit.spec.model import Target
 from patchkit.tree import layout, metadata
+from patchkit.tree.checkout import SOURCE_MARK, checkout_of, files_around, is_build_input
 from patchkit.tree.interpreter import Environment
 from patchkit.tree.owner import dist_infos, installs_of, is_namespace, owner_among
 
@@ -65,7 +66,44 @@ class Tree:
         # An editable install may map the package to a folder of another name.
         if not self.single_module and path.startswith(self._package + "/"):
             return self.location / path[len(self._package) + 1 :]
+        if path.startswith(ABOVE) and self._top != self.root:
+            return self._top / path.removeprefix(ABOVE)
         return self.root / path
+
+    def path_of(self, file: Path) -> str:
+        """The path that `on_disk` takes to this file."""
+        if file.is_relative_to(self.root):
+            return file.relative_to(self.root).as_posix()
+        return ABOVE + file.relative_to(self._top).as_posix()
+
+    def top_for(self, file: Path) -> Path:
+        """The folder that this file of the tree must stay within."""
+        return self.root if file.is_relative_to(self.root) else self._top
+
+    @cached_property
+    def checkout(self) -> Path | None:
+        """The top of the checkout or unpacked sdist, if the package is in one."""
+        if self.dist_info:
+            return self.root if (self.dist_info / SOURCE_MARK).exists() else None
+        return checkout_of(self.target, self.root)
+
+    @property
+    def is_checkout(self) -> bool:
+        return self.checkout is not None
+
+    @property
+    def subdirectory(self) -> str:
+        """The folder of the checkout that holds the package."""
+        return "" if self._top == self.root else self.root.relative_to(self._top).as_posix()
+
+    @property
+    def _top(self) -> Path:
+        return self.checkout or self.root
+
+    def build_paths(self) -> Collection[str]:
+        """The files outside the package that it is built from."""
+        files = files_around(self.checkout, self.root, self.location) if self.checkout else ()
+        return [path for path, _ in files if is_build_input(path)]
 
     def read(self, path: str) -> bytes | None:
         return read_file(self.on_disk(path))
@@ -116,6 +154,7 @@ class Tree:
         for folder in (self.root, self.root.parent):
             yield from (metadata.project_version(folder, name) for name in names)
         yield from (metadata.installed_version(name, [self.root]) for name in names)
+        yield metadata.metadata_version(self.checkout / "PKG-INFO") if self.checkout else None
         if self.environment:
             path = self.environment.import_path
             yield from (metadata.editable_version(name, path, self.location) for name in names)

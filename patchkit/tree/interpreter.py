@@ -4,6 +4,7 @@ import marshal
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -98,6 +99,15 @@ def inspect_environment(python: Path, module: str = "") -> Environment:
         tuple(map(Path, locations)),
         Path(prefix) if prefix else None,
     )
+
+
+def find_interpreter(version: tuple[int, int]) -> Interpreter | None:
+    """That Python, if it is patchkit's own or on PATH."""
+    if version == OWN.version:
+        return OWN
+    with suppress(InputError, SurroundingsError):
+        return inspect_environment(Path("python{}.{}".format(*version))).interpreter
+    return None
 
 
 def is_own(executable: Path) -> bool:

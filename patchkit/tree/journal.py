@@ -69,7 +69,7 @@ def commit(writes: Sequence[Write]) -> None:
         for write, receipt, journal in parts:
             current = write.tree.location
             _open(receipt, journal)
-        for current in sorted({w.tree.root / f for w, _, j in parts for f in j.new_folders}):
+        for current in sorted({w.tree.on_disk(f) for w, _, j in parts for f in j.new_folders}):
             files.make_folder(current)
         for current, content in changes.items():
             _prepare(current, content)
@@ -115,10 +115,9 @@ def _describe(write: Write, run: str, receipts: Sequence[Path]) -> _Journal:
     new_folders: set[str] = set()
     for file, content in write.changes.items():
         _require_inside(tree, file)
-        path = file.relative_to(tree.root)
         digest = None if content is None else sha256(content.data)
-        entries.append(_FileChange(path.as_posix(), os.path.lexists(file), digest))
-        new_folders.update(str(p) for p in path.parents if not (tree.root / p).exists())
+        entries.append(_FileChange(tree.path_of(file), os.path.lexists(file), digest))
+        new_folders.update(tree.path_of(p) for p in file.parents if not p.exists())
     group = [
         os.path.relpath(file.parent.resolve() / file.name, tree.home.resolve()) for file in receipts
     ]
@@ -151,7 +150,7 @@ def _mark_done(file: Path) -> None:
 
 
 def _require_inside(tree: Tree, file: Path) -> None:
-    if not (real := file.parent.resolve()).is_relative_to(tree.root.resolve()):
+    if not (real := file.parent.resolve()).is_relative_to(tree.top_for(file).resolve()):
         raise SurroundingsError(
             f"{file.parent} is a link to {real}, outside the tree; nothing was written",
             "Others may share that folder. Put a copy in the link's place, "
@@ -184,7 +183,7 @@ def _undo(tree: Tree, receipt: Path, journal: _Journal) -> None:
     # Someone may have reinstalled or edited the tree since: only our own bytes are taken back.
     same_release = _is_same_release(tree, journal)
     for entry in reversed(journal.entries):
-        file = tree.root / entry.path
+        file = tree.on_disk(entry.path)
         staged, backup = scratch(file, "new"), scratch(file, "old")
         if same_release and not os.path.lexists(staged) and _holds(file, entry.new_sha256):
             if os.path.lexists(backup):
@@ -194,7 +193,7 @@ def _undo(tree: Tree, receipt: Path, journal: _Journal) -> None:
         # The backup goes first: while the staged file exists, a partial backup is never trusted.
         files.remove(backup)
         files.remove(staged)
-    for folder in map(tree.root.joinpath, reversed(journal.new_folders)):
+    for folder in map(tree.on_disk, reversed(journal.new_folders)):
         files.remove_empty_folders(folder, folder.parent)
     scratch(receipt, _UNDO).unlink()
 
@@ -204,12 +203,13 @@ def _finish(tree: Tree, receipt: Path, journal: _Journal) -> None:
         if _is_of_run(file, journal):
             _mark_done(file)
             files.sync_folder(file.parent)
-    kept = {tree.root / folder for folder in journal.kept_folders}
+    kept = {tree.on_disk(folder) for folder in journal.kept_folders if is_safe_path(folder)}
     for entry in journal.entries:
-        files.remove(scratch(tree.root / entry.path, "old"))
+        files.remove(scratch(tree.on_disk(entry.path), "old"))
     for entry in journal.entries:
         if entry.new_sha256 is None:
-            files.remove_empty_folders((tree.root / entry.path).parent, tree.root, kept)
+            file = tree.on_disk(entry.path)
+            files.remove_empty_folders(file.parent, tree.top_for(file), kept)
     scratch(receipt, _DONE).unlink()
 
 
@@ -224,7 +224,7 @@ def _read(tree: Tree, file: Path) -> _Journal | None:
     for path in (*(entry.path for entry in journal.entries), *journal.new_folders):
         if not is_safe_path(path):
             raise InputError(f"the journal {file} names {path!r}, outside the tree", hint)
-        _require_inside(tree, tree.root / path)
+        _require_inside(tree, tree.on_disk(path))
     return journal
 
 

@@ -1,17 +1,9 @@
 """The names that patchkit gives its own files in a tree."""
 
-from fnmatch import fnmatchcase
-
 from patchkit.spec.model import Target
 
 RECEIPT_NAME = "patchkit-receipt.json"
 SCRATCH_MARK = ".patchkit-"  # in the name of every file that exists only during a write
-# What editors and tools leave in a tree.
-LITTER = (
-    *("*~", "*.orig", "*.rej", "*.bak", "*.backup", "*.old", "*.save", "*.tmp", "*.py-e"),
-    *("*/.*.sw?", "*/.DS_Store", "*/._*", "*/.#*", "*/#*#", "*/.*_cache", "*/.ipynb_checkpoints"),
-    *(f"*_{side}_[0-9]*" for side in ("BACKUP", "BASE", "LOCAL", "REMOTE")),
-)
 
 
 def package_path(target: Target) -> str:
@@ -34,7 +26,3 @@ def is_target_file(path: str) -> bool:
     if any(part == "__pycache__" or part.endswith((".dist-info", ".egg-info")) for part in folders):
         return False
     return not name.endswith((".pyc", RECEIPT_NAME)) and SCRATCH_MARK not in name
-
-
-def is_litter(path: str) -> bool:
-    return any(fnmatchcase(path, form) for each in LITTER for form in (each, f"{each}/*"))

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from patchkit.compat import tomllib
 
@@ -98,10 +99,16 @@ def assigned_version(source: bytes) -> str | None:
     return strings.get("__version__")
 
 
+def project_table(folder: Path) -> dict[str, Any]:
+    """`[project]` of the folder's pyproject.toml."""
+    try:
+        return dict(tomllib.loads((folder / "pyproject.toml").read_text("utf-8-sig"))["project"])
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return {}
+
+
 def project_version(folder: Path, name: str) -> str | None:
     """The fixed version in a checkout's pyproject.toml, if that describes this distribution."""
-    try:
-        project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8-sig"))["project"]
-        return str(project["version"]) if normalise(project["name"]) == name else None
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
-        return None
+    project = project_table(folder)
+    is_own = normalise(str(project.get("name"))) == name and "version" in project
+    return str(project["version"]) if is_own else None

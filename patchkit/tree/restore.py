@@ -77,7 +77,7 @@ def to_restore(
         if data is None and file.exists():
             modes[path] = stat.S_IMODE(file.stat().st_mode)
         if data is not None and (folder := _empty_parent(file)):
-            empty_folders.add(folder.relative_to(tree.root).as_posix())
+            empty_folders.add(tree.path_of(folder))
     bytecode = {
         path: saved
         for path, original in originals.items()

@@ -100,6 +100,11 @@ class Archive:
         if digest.hexdigest() != member.sha256:
             raise DamagedWheelError(self._filename, f"{name!r} does not have its hash in RECORD")
 
+    def check(self, record: Record) -> None:
+        for name, member in record.members.items():
+            for _ in self.chunks(name, member):
+                pass
+
     def packed_chunks(self, name: str) -> Iterator[bytes]:
         """The member as it is stored, for copying. Only the whole wheel's hash vouches for it."""
         entry = self.entries[name]

@@ -1,50 +1,86 @@
-"""Which of an index's wheels stands for a release. The answer is the same on every machine."""
+"""Which of an index's files stands for a release. The answer is the same on every machine."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
+from patchkit.spec.builds import family_of, machine_of, platform_of, public, tags_of, variant_of
+from patchkit.spec.lock import Pin
+
 USUAL_PYTHON_MINOR = 11
 
 
 class IndexFile(Struct, frozen=True):
+    """A wheel or an sdist."""
+
     filename: str
     version: Version
     url: str
     sha256: str | None
     yanked: bool
+    may_change: bool = False  # An index keeps a name's bytes. A folder of wheels need not.
 
     def __repr__(self) -> str:
         return f"<{self.filename}>"  # the address may hold credentials
 
+    @property
+    def is_wheel(self) -> bool:
+        return self.filename.endswith(".whl")
 
-def release_versions(files: Iterable[IndexFile], prereleases: bool = False) -> list[Version]:
-    versions = {file.version for file in files if not file.yanked}
-    return sorted(version for version in versions if prereleases or not version.is_prerelease)
+    def has(self, text: str) -> bool:
+        return text in self.filename or text in platform_of(self.filename)
 
 
-def choose(files: Sequence[IndexFile], version: Version, like: str | None) -> IndexFile | None:
-    """The wheel nearest to the one named `like`, and else the one for Linux on x86-64."""
-    exact = [file for file in files if file.version == version]
-    labelled = [file for file in files if Version(file.version.public) == version]
-    model = parse_wheel_filename(like)[3] if like else frozenset()
+def release_versions(
+    files: Sequence[IndexFile], prereleases: bool = False, like: Pin | None = None
+) -> list[Version]:
+    """The releases that are not yanked, and have the kind of build of `like` if any has."""
+    files = [f for f in files if not f.yanked and (prereleases or not f.version.is_prerelease)]
+    if not (like and like.is_source):  # A release's sdist may come out before its wheels.
+        files = [file for file in files if file.is_wheel] or files
+    if like and (family := family_of(like.version)):
+        files = [file for file in files if family_of(file.version) == family] or files
+    return sorted({public(file.version) for file in files})
+
+
+def builds_of(files: Sequence[IndexFile], version: Version) -> list[IndexFile]:
+    return [file for file in files if version in (file.version, public(file.version))]
+
+
+def choose(files: Sequence[IndexFile], version: Version, like: Pin | None) -> IndexFile | None:
+    """The build nearest to `like`, and else the plain wheel for Linux on x86-64.
+
+    Where `like` has a label, a build for other hardware never stands in for it.
+    """
+    label, model = (like.version, tags_of(like.wheel)) if like else ("0", frozenset())
+    builds, family = builds_of(files, version), family_of(label)
+    if family and not version.local:
+        builds = [file for file in builds if family_of(file.version) in (family, "")]
 
     def rank(file: IndexFile) -> tuple[object, ...]:
-        _, _, build, tags = parse_wheel_filename(file.filename)
-        return not file.yanked, max(_rank_tag(tag, model) for tag in tags), build
+        return (
+            not file.yanked,
+            file.is_wheel != bool(like and like.is_source),
+            variant_of(file.version) == variant_of(label),
+            family_of(file.version) == family,
+            file.version == version,
+            max((_rank_tag(tag, model) for tag in tags_of(file.filename)), default=()),
+            file.version,
+            parse_wheel_filename(file.filename)[2] if file.is_wheel else (),
+        )
 
-    return max(exact or labelled, key=rank, default=None)
+    return max(builds, key=rank, default=None)
 
 
 def _rank_tag(tag: Tag, model: frozenset[Tag]) -> tuple[object, ...]:
-    machine = _machine(tag)
+    machine = machine_of(tag)
     minor = re.fullmatch(r"cp3(\d+)", tag.abi)
     return (
-        machine != "any" and any(_machine(other) == machine for other in model),
+        machine != "any" and any(machine_of(other) == machine for other in model),
         machine == "manylinux_x86_64",
         machine == "any",
         "linux" in machine,
@@ -53,8 +89,3 @@ def _rank_tag(tag: Tag, model: frozenset[Tag]) -> tuple[object, ...]:
         -abs(int(minor[1]) - USUAL_PYTHON_MINOR) if minor else -100,
         str(tag),
     )
-
-
-def _machine(tag: Tag) -> str:
-    """The platform without the version of its system, which changes from release to release."""
-    return re.sub(r"^([a-z]+)(_\d+_\d+|1|2010|2014)_", r"\1_", tag.platform)

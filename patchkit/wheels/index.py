@@ -1,17 +1,21 @@
-"""The wheels that the configured indexes offer."""
+"""The wheels and sdists that the configured indexes offer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import msgspec
-from packaging.utils import parse_wheel_filename
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
 from unearth import PackageFinder
 from unearth.collector import parse_html_page, parse_json_response
 from unearth.link import Link
 
 from patchkit.errors import InputError, SurroundingsError
-from patchkit.spec.lock import Sha256, WheelName
+from patchkit.spec.builds import SDIST_SUFFIXES
+from patchkit.spec.lock import FileName, Sha256, WheelName
+from patchkit.tree.metadata import upstream_version
 from patchkit.wheels.choice import IndexFile
 from patchkit.wheels.client import Client, DeniedError
 from patchkit.wheels.settings import IndexSettings, place_of
@@ -20,20 +24,24 @@ SETTINGS_HINT = "Check the name, and pip's or uv's index settings."
 
 
 class Index:
-    def __init__(self, settings: IndexSettings) -> None:
+    def __init__(self, settings: IndexSettings, logins: Sequence[str] = ()) -> None:
+        """`logins` are further addresses, whose credentials serve for their hosts."""
         self._settings = settings
         default = settings.index_url or PackageFinder().sources[0]["url"]
         self._indexes = [] if settings.no_index else [*settings.extra_index_urls, default]
         self._pages: dict[tuple[str, str], list[IndexFile]] = {}
-        self.client = Client(settings, [*self._indexes, *settings.find_links])
+        self.client = Client(settings, [*logins, *self._indexes, *settings.find_links])
 
     def files(self, name: str) -> list[IndexFile]:
-        """Every wheel of a project. An index that fails is an error: it may hold the newest."""
+        """Every file of a project but our own exports, whose patches would pass for upstream's.
+
+        An index that fails is an error: it may hold the newest.
+        """
         found: list[IndexFile] = []
         denied = None
         for url in self._locations(name):
             try:
-                files = self._files_at(url, name)
+                files = [file for file in self._files_at(url, name) if not _is_export(file)]
             except DeniedError as error:
                 denied = error
                 continue
@@ -44,11 +52,18 @@ class Index:
             raise denied or InputError(f"{self._places()} has no wheel of {name}", SETTINGS_HINT)
         return found
 
+    def file_at(self, url: str) -> IndexFile:
+        """The file at an address, which may have any name."""
+        if self._settings.offline and not Link(url).is_file:
+            raise SurroundingsError(f"{place_of(url)} is needed, but uv is set to work offline")
+        return IndexFile(_filename(url), Version("0"), url, None, False)
+
     def find(self, filename: str, sha256: str) -> IndexFile:
-        """One known wheel. Its hash vouches for it, so any index that answers will do."""
-        name = parse_wheel_filename(filename)[0]
-        failure = None
-        for url in self._locations(name):
+        """One known file. Its hash vouches for it, so any index that answers will do."""
+        name, failure = (_release_of(filename) or ("",))[0], None
+        for url in self._locations(name) if name else self._settings.find_links:
+            if _filename(url) == filename:
+                return msgspec.structs.replace(self.file_at(url), sha256=sha256)
             try:
                 files = [file for file in self._files_at(url, name) if file.filename == filename]
             except SurroundingsError as error:
@@ -75,7 +90,8 @@ class Index:
     def _files_at(self, url: str, name: str) -> list[IndexFile]:
         if (url, name) not in self._pages:
             try:
-                files = [_wheel_of(name, link) for link in self._links(url)]
+                is_flat = url in self._settings.find_links or url.startswith("file:")
+                files = [_file_of(name, link, is_flat) for link in self._links(url)]
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                 message = f"{place_of(url)} sent a list of files that cannot be read"
                 raise SurroundingsError(message, SETTINGS_HINT) from error
@@ -85,7 +101,7 @@ class Index:
     def _links(self, url: str) -> Iterator[Link]:
         """The links at a location. unearth only parses: it would take a failure for no files."""
         location = Link(url)
-        if location.is_wheel:
+        if location.filename.endswith((".whl", *SDIST_SUFFIXES)):
             yield location
         elif location.is_file and location.file_path.is_dir():
             yield from self._folder_links(location.file_path.absolute())
@@ -102,17 +118,33 @@ class Index:
     def _folder_links(self, folder: Path) -> Iterator[Link]:
         for path in sorted(folder.glob("*.html")):
             yield from self._links(path.as_uri())
-        yield from map(Link.from_path, sorted(folder.glob("*.whl")))
+        yield from map(Link.from_path, sorted(folder.glob("*-*.*")))
 
 
-def _wheel_of(name: str, link: Link) -> IndexFile | None:
+def _filename(url: str) -> str:
+    return unquote(urlsplit(url).path).rpartition("/")[2]
+
+
+def _release_of(filename: str) -> tuple[str, Version] | None:
     try:
-        filename = msgspec.convert(link.filename, WheelName)
-        project, version, _, _ = parse_wheel_filename(filename)
-        digests = (link.hash_option or {}).get("sha256")
-        digest = msgspec.convert(digests[0].lower(), Sha256) if digests else None
+        if filename.endswith(".whl"):
+            return parse_wheel_filename(msgspec.convert(filename, WheelName))[:2]
+        return parse_sdist_filename(msgspec.convert(filename, FileName))
     except (ValueError, msgspec.ValidationError):
         return None
-    if project != name:
+
+
+def _file_of(name: str, link: Link, may_change: bool) -> IndexFile | None:
+    if (release := _release_of(link.filename)) is None or release[0] != name:
         return None
-    return IndexFile(filename, version, link.url_without_fragment, digest, link.is_yanked)
+    try:
+        digests = (link.hash_option or {}).get("sha256")
+        digest = msgspec.convert(digests[0].lower(), Sha256) if digests else None
+    except msgspec.ValidationError:
+        return None
+    url = link.url_without_fragment
+    return IndexFile(link.filename, release[1], url, digest, link.is_yanked, may_change)
+
+
+def _is_export(file: IndexFile) -> bool:
+    return upstream_version(str(file.version)) != str(file.version)

@@ -30,6 +30,21 @@ TAIL_BYTES = 64 * 2**10  # holds the zip's end record, and the whole directory o
 T = TypeVar("T")
 
 
+def cached_file(
+    filename: str, digest: str, index: Callable[[], "Index"], progress: Progress
+) -> Path:
+    """The whole file, downloaded unless the cache has it."""
+    path = cache.wheel_folder(digest) / filename
+    if cache.file_sha256(path) != digest:
+        with cache.locked(path.with_name("download.lock")):
+            if cache.file_sha256(path) != digest:
+                path.unlink(missing_ok=True)
+                file = index().find(filename, digest)
+                with cache.writing(path) as out:
+                    index().client.download(file, out, progress)
+    return path
+
+
 class RemoteWheel(Wheel):
     """Reads from the cache, and calls `index` only for what the cache lacks."""
 
@@ -67,13 +82,8 @@ class RemoteWheel(Wheel):
         return self._with_archive(self._fetch_record)
 
     def file(self) -> Path:
-        if not self._proven and cache.file_sha256(self._path) != self.sha256:
-            with cache.locked(self._folder / "download.lock"):
-                if cache.file_sha256(self._path) != self.sha256:
-                    self._path.unlink(missing_ok=True)
-                    file = self._index().find(self.filename, self.sha256)
-                    with cache.writing(self._path) as out:
-                        self._index().client.download(file, out, self._progress)
+        if not self._proven:
+            cached_file(self.filename, self.sha256, self._index, self._progress)
         self._proven, self._unproven, self._ranges = True, None, None
         return self._path
 

@@ -69,7 +69,7 @@ def write_wheel(
     members = {}
     with zipfile.ZipFile(out, "w") as packed, progress("Packing the wheel", len(names)) as advance:
         for name in names:
-            entry = _entry(with_version(name, version), archive.is_executable(name))
+            entry = zip_entry(with_version(name, version), archive.is_executable(name))
             if (data := changed.get(name)) is None:
                 old, digest = archive.entries[name], record.members[name].sha256
                 entry.compress_type, entry.compress_size = old.compress_type, old.compress_size
@@ -80,11 +80,11 @@ def write_wheel(
                 _store(packed, out, entry, data)
             members[entry.filename] = RecordEntry(digest, entry.file_size)
             advance(1)
-        entry = _entry(with_version(record.path, version), executable=False)
+        entry = zip_entry(with_version(record.path, version), executable=False)
         _store(packed, out, entry, new_record(entry.filename, members))
 
 
-def _entry(name: str, executable: bool) -> zipfile.ZipInfo:
+def zip_entry(name: str, executable: bool) -> zipfile.ZipInfo:
     entry = zipfile.ZipInfo(name, ZIP_EPOCH)
     entry.flag_bits = 0 if name.isascii() else UTF8_FLAG  # or Python 3.14 tries code page 437
     entry.create_system = 3  # Unix, whichever system this is

@@ -6,11 +6,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from patchkit.litter import is_litter
 from patchkit.progress import Progress
 from patchkit.source import is_safe_path
 from patchkit.spec.lock import Pin
 from patchkit.spec.model import Target
-from patchkit.tree.layout import is_litter, is_target_file, package_path, receipt_path
+from patchkit.tree.layout import is_target_file, package_path, receipt_path
 from patchkit.wheels.cache import read_note, write_note
 from patchkit.wheels.folder import Folder, Overlay, digests
 from patchkit.wheels.wheel import Wheel

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
 from packaging.utils import parse_wheel_filename
 
 from patchkit.errors import InputError, SurroundingsError
@@ -30,6 +31,37 @@ class Wheel(ABC):
         self.name: str = name
         self._full_version = str(version)
         self.version = upstream_version(self._full_version)
+        self.label = self.version  # tells it from other builds of that version, where there are any
+        self.url = self.index = ""  # where it came from, if not from the usual indexes
+
+    @property
+    def title(self) -> str:
+        return self.filename
+
+    @property
+    def address(self) -> str:
+        """How a command line names it again, with `index` if there is one."""
+        if self.url:
+            return f"{self.url}#sha256={self.sha256}"
+        return self.label if ":" in self.label else self._full_version
+
+    @property
+    def is_checkout(self) -> bool:
+        return False
+
+    @property
+    def is_release(self) -> bool:
+        """Whether its code is what its version stands for."""
+        return True
+
+    @property
+    def subdirectory(self) -> str:
+        """The folder of a checkout that holds the package."""
+        return ""
+
+    def build_paths(self) -> Collection[str]:
+        """The files outside the package that it is built from."""
+        return ()
 
     @property
     @abstractmethod
@@ -74,27 +106,33 @@ class Wheel(ABC):
 
     @cached_property
     def requires_dist(self) -> tuple[str, ...]:
+        return self.headers("Requires-Dist")
+
+    def headers(self, name: str) -> tuple[str, ...]:
         from email.parser import HeaderParser
 
         if (data := self.read(f"{self.record.dist_info}/METADATA")) is None:
             raise DamagedWheelError(self.filename, "it has no METADATA")
         headers = HeaderParser().parsestr(data.decode(errors="replace"))
-        return tuple(headers.get_all("Requires-Dist", ()))
+        return tuple(headers.get_all(name, ()))
 
-    def proven_pin(self) -> Pin:
-        """Check the whole wheel, and each member against RECORD."""
-        record = self.archive.read_record()
-        for name, member in record.members.items():
-            for _ in self.archive.chunks(name, member):
-                pass
+    def known_pin(self) -> Pin:
+        """Its pin, as far as that is known without the whole file."""
         return Pin(
             target=self.name,
             version=self._full_version,
             wheel=self.filename,
-            size=self.file().stat().st_size,
+            url=self.url,
+            index=self.index,
             sha256=self.sha256,
-            record_sha256=sha256(record.data),
+            record_sha256=sha256(self.record.data),
         )
+
+    def proven_pin(self) -> Pin:
+        """Check the whole wheel, and each member against RECORD."""
+        self.archive.check(record := self.archive.read_record())
+        size = self.file().stat().st_size
+        return replace(self.known_pin(), size=size, record_sha256=sha256(record.data))
 
     @cached_property
     def _paths(self) -> frozenset[str]:
@@ -123,6 +161,10 @@ class LocalWheel(Wheel):
         if (digest := file_sha256(self._path)) is None:
             raise SurroundingsError(f"{self._path} was removed while in use")
         return digest
+
+    @property
+    def address(self) -> str:
+        return str(self._path.absolute())
 
     @property
     def record(self) -> Record:

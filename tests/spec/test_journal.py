@@ -15,7 +15,7 @@ from tests.support.trees import snapshot, write_files
 def write(root, word, names):
     edits = (WholeFile(file=f"demo/{word}.txt", old_sha256=None, content=b"text"),)
     patches = [Patch(name=n, summary=word, folder=root / "demo" / n, edits=edits) for n in names]
-    write_patches(patches, {root: {root / "note": word.encode()}})
+    write_patches(patches, {root: {root / ".note": word.encode()}})
 
 
 def test_the_next_reader_finishes_or_undoes_a_killed_write(tmp_path):

@@ -69,7 +69,7 @@ def test_what_is_no_file_in_files_is_refused(tmp_path, make):
 )
 def test_nothing_that_looks_like_a_patch_is_passed_over(tmp_path, stray):
     write_files(tmp_path / "demo", {"good/patch.toml": SWAP, stray: SWAP})
-    with pytest.raises(InputError, match=f"demo/{stray.partition('/')[0]} "):
+    with pytest.raises(InputError, match=f"demo/{stray.partition('/')[0]}.* would be skipped"):
         load_patch_set("demo", [tmp_path])
 
 

@@ -61,7 +61,7 @@ def test_a_missing_pin_says_how_to_make_it(path, tmp_path):
         ("format = 1", "<<<<<<< HEAD", "line 2"),
         ("format = 1", "format = " + "[" * 5000, "damaged"),
         ("format = 1", "format = " + "9" * 5000, "damaged"),
-        ("size = 10", 'url = "x"\nsize = 10', "unknown field `url`"),
+        ("size = 10", 'mirror = "x"\nsize = 10', "unknown field `mirror`"),
         ("size = 10", "size = -1", "size"),
         ("aaaa", "../a", "sha256"),
         ('"demo-1.9', '"../demo-1.9', "wheel"),

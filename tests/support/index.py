@@ -71,7 +71,7 @@ class LoopbackIndex:
     def _wheels_of(self, project):
         return sorted(
             path
-            for path in self.folder.glob("*.whl")
+            for path in self.folder.glob("*-*")
             if path.name.partition("-")[0].lower().replace("_", "-") == project
         )
 

@@ -12,6 +12,7 @@ import pytest
 
 from patchkit import limits
 from patchkit.errors import InputError
+from patchkit.spec.load import default_target
 from patchkit.wheels.store import WheelStore
 from patchkit.wheels.wheel import LocalWheel
 from tests.support.wheels import build_wheel
@@ -23,7 +24,7 @@ RECORD = "demo-1.0.dist-info/RECORD"
 def opened(request, index):
     if request.param == "on disk":
         return LocalWheel
-    return lambda path: WheelStore().release("demo", "1.0")
+    return lambda path: WheelStore().release(default_target("demo"), "1.0")
 
 
 @pytest.mark.parametrize("name", ["../x.py", "/x.py", "demo/../../x.py", "demo\\x.py", "C:/x.py"])

@@ -87,7 +87,7 @@ def test_hiding_the_shipped_patches_is_said(index):
     [
         (["demo>=1"], "does not name one release"),
         (["demo==1.*"], "does not name one release"),
-        (["../demo==1.0"], "does not name one release"),
+        (["de mo==1.0"], "does not name one release"),
         (["demo==1.1"], "nearest releases are 1.0"),
         (["absent"], "no wheel of absent"),
         (["broken"], "does not have its hash in RECORD"),

@@ -11,6 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from patchkit.errors import InputError, SurroundingsError
+from patchkit.spec.load import default_target
 from patchkit.wheels import ranges
 from patchkit.wheels.cache import cache_root
 from patchkit.wheels.store import WheelStore
@@ -53,7 +54,7 @@ def test_runs_are_split_at_wide_gaps_and_at_their_longest():
 def test_a_file_that_two_releases_share_is_fetched_once(index, wheel, files):
     wheel.read(INIT)
     index.publish(version="2.0", files=files)
-    newer = WheelStore().release("demo", "2.0")
+    newer = WheelStore().release(default_target("demo"), "2.0")
     index.requests.clear()
     assert newer.read(INIT) == files[INIT]
     assert index.requests == []
@@ -140,7 +141,7 @@ def test_lasting_faults_fail_and_leave_nothing(index, wheel, fault, whole):
 def test_any_damaged_file_of_the_cache_is_replaced(index, pin, files, whole):
     def use():
         store = WheelStore()
-        wheel = store.release("demo", "1.0")
+        wheel = store.release(default_target("demo"), "1.0")
         if whole:
             assert (store.unpacked(wheel) / INIT).read_bytes() == files[INIT]
         assert wheel.read(INIT) == files[INIT]
@@ -163,13 +164,14 @@ def test_a_damaged_wheel_in_the_cache_is_an_error_without_the_index(index, pin, 
 
 
 def test_what_is_cached_needs_neither_the_network_nor_its_libraries(index, pin, files):
-    WheelStore().release("demo", "1.0").read(INIT)
+    WheelStore().release(default_target("demo"), "1.0").read(INIT)
     index.requests.clear()
     assert WheelStore().pinned(pin).read(INIT) == files[INIT]
     script = f"""if True:
         import sys
+        from patchkit.spec.load import default_target
         from patchkit.wheels.store import WheelStore
-        wheel = WheelStore().release("demo", "1.0")
+        wheel = WheelStore().release(default_target("demo"), "1.0")
         print(wheel.read("{INIT}"), wheel.requires_dist, "unearth" in sys.modules)"""
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed == f"{files[INIT]} () False\n"

@@ -13,6 +13,7 @@ import trustme
 from uv import find_uv_bin
 
 from patchkit.errors import InputError, SurroundingsError
+from patchkit.spec.load import default_target
 from patchkit.wheels.cache import cache_root
 from patchkit.wheels.settings import read_settings
 from patchkit.wheels.store import WheelStore
@@ -55,7 +56,7 @@ def with_login(url, login=f"me:{QUOTED}"):
 
 
 def read_demo():
-    return WheelStore().release("demo", "1.0").read("demo/__init__.py")
+    return WheelStore().release(default_target("demo"), "1.0").read("demo/__init__.py")
 
 
 NAMED_LOGIN = {"UV_INDEX_MY_CORP_USERNAME": "me", "UV_INDEX_MY_CORP_PASSWORD": PASSWORD}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from patchkit.errors import InputError, SurroundingsError
-from patchkit.spec.load import load_patch_set
+from patchkit.spec.load import default_target, load_patch_set
 from patchkit.spec.lock import pins_of, write_lock
 from patchkit.spec.model import PatchSet, Target
 from patchkit.wheels.store import WheelStore
@@ -54,7 +54,7 @@ def test_every_way_of_naming_a_source(index, patch_set, tmp_path):
     [
         (None, "demo has no pin"),
         ("1.5", "no wheel of demo 1.5"),
-        ("newest", "not a version, `latest`, a wheel or a folder"),
+        ("newest", "not a version, `latest`, a wheel, an sdist, a folder"),
         ("demo-9-py3-none-any.whl", "there is no file"),
         ("renamed.whl", "not the name of a wheel"),
         ("other-1.0-py3-none-any.whl", "a wheel of other, not of demo"),
@@ -88,7 +88,7 @@ def test_the_choice_of_wheel_ignores_this_machine(index, patch_set, offered, lik
 
 def test_the_highest_build_that_is_not_yanked_is_chosen(index):
     wheels = [index.publish(build=build, yanked=build == "11") for build in ("", "2", "10", "11")]
-    assert WheelStore().release("demo", "1.0").filename == wheels[2].name
+    assert WheelStore().release(default_target("demo"), "1.0").filename == wheels[2].name
 
 
 @pytest.mark.parametrize("tag", [f"cp399-cp399-{ARM}", "cp27-cp27m-macosx_10_9_x86_64"])
@@ -101,24 +101,24 @@ def test_an_index_without_hashes_is_asked_once(index):
     index.hashes = False
     index.publish(files={"demo/a.py": "a"})
     for _ in range(2):
-        assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"a"
+        assert WheelStore().release(default_target("demo"), "1.0").read("demo/a.py") == b"a"
     assert len(index.requests) == 2
 
 
 def test_another_index_is_asked_again_unless_it_is_down(index, tmp_path, monkeypatch):
     index.publish(files={"demo/a.py": "public"})
-    assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"public"
+    assert WheelStore().release(default_target("demo"), "1.0").read("demo/a.py") == b"public"
     with serve_index(tmp_path) as private:
         private.publish(files={"demo/a.py": "private"})
         monkeypatch.setenv("UV_DEFAULT_INDEX", private.url)
         private.failures = [503] * 4
-        assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"public"
-        assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"private"
+        assert WheelStore().release(default_target("demo"), "1.0").read("demo/a.py") == b"public"
+        assert WheelStore().release(default_target("demo"), "1.0").read("demo/a.py") == b"private"
     monkeypatch.setenv("UV_DEFAULT_INDEX", f"{index.url}/empty")
     with pytest.raises(InputError, match="no wheel of demo"):
-        WheelStore().release("demo", "1.0")
+        WheelStore().release(default_target("demo"), "1.0")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
-    assert WheelStore().release("demo", "1.0").read("demo/a.py") == b"private"
+    assert WheelStore().release(default_target("demo"), "1.0").read("demo/a.py") == b"private"
 
 
 def test_a_failing_index_stops_latest_but_not_a_pin(index, pin, tmp_path, monkeypatch):

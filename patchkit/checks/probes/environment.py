@@ -8,10 +8,11 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from patchkit.checks.probes.requirements import FOLDER, Requirements
+from patchkit.checks.probes.requirements import Requirements
 from patchkit.errors import SurroundingsError
 from patchkit.progress import Progress
 from patchkit.source import sha256
+from patchkit.spec.layout import REQUIREMENTS
 from patchkit.wheels.cache import locked
 from patchkit.wheels.settings import read_settings
 
@@ -44,7 +45,7 @@ def _install(python: Path, lines: tuple[str, ...], *options: str) -> None:
 
 def _uv(*arguments: str, stdin: str = "") -> None:
     settings = read_settings()
-    hint = f"Check {FOLDER}/ and the index settings, or pass --probe-python."
+    hint = f"Check {REQUIREMENTS}/ and the index settings, or pass --probe-python."
     try:
         done = subprocess.run(
             # Index settings arrive in variables; a project's overrides must not arrive at all.

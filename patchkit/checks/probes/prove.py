@@ -11,10 +11,9 @@ from patchkit.checks.probes.runner import Bench, Request, probe_files, run_probe
 from patchkit.checks.probes.stacks import Stacks
 from patchkit.plan.model import PatchResult, PatchState
 from patchkit.progress import Progress
+from patchkit.spec.layout import CONTRACTS
 from patchkit.spec.load import target_folder
 from patchkit.spec.model import PatchSet
-
-CONTRACTS = "contracts"
 
 
 def contract_files(patch_set: PatchSet) -> tuple[Path, ...]:

@@ -12,10 +12,9 @@ from packaging.version import InvalidVersion, Version
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.limits import MAX_SPEC_BYTES
 from patchkit.plan.selection import known_version
+from patchkit.spec.layout import REQUIREMENTS
 from patchkit.spec.load import target_folder
 from patchkit.spec.model import PatchSet
-
-FOLDER = "probe-requirements"
 
 
 class Requirements(Struct, frozen=True):
@@ -28,7 +27,7 @@ def probe_requirements(
 ) -> Requirements:
     """The locked requirements of every folder of patches, or else the release's own."""
     folders = [target_folder(root, patch_set.target.name) for root in patch_set.roots]
-    files = [_nearest_file(folder / FOLDER, version) for folder in folders if folder]
+    files = [_nearest_file(folder / REQUIREMENTS, version) for folder in folders if folder]
     lines = [line.strip() for file in files if file for line in _read_lines(file)]
     if not any(files):
         needs = [need for patch in patch_set.patches for need in patch.needs]

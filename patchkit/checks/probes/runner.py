@@ -20,6 +20,7 @@ from patchkit.checks.probes.workspace import claim_workspace, copy_tree
 from patchkit.errors import SurroundingsError
 from patchkit.plan.selection import known_version
 from patchkit.source import sha256
+from patchkit.spec.layout import PROBES
 from patchkit.spec.model import Target
 
 HELPERS = Path(__file__).parent.parent / "probe_helpers"
@@ -67,7 +68,7 @@ class _Results(Struct):
 
 
 def probe_files(folder: Path) -> tuple[Path, ...]:
-    return tuple(sorted(folder.glob("test_*.py")))
+    return tuple(sorted(folder.glob(PROBES)))
 
 
 def run_probe(bench: Bench, request: Request, cancelled: Event) -> ProbeRun:

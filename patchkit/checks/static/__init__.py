@@ -12,7 +12,7 @@ from patchkit.plan.model import Plan
 from patchkit.source import Source
 from patchkit.spec.model import Target
 from patchkit.tree.folder import Tree
-from patchkit.tree.interpreter import OWN
+from patchkit.tree.interpreter import OWN, Interpreter
 from patchkit.tree.locate import interpreter_of
 
 __all__ = ["Finding", "check_plan"]
@@ -22,13 +22,18 @@ CHECKS: tuple[Callable[[Review], list[Finding]], ...] = (check_compiles, check_n
 
 
 def check_plan(
-    plan: Plan, source: Source, target: Target, *, compile_only: bool = False
+    plan: Plan,
+    source: Source,
+    target: Target,
+    *,
+    compile_only: bool = False,
+    python: Interpreter = OWN,
 ) -> tuple[Finding, ...]:
     """Faults that the planned files have and the originals do not.
 
-    The grammar is that of the tree's own interpreter, or else patchkit's.
+    The grammar is that of the tree's own interpreter, or else of `python`.
     """
-    interpreter = (interpreter_of(source) if isinstance(source, Tree) else None) or OWN
+    interpreter = (interpreter_of(source) if isinstance(source, Tree) else None) or python
     review = Review(plan, source, target.import_name, interpreter)
     if compile_only:
         findings = check_compiles(review, lenient=True)

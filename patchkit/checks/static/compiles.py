@@ -15,7 +15,7 @@ def check_compiles(review: Review, *, lenient: bool = False) -> list[Finding]:
     Where the original is beyond this Python too, nothing can be proven, and that is a finding.
     `lenient` settles for LibCST's opinion there, which knows newer grammar but fewer rules.
     """
-    jobs = [(review.patched.read(path),) for path in review.written]
+    jobs = [(review.patched.read(path), review.python.version) for path in review.written]
     results = review.python.map(compile_faults, jobs)
     findings = []
     for path, (parses, faults) in zip(review.written, results, strict=True):
@@ -29,7 +29,7 @@ def check_compiles(review: Review, *, lenient: bool = False) -> list[Finding]:
 
 
 def _compile(review: Review, code: TargetCode, path: str) -> tuple[bool, list[tuple[int, str]]]:
-    return review.python.map(compile_faults, [(code.read(path),)])[0]
+    return review.python.map(compile_faults, [(code.read(path), review.python.version)])[0]
 
 
 def _faults(review: Review, path: str, code: TargetCode) -> list[Finding]:

@@ -51,6 +51,8 @@ def command(
     piped = out == "-"
     if piped and as_json:
         raise click.UsageError("--json and --out - cannot share standard output.")
+    if site_packages and given["format"] not in ("diff", "overlay"):
+        raise click.UsageError("--site-packages goes with --format diff or overlay.")
     result = export(
         **given, out=None if piped else Path(out), checks=not no_checks, progress=progress
     )

@@ -20,8 +20,11 @@ from patchkit.cli import assessing, options
     required=True,
     multiple=True,
     metavar="RELEASE",
-    help="A version, 'latest', a range FIRST..LAST, a wheel file or a folder. Repeatable.",
+    help="A version, 'latest', a range FIRST..LAST, a wheel or sdist by path or URL, "
+    "git+URL@REV or a folder. Repeatable.",
 )
+@options.index_url
+@options.pre
 @assessing.shared_options
 def command(**given: Any) -> None:
     """Say whether a new release can be used, and what it takes.

@@ -15,7 +15,9 @@ from patchkit.spec.load import list_targets
         "patchkit lock --check",
     ),
 )
-@click.option("--target", metavar="NAME", help="The package. Default: every target with patches.")
+@click.option(
+    "--target", multiple=True, metavar="NAME", help="The package. Repeatable. Default: every one."
+)
 @click.option(
     "--base", multiple=True, metavar="DIR|VERSION", help="Record this release too. Repeatable."
 )
@@ -23,16 +25,20 @@ from patchkit.spec.load import list_targets
 @options.patches
 @options.as_json
 def command(
-    target: str | None, base: tuple[str, ...], check: bool, patches: tuple[str, ...], as_json: bool
+    target: tuple[str, ...],
+    base: tuple[str, ...],
+    check: bool,
+    patches: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Write each patch's context.json, after you change a spec.
 
     It holds hashes of the code around each edit, on every pin. With it, `apply` refuses a match
     that is not the code which the edit was written for.
     """
-    targets = [target] if target else list_targets(patches)
+    targets = target or list_targets(patches)
     if base and len(targets) != 1:
-        raise click.UsageError("--base needs --target")
+        raise click.UsageError("--base needs one --target")
     results = [lock(t, base=base, patches=patches, check=check, progress=progress) for t in targets]
     if as_json:
         show_json(lock_fields(results))

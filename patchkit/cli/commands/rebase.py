@@ -17,7 +17,7 @@ from patchkit.report.rebased import abort_fields, abort_lines, rebase_fields, re
     ),
 )
 @options.target
-@click.option("--to", metavar="VERSION", help="The new release: a version, latest or a wheel.")
+@options.new_release
 @click.option("--tree", type=options.FOLDER, metavar="DIR", help="The new release, as a folder.")
 @click.option(
     "--base",
@@ -29,6 +29,8 @@ from patchkit.report.rebased import abort_fields, abort_lines, rebase_fields, re
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @options.patches
 @options.assume_version
+@options.index_url
+@options.pre
 @options.no_checks
 @options.verbose
 @options.as_json

@@ -6,7 +6,7 @@ import click
 from patchkit.actions.candidate import ProbeSettings
 from patchkit.actions.upgrade import abort_upgrade, continue_upgrade, upgrade
 from patchkit.cli import assessing, options
-from patchkit.cli.output import finish, progress, show, show_json
+from patchkit.cli.output import finish, progress, show, show_json, show_verbatim
 from patchkit.report.rebased import abort_fields, abort_lines
 from patchkit.report.upgraded import upgrade_fields, upgrade_lines, upgrade_markdown
 
@@ -26,7 +26,10 @@ from patchkit.report.upgraded import upgrade_fields, upgrade_lines, upgrade_mark
     shell_complete=options.complete_target,
     help="The distribution to upgrade. Default: the one whose upgrade is under way.",
 )
-@click.option("--to", metavar="VERSION", help="The new release: a version, latest or a wheel.")
+@options.new_release
+@options.index_url
+@options.pre
+@options.assume_version
 @click.option("--continue", "resume", is_flag=True, help="Go on from the work tree as it is now.")
 @click.option("--abort", is_flag=True, help="Discard the work tree of an upgrade that has stopped.")
 @click.option(
@@ -80,6 +83,9 @@ def command(
         raise click.UsageError("Give --target and --to, or --continue, or --abort")
     if ((into or given["both"]) and not resume) or (reason and not given["park"]):
         raise click.UsageError("--into and --both go with --continue, and --reason with --park")
+    lookup = {name: given[name] for name in ("index_url", "pre", "assume_version")}
+    if any(lookup.values()) and not to:
+        raise click.UsageError("--index-url, --pre and --assume-version go with --to")
     if abort and (dry_run or given["theirs"] or given["park"]):
         raise click.UsageError("--abort goes with no --dry-run, --theirs or --park")
     if abort:
@@ -104,7 +110,7 @@ def command(
         "progress": progress,
     }
     if target and to:
-        result = upgrade(target, to, keep_pin=bool(keep_pin), **common)
+        result = upgrade(target, to, keep_pin=bool(keep_pin), **lookup, **common)
     else:
         result = continue_upgrade(
             target, keep_pin=keep_pin, into=into, both=given["both"], **common
@@ -117,7 +123,7 @@ def command(
         if as_json:
             show_json(upgrade_fields(result, flags))
         elif printed:
-            show([upgrade_markdown(result, flags, dry_run)])
+            show_verbatim(upgrade_markdown(result, flags, dry_run))
         else:
             show(upgrade_lines(result, flags, dry_run, given["verbose"]))
     if markdown and not printed:

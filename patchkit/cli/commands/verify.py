@@ -16,11 +16,12 @@ from patchkit.cli import assessing, options
 )
 @click.option(
     "--target",
+    multiple=True,
     metavar="NAME",
     shell_complete=options.complete_target,
-    help="The distribution whose patches to prove. Default: every one.",
+    help="The distribution whose patches to prove. Repeatable. Default: every one.",
 )
-@click.option("--pin", metavar="VERSION", help="Only this pin. Default: every one.")
+@click.option("--pin", metavar="VERSION[:BUILD]", help="Only this pin. Default: every one.")
 @options.folder("--tree", help="Also prove that this tree is exactly its pin plus the patches.")
 @options.interpreter("--python", help="The same, for the copy that this interpreter would import.")
 @assessing.shared_options

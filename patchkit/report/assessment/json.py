@@ -32,6 +32,7 @@ def release_fields(release: ReleaseResult) -> Fields:
         "target": release.plan.target,
         "version": release.plan.version,
         "origin": release.origin,
+        "build": release.build or None,
         "base": release.base,
         "exit_code": release.exit_code,
         **plan_fields(release.plan),

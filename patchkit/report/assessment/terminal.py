@@ -31,6 +31,7 @@ from patchkit.report.text import (
     warning_lines,
 )
 from patchkit.report.tree import folder_names
+from patchkit.wheels.address import is_release
 
 MOST_LINES = 90  # which leaves the lines of progress some room below 100
 _ASIDE_LINES, _ASIDE_CHARACTERS = 7, 300  # of a list of notes or warnings, and of one of them
@@ -227,19 +228,20 @@ def _has_conflict(release: ReleaseResult) -> bool:
 def _can_upgrade_to(release: ReleaseResult) -> bool:
     """`upgrade` goes from a pin to a later wheel."""
     pin, version = known_version(release.base), known_version(release.plan.version)
-    return isinstance(release.origin, str) and bool(pin and version and pin < version)
+    is_later = pin and version and (pin < version or (pin == version and not release.is_release))
+    return isinstance(release.origin, str) and bool(is_later)
 
 
 def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str]:
     """Suggest how to mend the oldest release that needs it, and a pin of the newest ready one."""
     broken = (each for each in assessment.releases if each.findings or _has_conflict(each))
     if release := next(broken, None):
-        target = ("--target", release.plan.target)
+        target, to = ("--target", release.plan.target), ("--to", release.address)
         if _can_upgrade_to(release):
-            yield command_line("upgrade", *target, "--to", release.label, *flags)
+            yield command_line("upgrade", *target, *to, *_index_flags(release), *flags)
         elif _has_conflict(release):
             in_folder = isinstance(release.origin, Path)
-            where = ("--tree", release.origin) if in_folder else ("--to", release.label)
+            where = ("--tree", release.origin) if in_folder else (*to, *_index_flags(release))
             yield command_line("rebase", *target, *where, *flags)
         else:
             # An edit that is corrected by hand needs its context written again.
@@ -247,4 +249,10 @@ def _next_commands(assessment: Assessment, flags: Sequence[str]) -> Iterator[str
             if not release.is_upgrade:
                 yield command_line("verify", *target, *flags)
     if ready := _ready_to_pin(assessment):
-        yield command_line("pin", f"{ready.plan.target}=={ready.label}", *flags)
+        joint = "==" if is_release(ready.address) else " @ "
+        name = ready.plan.target + joint + ready.address
+        yield command_line("pin", name, *_index_flags(ready), *flags)
+
+
+def _index_flags(release: ReleaseResult) -> tuple[str, ...]:
+    return ("--index-url", release.index) if release.index else ()

@@ -209,6 +209,10 @@ class ReadOnce:
         self.version, self._source = source.version, source
         self._files: dict[str, bytes | None] = {}
 
+    @property
+    def is_checkout(self) -> bool:
+        return self._source.is_checkout
+
     def read(self, path: str) -> bytes | None:
         if path not in self._files:
             self._files[path] = self._source.read(path)

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import ast
+import sys
 import warnings
 
 _ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
-def parse(source: bytes) -> ast.Module | tuple[int, str]:
+def parse(source: bytes, version: tuple[int, int] | None = None) -> ast.Module | tuple[int, str]:
     """The file's tree, or the line and the message of what stops the parser."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(source)
+            return ast.parse(source, feature_version=version)
     except _ERRORS as error:
         return _fault(error)
 
 
-def compile_faults(source: bytes) -> tuple[bool, list[tuple[int, str]]]:
-    """Whether the file parses, and the line and message of each reason that it does not compile."""
+def compile_faults(source: bytes, version: tuple[int, int]) -> tuple[bool, list[tuple[int, str]]]:
+    """Whether the file parses, and the line and message of each reason that it does not compile.
+
+    For a `version` below this Python's, most of the grammar that came later is refused too.
+    """
+    if version < sys.version_info[:2] and isinstance(fault := parse(source, version), tuple):
+        return False, [fault]
     whole = _compile(source)
     if whole is None:
         return True, []
