@@ -21,5 +21,5 @@ ARG TARGET=vllm
 ARG APPLY_FLAGS=
 RUN --mount=type=bind,from=tool,source=/opt/patchkit,target=/opt/patchkit \
     PYTHONDONTWRITEBYTECODE=1 /opt/patchkit/bin/python -I -B -m patchkit apply \
-    --target "${TARGET}" --python "$(command -v "${PYTHON}")" \
+    $(printf ' --target %s' ${TARGET}) --python "$(command -v "${PYTHON}")" \
     --patches /opt/patchkit/patches ${APPLY_FLAGS}

@@ -1,13 +1,16 @@
 """A base image that holds the pinned vllm wheel, made without a registry and kept in the cache."""
 
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from patchkit.spec.load import load_patch_set
 from patchkit.wheels.cache import cache_root
 from patchkit.wheels.store import WheelStore
+from tests.support.wheels import build_wheel
 
 HOME = cache_root() / "image-check"
 
@@ -50,6 +53,34 @@ def base(buildah, wheel):
         buildah("commit", "--rm", container, name)
     yield name
     clear_all_but(name)
+
+
+@pytest.fixture(scope="session")
+def oldest_python():
+    """One that is installed in a folder of its own, as by pyenv, uv or conda."""
+    python = os.environ.get("OLDEST_PYTHON", "python3.10")
+    script = "import sys; assert sys.version_info[:2] == (3, 10); print(sys.base_prefix)"
+    return Path(
+        subprocess.check_output([python, "-c", script], text=True).strip(), "bin/python3.10"
+    )
+
+
+@pytest.fixture(scope="session")
+def oldest_base(buildah, base, oldest_python, tmp_path_factory):
+    """Python 3.10 with SGLang and a second package. `base` has cleared the store before."""
+    folder = tmp_path_factory.mktemp("wheels")
+    sglang = WheelStore().open_wheel(load_patch_set("sglang", ["shipped"]), "0.4.10.post2")
+    shutil.copy(sglang.file(), folder)
+    wheels = [sglang.filename, build_wheel(folder, files={"demo/__init__.py": "A = B = 1\n"}).name]
+    container, prefix = buildah("from", "scratch"), oldest_python.parents[1]
+    buildah("add", container, debian(), "/")
+    buildah("add", container, prefix, prefix)
+    buildah("run", container, oldest_python, "-m", "venv", "/opt/venv")
+    install = ["/opt/venv/bin/pip", "install", "--no-deps", "--no-index"]
+    buildah("run", "-v", f"{folder}:/mnt:ro", container, *install, *(f"/mnt/{w}" for w in wheels))
+    buildah("config", "--env", "PATH=/opt/venv/bin:/usr/bin:/bin", container)
+    buildah("commit", "--rm", container, "localhost/oldest")
+    return "localhost/oldest"
 
 
 def debian():

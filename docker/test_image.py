@@ -15,6 +15,7 @@ import pytest
 from patchkit.plan.planner import plan
 from patchkit.spec.load import load_patch_set
 from tests.support.cli import patchkit
+from tests.support.trees import write_files
 from tests.support.wheels import record_line
 
 ROOT = Path(__file__).parents[1]
@@ -144,3 +145,36 @@ def test_the_lines_in_the_docs_patch_an_image_and_guard_its_start(buildah, base,
     refused = subprocess.run(start, capture_output=True, text=True)
     assert refused.returncode == 1
     assert "started" not in refused.stdout
+
+
+def test_a_base_with_python_3_10(buildah, oldest_base):
+    layer = added_layer(buildah, oldest_base, "localhost/on-oldest", TARGET="sglang")
+    assert "opt/venv/lib/python3.10/site-packages/sglang/patchkit-receipt.json" in layer
+    assert any(name.endswith("serving_chat.cpython-310.pyc") for name in layer)
+    container = buildah("from", "--pull-never", "localhost/on-oldest")
+    module = "/opt/venv/lib/python3.10/site-packages/sglang/srt/thinking_template.py"
+    buildah("run", container, "python3", module)
+    buildah("rm", container)
+
+
+def test_two_layers_with_two_targets(buildah, oldest_base, tmp_path):
+    spec = 'summary = "s"\n[[edit]]\nfile = "{}/__init__.py"\nadd = "{} = 2"\n'.format
+    image, targets = oldest_base, ("sglang", "demo")
+    for name, flags in (("first", "--patches shipped"), ("second", "--layer second")):
+        specs = {f"{target}/{name}/patch.toml": spec(target, name) for target in targets}
+        write_files(tmp_path / name, specs)
+        variables = {"PATCHES": str(tmp_path / name), "APPLY_FLAGS": flags}
+        added_layer(
+            buildah, image, image := f"{image}-{name}", TARGET=" ".join(targets), **variables
+        )
+
+    container = buildah("from", "--pull-never", image)
+    script = "import demo; print(demo.first, demo.second)"
+    assert buildah("run", container, "python3", "-c", script) == "2 2"
+    tree = Path(buildah("mount", container), "opt/venv/lib/python3.10/site-packages")
+    place = ("--all", "--tree", tree, "--patches", tmp_path / "second", "--json")
+    for target in patchkit("status", "--check", *place).expect(0).json["targets"]:
+        assert [layer["name"] for layer in target["layers"]] == [None, "second"]
+    patchkit("revert", "--layer", "second", *place).expect(0)
+    assert (tree / "demo/__init__.py").read_text() == "A = B = 1\nfirst = 2\n"
+    buildah("rm", container)
