@@ -6,12 +6,13 @@ import tempfile
 import timeit
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import click
 
 from benchmarks.goals import Goal, finish, machine
-from benchmarks.speed import generated, renamed
+from benchmarks.speed import crowded, generated, renamed
 from benchmarks.speed.job import TARGET, Job
 from benchmarks.speed.timing import Contender, peak_megabytes, race
 from patchkit.actions.vendor import vendor
@@ -25,8 +26,8 @@ class Bench:
     scratch: Path
     rounds: int
 
-    def job(self, name: str, edits: list[generated.Edit]) -> Job:
-        patches = generated.write_patches(self.scratch / f"{name}-patches", TARGET, edits)
+    def job(self, name: str, edits: list[generated.Edit], each: int = 10) -> Job:
+        patches = generated.write_patches(self.scratch / f"{name}-patches", TARGET, edits, each)
         return Job(self.tree, patches, self.scratch / name)
 
     def race(self, title: str, contenders: Mapping[str, Contender], rounds: int) -> list[float]:
@@ -111,7 +112,33 @@ def renames(bench: Bench) -> Iterator[Goal]:
     yield Goal("100 edits in renamed functions / 10", many / few, 10)
 
 
-PARTS = {"shipped": shipped, "scale": scale, "long-file": long_file, "renames": renames}
+def growth(bench: Bench) -> Iterator[Goal]:
+    cases = {
+        "patches on one class": partial(crowded.one_class, bench.tree, f"{TARGET}/crowded.py"),
+        "imports in one file": partial(crowded.imports, bench.tree, LONG_FILE),
+    }
+    for name, edits_for in cases.items():
+        costs = []
+        for count in (100, 1000):
+            job = bench.job(f"{count} {name}", edits_for(count), each=1)
+            contenders = {
+                "patchkit apply, with static checks": job.first_apply(),
+                "LibCST: import, parse, visit and print": job.libcst_round_trip(),
+            }
+            costs.append(bench.race(f"{count:,} {name}", contenders, bench.rounds))
+            job.restore()
+        (few, _), (many, libcst) = costs
+        yield Goal(f"1,000 {name} / 100", many / few, 11)
+        yield Goal(f"1,000 {name} / LibCST's round trip", many / libcst, 10)
+
+
+PARTS = {
+    "shipped": shipped,
+    "scale": scale,
+    "long-file": long_file,
+    "renames": renames,
+    "growth": growth,
+}
 
 
 @click.command(help=__doc__)

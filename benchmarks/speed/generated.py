@@ -11,7 +11,6 @@ import tomlkit
 Edit = dict[str, str]
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_EDITS_PER_PATCH = 10
 
 
 def possible_edits(tree: Path, path: str) -> list[Edit]:
@@ -49,11 +48,12 @@ def ten_edits_in_three_files(files: Sequence[Sequence[Edit]]) -> list[Edit]:
     return [edit for number, edits in enumerate(files) for edit in edits[: 3 + (number % 3 == 0)]]
 
 
-def write_patches(folder: Path, target: str, edits: Sequence[Edit]) -> Path:
-    for start in range(0, len(edits), _EDITS_PER_PATCH):
+def write_patches(folder: Path, target: str, edits: Sequence[Edit], each: int) -> Path:
+    """`each` is the number of edits in one patch."""
+    for start in range(0, len(edits), each):
         spec = folder / target / f"from-{start:04}" / "patch.toml"
         spec.parent.mkdir(parents=True)
-        share = edits[start : start + _EDITS_PER_PATCH]
+        share = edits[start : start + each]
         spec.write_text(tomlkit.dumps({"summary": "Generated edits", "edit": share}))
     return folder
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from patchkit.edits.guide import Guide
-from patchkit.edits.named import removed_names
+from patchkit.edits.named import names_given
 from patchkit.edits.workspace import Attempt
 from patchkit.plan.selection import is_for
 from patchkit.rebasing.contexts import with_required
@@ -41,7 +41,7 @@ def _faults(attempts: Sequence[Attempt]) -> list[str]:
     for step, before, _ in (taken for attempt in attempts for taken in attempt.trail):
         if isinstance(step, Remove):
             place, document = step.scope or step.file, before.document
-            wanted |= dict.fromkeys((place, name) for name in removed_names(step))
+            wanted |= dict.fromkeys((place, name) for name in names_given(step))
             for scope in find_scopes(document, step.scope):
                 imports = import_statements(document, scope).values()
                 names = present.setdefault(place, set())

@@ -17,7 +17,7 @@ from patchkit.placement.rules import Placement, Presence
 from patchkit.source import sha256
 from patchkit.spec.context import ContextState, context_state
 from patchkit.spec.model import Add, Insert, Occurrence, Patch, Remove, Replace, ReplaceText, Step
-from patchkit.syntax.document import Document
+from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.scopes import find_scopes, scope_span
 
@@ -63,13 +63,15 @@ class Guide:
 def text_hash(file: File, scope: str) -> str:
     """Of the scope's text, or else of the file's."""
     with suppress(UnreadableError):
-        document = file.document
-        spans = (
-            [scope_span(document, each) for each in find_scopes(document, scope)] if scope else []
-        )
-        text = "".join(document.text[start:end] for start, end in spans) or document.text
-        return sha256(text.encode(errors="surrogatepass"))[:12]
+        return _text_hash(file.document, scope)
     return ""
+
+
+@remembered
+def _text_hash(document: Document, scope: str) -> str:
+    spans = [scope_span(document, each) for each in find_scopes(document, scope)] if scope else []
+    text = "".join(document.text[start:end] for start, end in spans) or document.text
+    return sha256(text.encode(errors="surrogatepass"))[:12]
 
 
 def excerpt_for(step: Step, document: Document) -> Excerpt:

@@ -4,13 +4,15 @@ A new kind needs its type in `spec/model.py`, its keys in `spec/tables.py`, and 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple, cast
+from weakref import ref
 
 from patchkit.edits import insert, named, replace, text, whole_file
 from patchkit.edits.file import File
 from patchkit.edits.result import BadStepError, Cause, Conflict, Pending, Place, Result
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
-from patchkit.syntax.document import Document, remembered
+from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import LimitError, UnreadableError
 from patchkit.syntax.scopes import SEGMENT, Scope, find_scopes
 
@@ -54,8 +56,24 @@ def evaluate(step: Step, file: File) -> Result:
         return Conflict(Cause.MISFIT, f"the change could not be undone: {error}", "", places)
 
 
-@remembered
 def _in_document(document: Document, step: Step) -> Result:
+    """Remembered, but the edited text only while it is in use: it would keep all later ones."""
+    key = _in_document, step
+    if key in document.memo:
+        outcome, link = document.memo[key]
+        if link:
+            content = link() or reduce(Document.spliced, outcome.splices, document)
+            outcome = Pending(content, outcome.splices, outcome.undo)
+    else:
+        outcome = _checked(step, document)
+    if isinstance(outcome, Pending):
+        document.memo[key] = Pending(None, outcome.splices, outcome.undo), ref(outcome.content)
+    else:
+        document.memo[key] = outcome, None
+    return cast(Result, outcome)
+
+
+def _checked(step: Step, document: Document) -> Result:
     outcome = _in_scope(step, document)
     if not isinstance(outcome, Pending):
         return outcome

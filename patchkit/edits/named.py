@@ -30,8 +30,10 @@ from patchkit.syntax.members import (
     body_start,
     import_statements,
     imports_of,
+    last_field,
     member_at,
     members,
+    members_named,
     other_bindings,
 )
 from patchkit.syntax.outline import Statement
@@ -73,8 +75,8 @@ def removed_imports(step: Remove) -> list[Imported]:
     return [thing for thing in things if isinstance(thing, Imported)]
 
 
-def removed_names(step: Remove) -> list[str]:
-    if name := _bare_name(step):
+def names_given(step: Add | Remove) -> list[str]:
+    if isinstance(step, Remove) and (name := _bare_name(step)):
         return [name]
     return [each.binds if isinstance(each, Imported) else each.name for each in _named(step.code)]
 
@@ -134,11 +136,9 @@ def _add(
 def _index_below(name: str, document: Document, scope: Scope) -> int | None:
     depth, statements = body_depth(document, scope), document.statements
     stops = [
-        m.stop
-        for m in members(document, scope)
-        if m.name == name and statements[m.first].depth == depth
+        m.stop for m in members_named(document, scope, name) if statements[m.first].depth == depth
     ]
-    for index, names in import_statements(document, scope).items():
+    for index, names in import_statements(document, scope, name.rpartition(" ")[2]).items():
         if any(name in (imported.binds, imported.code) for imported in names):
             stops.append(index + 1)
     return max(stops, default=None)
@@ -148,7 +148,7 @@ def _namesakes(
     statements: Sequence[Statement], member: Member, document: Document, scope: Scope
 ) -> list[Member]:
     identity = member.identity(statements)
-    named = (other for other in members(document, scope) if other.name == member.name)
+    named = members_named(document, scope, member.name)
     return [other for other in named if other.identity(document.statements) == identity]
 
 
@@ -205,13 +205,10 @@ def _usual_place(member: Member, document: Document, scope: Scope) -> int:
     if member.keyword:
         last = statement_start(statements, scope.stop - 1, depth) if statements else 0
         return last if statements and _COMES_LAST.match(statements[last].code) else scope.stop
-    fields = [
-        m.stop
-        for m in members(document, scope)
-        if not m.keyword and statements[m.first].depth == depth
-    ]
-    imports = [index + 1 for index in import_statements(document, scope)]
-    return max([*fields, *imports, body_start(document, scope)])
+    field, imports = last_field(document, scope), import_statements(document, scope)
+    return max(
+        field.stop if field else 0, max(imports, default=-1) + 1, body_start(document, scope)
+    )
 
 
 def _spacing(member: Member, document: Document, scope: Scope, index: int) -> str:
@@ -222,7 +219,9 @@ def _spacing(member: Member, document: Document, scope: Scope, index: int) -> st
     start = statement_start(statements, index - 1, body_depth(document, scope))
     if member.keyword or statements[start].name or statements[start].keyword == "@":
         return "\n\n" if scope.is_module else "\n"
-    follows_field = any(other.stop == index for other in members(document, scope))
+    first = max(start - (not statements[start].is_header), scope.body)  # A docstring's field.
+    first = statement_start(statements, first, body_depth(document, scope))
+    follows_field = any(m.stop == index for m in members(document, Scope(first, first, index)))
     return "" if follows_field else "\n"
 
 
@@ -232,7 +231,7 @@ def _remove_name(step: Remove, name: str, document: Document, scope: Scope) -> R
         hint = "Give `remove` the import, or quote the statement in `before` and `after`."
         places = tuple(place_of_statement(step, document, binding) for binding in bindings)
         return Conflict(Cause.DIFFERS, message, hint, places)
-    found = [member for member in members(document, scope) if member.name == name]
+    found = list(members_named(document, scope, name))
     return _removed(step, found, document) if found else Present()
 
 

@@ -30,7 +30,7 @@ def judged(
     steps = [step for attempt in attempts for step in attempt.steps]
 
     def judge(attempt: Attempt) -> Attempt:
-        for step in () if attempt.conflict or not attempt.trail else attempt.steps:
+        for step in () if attempt.conflict or attempt.is_left_out else attempt.steps:
             for conflict in _doubts(step, steps, start, end) if isinstance(step, Remove) else ():
                 return replace(attempt, conflict=conflict, failed=step)
             # On a base, the author has seen what uses the name.

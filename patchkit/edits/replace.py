@@ -21,7 +21,7 @@ from patchkit.edits.sites import (
 from patchkit.edits.within import blocks_of, missing_block, outermost, read_header
 from patchkit.spec.model import FileEdit, Insert, Replace, Step
 from patchkit.syntax.document import Document, Splice
-from patchkit.syntax.fragment import Reading, read_fragment
+from patchkit.syntax.fragment import Fragment, Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import quoted, unit_near
 from patchkit.syntax.lexer import balanced
@@ -193,26 +193,36 @@ def _copies(
     pair: Pair, document: Document, scopes: Sequence[Scope], sites: list[Site[Match]], at: Match
 ) -> list[int]:
     """Where the code that a pure insertion adds stands already."""
-    opcodes = pair.alignment(at.reading)
+    anchors = [site.match for site in sites]
+    if at.reading is Reading.STATEMENTS:
+        runs = inserted_statements(pair)
+        return [start for run in runs for start in copies_of(run, document, scopes, anchors)]
+    found: list[int] = []
+    for run in _insertions(pair, at.reading):
+        items = {Reading.ITEMS: pair.after.nodes[Reading.ITEMS][run]}
+        inserted = replace(pair.after, nodes=items, words=frozenset())
+        statement = Scope(at.index, at.index + 1, at.index + 1)
+        found += [
+            copy.start
+            for copy in find(document, [statement], inserted, [at.reading])
+            if copy.path == at.path and not any(contains(anchor, copy) for anchor in anchors)
+        ]
+    return found
+
+
+def _insertions(pair: Pair, reading: Reading) -> list[slice]:
+    """The runs of `after` that are new. Empty unless those are the only change."""
+    opcodes = pair.alignment(reading)
     if any(tag in ("replace", "delete") for tag, *_ in opcodes):
         return []
-    anchors = [site.match for site in sites]
-    found: list[int] = []
-    for first, stop in (opcode[3:] for opcode in opcodes if opcode[0] == "insert"):
-        if at.reading is Reading.STATEMENTS:
-            inserted = read_fragment(quoted(pair.after.statements[first:stop]), pair.after.newer)
-            if Reading.STATEMENTS in inserted.nodes and not inserted.is_open:
-                found += copies_of(inserted, document, scopes, anchors)
-        else:
-            items = {Reading.ITEMS: pair.after.nodes[Reading.ITEMS][first:stop]}
-            inserted = replace(pair.after, nodes=items, words=frozenset())
-            statement = Scope(at.index, at.index + 1, at.index + 1)
-            found += [
-                copy.start
-                for copy in find(document, [statement], inserted, [at.reading])
-                if copy.path == at.path and not any(contains(anchor, copy) for anchor in anchors)
-            ]
-    return found
+    return [slice(*opcode[3:]) for opcode in opcodes if opcode[0] == "insert"]
+
+
+def inserted_statements(pair: Pair) -> list[Fragment]:
+    """The runs of whole statements that a pure insertion adds."""
+    runs = (pair.after.statements[run] for run in _insertions(pair, Reading.STATEMENTS))
+    fragments = (read_fragment(quoted(run), pair.after.newer) for run in runs)
+    return [each for each in fragments if Reading.STATEMENTS in each.nodes and not each.is_open]
 
 
 def _spliced(pair: Pair, document: Document, match: Match) -> tuple[Splice, Document] | None:

@@ -5,6 +5,7 @@ from copy import copy
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
@@ -35,10 +36,15 @@ class Attempt(Struct, frozen=True):
     conflict: Conflict | None = None
     failed: Step | None = None
     trail: tuple[Taken, ...] = ()
+    is_left_out: bool = False  # by its `releases`
 
     @property
     def is_pending(self) -> bool:
-        return bool(self.files) and not self.conflict
+        return bool(self.splices) and not self.conflict
+
+    def without_files(self) -> "Attempt":
+        """For keeping many, which would otherwise hold every version of a file."""
+        return replace(self, files={}, trail=())
 
 
 class Workspace:
@@ -76,7 +82,7 @@ class Workspace:
     def attempt(self, edit: Edit, guide: Guide | None = None) -> Attempt:
         """Try the edit without keeping its result."""
         if not covers(edit, self.source.version):
-            return Attempt(0, forms_of(edit)[0])
+            return Attempt(0, forms_of(edit)[0], is_left_out=True)
         attempts = [self._attempt_form(*form, guide) for form in enumerate(forms_of(edit))]
         fitting = [attempt for attempt in attempts if not attempt.conflict]
         if guide and len(fitting) > 1:

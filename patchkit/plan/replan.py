@@ -41,10 +41,15 @@ def replan(
     stack, results, records = Stack(originals), {}, []
     was = {(p.name, e.edit): e for p in (old.patches if old else ()) for e in p.edits if e.undo}
     required = {patch.name: all_required(patch.name, known) for patch in patches}
+    requiring = [patch for patch in patches if patch.requires]
+    held: dict[str, set[Edit]] = {}
+    for name, edit in unwound.in_tree:
+        held.setdefault(name, set()).add(edit)
     for patch in patches:
-        dependants = [other for other in patches if patch.name in required[other.name]]
+        dependants = [other for other in requiring if patch.name in required[other.name]]
         attempts = stack.push(patch, required[patch.name], dependants, unwound.in_tree)
-        results[patch.name] = _result(patch, attempts, was, unwound)
+        is_stale = bool(held.get(patch.name, set()).difference(patch.edits))
+        results[patch.name] = _result(patch, attempts, was, unwound, is_stale)
         edits = (
             RecordedEdit(e, a.form, a.undo) for e, a in zip(patch.edits, attempts, strict=True)
         )
@@ -105,6 +110,7 @@ def _result(
     attempts: Sequence[Attempt],
     was: dict[tuple[str, Edit], RecordedEdit],
     unwound: Unwound,
+    is_stale: bool,
 ) -> PatchResult:
     edits = []
     for index, (edit, attempt) in enumerate(zip(patch.edits, attempts, strict=True)):
@@ -121,10 +127,9 @@ def _result(
             is_whole = in_tree and record and len(record.undo) >= len(attempt.undo)
             state = EditState.APPLIED if is_whole else EditState.PENDING
         else:
-            state = EditState.PRESENT if attempt.trail else EditState.LEFT_OUT
+            state = EditState.LEFT_OUT if attempt.is_left_out else EditState.PRESENT
         edits.append(EditResult(index=index, state=state, steps=attempt.steps, conflict=conflict))
     states = {edit.state for edit in edits}
-    is_stale = any(name == patch.name and edit not in patch.edits for name, edit in unwound.in_tree)
     if is_stale:
         states.add(EditState.PENDING)
     ranked = (EditState.CONFLICT, EditState.PENDING, EditState.APPLIED)

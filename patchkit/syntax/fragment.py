@@ -57,7 +57,7 @@ class Fragment(Struct, frozen=True):
         return keys
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def read_fragment(text: str, newer: bool = False) -> Fragment:
     """Raises `UnreadableError` for an open string or bracket; other faults leave no reading."""
     if len(text) > MAX_STATEMENT_LENGTH:

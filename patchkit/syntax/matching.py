@@ -61,10 +61,7 @@ def _matches(
 ) -> Iterator[Match]:
     effort = Effort()
     for scope in scopes:
-        for index, nested in own_statements(document, scope):
-            code = document.statements[index].code
-            if not all(word in code for word in fragment.words):
-                continue
+        for index, nested in own_statements(document, scope, fragment.words):
             here: list[Match] = []
             for reading in readings:
                 found: list[Match] = []

@@ -4,14 +4,23 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator, Sequence
+from itertools import compress
+from unicodedata import is_normalized
 
 from msgspec import Struct
 
 from patchkit.compat import without_warnings
-from patchkit.syntax.document import Document
+from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import masked
 from patchkit.syntax.outline import Statement
-from patchkit.syntax.scopes import Scope, decorators, meaning, own_statements, statement_end
+from patchkit.syntax.scopes import (
+    Scope,
+    decorators,
+    first_decorator,
+    meaning,
+    own_statements,
+    statement_end,
+)
 
 _FIELD = re.compile(r"([^\W\d][\w.]*)\s*(?::|=(?!=))")
 _IMPORT = re.compile(r"(?:import|from)\b")
@@ -79,6 +88,11 @@ def imports_of(statement: Statement) -> list[Imported]:
     return [Imported(module, name.name, name.asname) for name in node.names]
 
 
+def imports_at(document: Document, index: int) -> list[Imported]:
+    is_import = _IMPORT.match(document.statements[index].code)
+    return document.column(imports_of)[index] if is_import else []
+
+
 def member_at(statements: Sequence[Statement], first: int) -> Member | None:
     """The member that starts at this statement, if one does."""
     header = first
@@ -103,6 +117,27 @@ def members(document: Document, scope: Scope) -> Iterator[Member]:
             yield member
 
 
+def members_named(document: Document, scope: Scope, name: str) -> Iterator[Member]:
+    statements = document.statements
+    for index, _ in own_statements(document, scope, [name]):
+        if index >= scope.body and statements[index].keyword != "@":
+            member = member_at(statements, first_decorator(statements, index))
+            if member and member.name == name:
+                yield member
+
+
+def last_field(document: Document, scope: Scope) -> Member | None:
+    """Of the scope's own block."""
+    depths = document.column(_field_depth)[scope.body : scope.stop][::-1]
+    if (depth := body_depth(document, scope)) not in depths:
+        return None
+    return member_at(document.statements, scope.stop - 1 - depths.index(depth))
+
+
+def _field_depth(statement: Statement) -> int | None:
+    return None if statement.keyword or not _FIELD.match(statement.code) else statement.depth
+
+
 def _shared_targets(statement: Statement) -> list[str]:
     """The names that an assignment binds, unless it is a plain field: `a, b = c` or `a = b = c`."""
     node = _parsed(statement) if "=" in statement.code and not statement.keyword else None
@@ -118,13 +153,9 @@ def other_bindings(document: Document, scope: Scope, name: str) -> list[int]:
     statements = document.statements
     return [
         index
-        for index, _ in own_statements(document, scope)
-        if name in (statement := statements[index]).code
-        and name
-        in [
-            *_shared_targets(statement),
-            *(i.binds.partition(".")[0] for i in imports_of(statement)),
-        ]
+        for index, _ in own_statements(document, scope, [name])
+        if name in _shared_targets(statements[index])
+        or any(each.binds.partition(".")[0] == name for each in imports_at(document, index))
     ]
 
 
@@ -132,20 +163,28 @@ def body_depth(document: Document, scope: Scope) -> int:
     return 0 if scope.is_module else document.statements[scope.body - 1].depth + 1
 
 
-def import_statements(document: Document, scope: Scope) -> dict[int, list[Imported]]:
-    """The scope's unconditional imports, by statement."""
+def import_statements(
+    document: Document, scope: Scope, name: str = ""
+) -> dict[int, list[Imported]]:
+    """The scope's unconditional imports, by statement. It may skip those that lack `name`."""
     depth, statements = body_depth(document, scope), document.statements
-    found = (
-        (i, imports_of(statements[i]))
-        for i in range(scope.body, scope.stop)
-        if statements[i].depth == depth
-    )
-    return {index: names for index, names in found if names}
+    imports = document.column(imports_of)
+    if name and _is_spelled_plainly(document, None):
+        found = [index for index, _ in own_statements(document, scope, name.split("."))]
+    else:
+        found = list(compress(range(scope.body, scope.stop), imports[scope.body : scope.stop]))
+    return {i: imports[i] for i in found if imports[i] and statements[i].block.depth == depth}
+
+
+@remembered
+def _is_spelled_plainly(document: Document, _: None) -> bool:
+    """Python reads some letters as others, such as a ligature, and a search would miss those."""
+    return is_normalized("NFKC", document.text)
 
 
 def statements_importing(document: Document, scope: Scope, name: str) -> list[int]:
     """The scope's unconditional imports that bind the name, from whatever module."""
-    found = import_statements(document, scope)
+    found = import_statements(document, scope, name)
     return [index for index in found if any(other.binds == name for other in found[index])]
 
 
@@ -155,6 +194,7 @@ def is_used(document: Document, name: str) -> bool:
     return any(
         use.search(masked(statement.code)) and not imports_of(statement)
         for statement in document.statements
+        if name in statement.code
     )
 
 

@@ -20,11 +20,11 @@ _EXACT_UP_TO = 300  # Past this, items that repeat often are ignored, as they co
 
 
 def common_start(old: Sequence[object], new: Sequence[object]) -> int:
-    if isinstance(old, str):  # Comparing slices is far quicker than a loop over a whole file.
-        lengths = range(1, min(len(old), len(new)) + 1)
-        return bisect_left(lengths, True, key=lambda length: old[:length] != new[:length])
-    unlike = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(unlike, min(len(old), len(new)))
+    start, stop = 0, min(len(old), len(new))
+    for step in (4096, 64):  # Comparing slices is far quicker than a loop over a whole file.
+        while start + step <= stop and old[start : start + step] == new[start : start + step]:
+            start += step
+    return next((index for index in range(start, stop) if old[index] != new[index]), stop)
 
 
 def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:

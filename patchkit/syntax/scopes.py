@@ -1,8 +1,11 @@
 """Finding classes and functions by their dotted paths, and what belongs to each."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -13,6 +16,7 @@ from patchkit.syntax.lexer import Span, UnreadableError, masked
 from patchkit.syntax.outline import CLAUSES, Statement
 
 SEGMENT = re.compile(r"(?P<name>[^\W\d]\w*)(?:@(?P<decorator>\w+)|#(?P<position>[1-9]\d{0,5}))?")
+_NAME = attrgetter("name")
 
 
 class Scope(Struct, frozen=True):
@@ -40,6 +44,15 @@ def block_end(statements: Sequence[Statement], index: int) -> int:
     return len(statements)
 
 
+def _next_within(document: Document, start: int, depth: int) -> int:
+    """The first statement from `start` on that is no deeper than `depth`."""
+    stop = len(document.depths)
+    for each in range(depth, -1, -1):
+        if (found := document.depths.find(each, start, stop)) >= 0:
+            stop = found
+    return stop
+
+
 def statement_end(statements: Sequence[Statement], index: int) -> int:
     """The statement after the statement that starts at `index`, with its decorators and clauses."""
     while statements[index].keyword == "@" and index + 1 < len(statements):
@@ -65,29 +78,63 @@ def statement_start(statements: Sequence[Statement], index: int, depth: int) -> 
     return index
 
 
-def own_statements(document: Document, scope: Scope) -> Iterator[tuple[int, bool]]:
-    """The scope's statements, each with whether it is the head of a definition within the scope."""
-    statements = document.statements
-    yield from ((index, False) for index in range(scope.first, scope.body))
-    index = scope.body
+def own_statements(
+    document: Document, scope: Scope, words: Collection[str] = ()
+) -> Iterator[tuple[int, bool]]:
+    """The scope's statements, each with whether it is the head of a definition within the scope.
+
+    Only those whose code holds all of `words`. A search of the text skips the others.
+    """
+    statements, starts, index = document.statements, document.starts, scope.first
     while index < scope.stop:
         statement = statements[index]
-        yield index, bool(statement.name) or statement.keyword == "@"
-        index = block_end(statements, index) if statement.name else index + 1
+        if lacking := [word for word in words if word not in statement.code]:
+            found = document.text.find(lacking[0], starts[index + 1], starts[scope.stop])
+            index = bisect_right(starts, found) - 1 if found >= 0 else scope.stop
+        elif index < scope.body:
+            yield index, False
+            index += 1
+        elif depth := _nested_depth(statement, statements[scope.body]):
+            index = _next_within(document, index, depth - 1)
+        else:
+            yield index, bool(statement.name) or statement.keyword == "@"
+            index += 1
+
+
+def _nested_depth(statement: Statement, first: Statement) -> int:
+    """That of the body of the definition that holds it, in the block of `first`. 0 if none does."""
+    block, top, found = statement.block, first.block.depth, 0
+    while block.parent and block.depth > top:
+        found = block.depth if block.opener in ("def", "class") else found
+        block = block.parent
+    return found
 
 
 @remembered
 def scope_at(document: Document, header: int) -> Scope:
-    first = header
-    while first and document.statements[first - 1].keyword == "@":
-        first -= 1
-    return Scope(first, header + 1, block_end(document.statements, header))
+    stop = _next_within(document, header + 1, document.depths[header])
+    return Scope(first_decorator(document.statements, header), header + 1, stop)
 
 
-@remembered
+def first_decorator(statements: Sequence[Statement], index: int) -> int:
+    """The statement itself, if it has none."""
+    while index and statements[index - 1].keyword == "@":
+        index -= 1
+    return index
+
+
 def _headers(document: Document, scope: Scope) -> Sequence[int]:
     own = own_statements(document, scope)
     return [index for index, nested in own if nested and document.statements[index].name]
+
+
+def _headers_named(document: Document, scope: Scope, name: str) -> Iterator[int]:
+    statements, names, index = document.statements, document.column(_NAME), scope.body - 1
+    with suppress(ValueError):
+        while True:
+            index = names.index(name, index + 1, scope.stop)
+            if not _nested_depth(statements[index], statements[scope.body]):
+                yield index
 
 
 def decorators(statements: Sequence[Statement]) -> list[str]:
@@ -108,8 +155,8 @@ def find_scopes(document: Document, path: str) -> list[Scope]:
         parts = SEGMENT.fullmatch(segment)
         if not parts:
             return []
-        headers = (index for scope in scopes for index in _headers(document, scope))
-        scopes = [scope_at(document, i) for i in headers if statements[i].name == parts["name"]]
+        headers = (i for scope in scopes for i in _headers_named(document, scope, parts["name"]))
+        scopes = [scope_at(document, index) for index in headers]
         if wanted := parts["decorator"]:
             scopes = [s for s in scopes if wanted in decorators(statements[s.first : s.body])]
         if parts["position"]:
@@ -129,12 +176,9 @@ def enclosing_scopes(document: Document, index: int) -> list[tuple[str, Scope]]:
     statements, headers = document.statements, []
     while statements[index].keyword == "@" and index + 1 < len(statements):
         index += 1
-    depth = statements[index].depth + 1
-    while depth:
-        if (statement := statements[index]).block.depth < depth:
-            depth = statement.block.depth
-            headers += [index] * bool(statement.name)
-        index -= 1
+    for depth in range(statements[index].depth, -1, -1):
+        index = document.depths.rfind(depth, 0, index + 1)
+        headers += [index] * bool(statements[index].name)
     names = [statements[header].name for header in reversed(headers)]
     found = [
         (".".join(names[: len(names) - outward]), scope_at(document, header))
