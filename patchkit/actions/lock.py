@@ -21,6 +21,7 @@ from patchkit.spec.context import ContextState, context_state, needs_context
 from patchkit.spec.load import load_patch_set
 from patchkit.spec.lock import pins_of
 from patchkit.spec.model import Patch, PatchSet, steps_of
+from patchkit.spec.releases import covers
 from patchkit.spec.write import write_patches
 from patchkit.wheels.store import WheelStore
 from patchkit.wheels.wheel import Wheel
@@ -67,7 +68,12 @@ def lock(
     old = {patch.name: patch for patch in patch_set.patches}
     locked, warnings = [patch for patch in locked if patch.name in names], list[str]()
     if lacking := [p.name for p in locked if context_state(p) is not ContextState.CURRENT]:
-        message = f"no pin is a release for {', '.join(lacking)}"
+        versions = [
+            *(pin.version for pin in pins_of(patch_set)),
+            *(r.source.version for r in extra),
+        ]
+        parts = (_part_without_release(old[name], versions) for name in lacking)
+        message = f"no pin is a release for {', '.join(parts)}"
         hint = "Run `patchkit pin NAME==VERSION`, or give --base a release that it fits."
         if extra or pins_of(patch_set):  # A patch that is retired must not hold up the others.
             locked = [patch for patch in locked if patch.name not in lacking]
@@ -85,6 +91,13 @@ def lock(
         written=bool(changed),
         warnings=tuple(warnings),
     )
+
+
+def _part_without_release(patch: Patch, versions: Sequence[str | None]) -> str:
+    own = [version for version in versions if is_for(patch, version)]
+    idle = (n for n, edit in enumerate(patch.edits, 1) if not any(covers(edit, v) for v in own))
+    number = next(idle, None) if own else None
+    return f"edit {number} of {patch.name}" if number else patch.name
 
 
 def _result(old: Patch, new: Patch) -> LockedPatch:

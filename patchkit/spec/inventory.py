@@ -29,7 +29,7 @@ from patchkit.spec.layout import (
 
 _HARMLESS = (
     *("readme*", "licen[cs]e*", "copying*", "notice*", "authors*", "changelog*", "*owners"),
-    *("*.md", "*.rst", "*.png", "*.jpg", "*.svg", "*.pdf"),
+    *("*.md", "*.rst", "*.png", "*.jpg", "*.svg", "*.pdf", "*schema.json"),
     *("__pycache__", "__init__.py", "conftest.py", "ruff.toml", "pytest.ini", "mypy.ini"),
     *("__macosx", "thumbs.db", "desktop.ini", "*:zone.identifier", "lost+found"),
 )

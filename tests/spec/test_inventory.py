@@ -58,6 +58,7 @@ def test_a_stray_is_named_with_its_place(path, text, advice):
 
 def test_what_is_used_or_harmless():
     notes = ["README.md", "demo/notes.txt", "docs/guide.md", ".old/fix.patch", "demo/.DS_Store"]
+    notes += ["patch.schema.json"]
     backups = ["demo/timeout/patch.toml~", "demo/timeout/patch.toml.orig"]
     used = {
         "demo/timeout/test_probe.py": "import helper, shared\n",

@@ -11,7 +11,7 @@ from tests.support.index import serve_index
 from tests.support.sources import build_sdist, commit, git
 from tests.support.trees import write_files
 from tests.support.wheels import build_wheel, unpack_wheel
-from tests.wheels.project import CORE, FILES, PATCHED, write_patch
+from tests.wheels.project import CORE, FILES, PATCHED, TIMEOUT, write_patch
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
 
@@ -245,3 +245,10 @@ def test_an_export_is_checked_with_the_pins_grammar(index):
 def test_bad_input(arguments):
     patchkit("pin", *arguments).expect(2)
     assert not Path("patches").exists()
+
+
+def test_lock_names_the_edit_that_no_pin_is_for(index):
+    write_patch(edits=TIMEOUT + '[[edit]]\nfile = "demo/other.py"\nreleases = ">=2"\nadd = "A = 1"')
+    index.publish(files=FILES)
+    patchkit("pin", "demo==1.0").expect(0)
+    assert "edit 2 of timeout" in patchkit("lock", "--target", "demo").expect(0).out

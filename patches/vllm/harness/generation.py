@@ -1,4 +1,4 @@
-"""Scenarios run through a real EngineCore, with speculative decoding and xgrammar."""
+"""Scenarios run through a real EngineCore, with speculative decoding and a grammar."""
 
 from functools import cache
 from typing import NamedTuple
@@ -8,47 +8,52 @@ from vllm.sampling_params import StructuredOutputsParams
 from vllm.v1.outputs import DraftTokenIds
 
 from harness.executor import ScriptedExecutor, ScriptedWorker, runner_output
-from harness.model import decode, encode, model_path
-from harness.scenario import DRAFTS_PER_STEP, GRAMMARS
+from harness.model import decode, encode, model_path, tokenizer
+from harness.scenario import DRAFTS_PER_STEP, PROMPT
 from harness.speaker import Speaker
-
-PROMPT = "Give me an object.<think>"
 
 
 class Result(NamedTuple):
-    answer: str  # all that follows the marker
+    answer: str  # all that follows the reasoning
     finish_reason: str
 
 
-def generate(parser, scheduler, scenarios, speculative=True):
+def generate(parser, scheduler, scenarios, speculative=True, backend="xgrammar"):
     """The result of each scenario. They run together, so they share each step's bitmask."""
-    engine = _engine(parser, scheduler, speculative)
+    engine = _engine(parser, scheduler, speculative, backend)
     for index, scenario in enumerate(scenarios):
         params = SamplingParams(
             temperature=0,
             max_tokens=40,
             structured_outputs=StructuredOutputsParams(
-                **{scenario.grammar: GRAMMARS[scenario.grammar]}
+                **scenario.constraint(backend, tokenizer().token_to_id)
             ),
             extra_args={"scenario": scenario},
         )
-        engine.add_request(str(index), {"prompt_token_ids": encode(PROMPT)}, params)
+        engine.add_request(
+            str(index), {"prompt_token_ids": encode(PROMPT + scenario.start)}, params
+        )
     outputs = {}
     while engine.has_unfinished_requests():
         outputs.update((output.request_id, output.outputs[0]) for output in engine.step())
-    return [_result(outputs[str(index)]) for index in range(len(scenarios))]
+    return [_result(outputs[str(index)], each) for index, each in enumerate(scenarios)]
 
 
 def generate_one(parser, scheduler, scenario):
     return generate(parser, scheduler, [scenario])[0]
 
 
-def _result(output):
-    return Result(decode(output.token_ids).partition("</think>")[2], output.finish_reason)
+def wrong_ones(scenarios, results):
+    pairs = zip(scenarios, results, strict=True)
+    return [f"{each}: {result}" for each, result in pairs if result != (each.answer, "stop")]
+
+
+def _result(output, scenario):
+    return Result(decode(output.token_ids).removeprefix(scenario.reasoning), output.finish_reason)
 
 
 @cache
-def _engine(parser, scheduler, speculative):
+def _engine(parser, scheduler, speculative, backend):
     # This method needs no draft model, and unlike `ngram` it allows async scheduling.
     drafting = {"method": "ngram_gpu", "num_speculative_tokens": DRAFTS_PER_STEP}
     arguments = EngineArgs(
@@ -64,7 +69,7 @@ def _engine(parser, scheduler, speculative):
         enforce_eager=True,
         disable_log_stats=True,
     )
-    arguments.structured_outputs_config.backend = "xgrammar"
+    arguments.structured_outputs_config.backend = backend
     return LLMEngine.from_engine_args(arguments)
 
 

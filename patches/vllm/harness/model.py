@@ -14,7 +14,17 @@ from tokenizers.processors import TemplateProcessing
 from vllm import ModelRegistry
 
 REPOSITORY = "openai-community/gpt2"
-ADDED_TOKENS = ["<think>", "</think>", "<tool_call>", "</tool_call>"]
+REASONING_MARKERS = {
+    "<think>": "</think>",
+    "<|channel>": "<channel|>",
+    "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",
+}
+CALL_STARTS = [
+    *("<tool_call>", "<|tool_call>", "<|tool_calls_section_begin|>", "<minimax:tool_call>"),
+    *("<seed:tool_call>", "<\uff5cDSML\uff5ctool_calls>", "<\uff5cDSML\uff5c calls>"),
+]
+ADDED_TOKENS = [*REASONING_MARKERS, *REASONING_MARKERS.values(), *CALL_STARTS, "</tool_call>"]
 END_OF_TEXT = "<|endoftext|>"
 
 

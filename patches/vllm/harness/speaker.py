@@ -5,17 +5,15 @@ import numpy as np
 from harness.model import END_OF_TEXT, encode
 from harness.scenario import DRAFTS_PER_STEP
 
-(THOUGHT,) = encode(" so")
-(MARKER,) = encode("</think>")
 (PROSE,) = encode("Here")
-(WRONG_DRAFT,) = encode(" banana")
 (END,) = encode(END_OF_TEXT)
 
 
 class Speaker:
     def __init__(self, scenario):
         self.scenario = scenario
-        self.reasoning = [THOUGHT] * scenario.reasoning_tokens + [MARKER]
+        self.reasoning = encode(scenario.reasoning)
+        (self.marker,) = encode(scenario.opener or "</think>")
         self.answer = encode(scenario.answer)
         self.said = []
         self.drafts = []
@@ -36,7 +34,7 @@ class Speaker:
         drafts = []
         for _ in range(self.scenario.good_drafts):
             drafts.append(self._wishes(self.said + drafts)[0])
-        return drafts + [WRONG_DRAFT] * (DRAFTS_PER_STEP - len(drafts))
+        return drafts + encode(self.scenario.wrong_draft) * (DRAFTS_PER_STEP - len(drafts))
 
     def _choose(self, said, mask):
         allowed = np.unpackbits(mask.view(np.uint8), bitorder="little")
@@ -49,11 +47,11 @@ class Speaker:
         if len(said) < len(self.reasoning):
             return [self.reasoning[len(said)]]
         done = max(n for n in range(len(self.answer) + 1) if _ends_with(said, self.answer[:n]))
-        if said[-1] == PROSE and _ends_with(said[:-1], self.answer):
+        if said[-1:] == [PROSE] and _ends_with(said[:-1], self.answer):
             return [END]
         # A grammar that has lost its place makes the model start its answer again.
         wishes = [[*self.answer, END][done], self.answer[0]]
-        at_edge = said[-1] == MARKER or done == len(self.answer)
+        at_edge = said[-1:] == [self.marker] or done == len(self.answer)
         return [PROSE, *wishes] if self.scenario.prose and at_edge else wishes
 
 

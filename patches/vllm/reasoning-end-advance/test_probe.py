@@ -1,7 +1,7 @@
 """Wherever the end marker falls in a step, the answer is exactly what the grammar allows."""
 
 import pytest
-from harness.generation import generate, generate_one
+from harness.generation import generate, generate_one, wrong_ones
 from harness.scenario import GRAMMARS, PARSERS, SCHEDULERS, Scenario, sweep
 
 pytestmark = pytest.mark.parametrize("scheduler", SCHEDULERS)
@@ -24,12 +24,7 @@ def test_marker_among_accepted_drafts_is_found(scheduler, grammar):
 @pytest.mark.parametrize("parser", PARSERS)
 def test_sweep(parser, scheduler):
     scenarios = sweep()
-    results = generate(parser, scheduler, scenarios)
-    wrong = [
-        f"{scenario}: {result}"
-        for scenario, result in zip(scenarios, results, strict=True)
-        if result != (scenario.answer, "stop")
-    ]
+    wrong = wrong_ones(scenarios, generate(parser, scheduler, scenarios))
     assert not wrong, f"{len(wrong)} of {len(scenarios)} scenarios failed, first {wrong[0]}"
 
 
