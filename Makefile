@@ -6,7 +6,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: all setup vendor test test-probes verify lint format image lock clean help
+.PHONY: all setup vendor test test-probes verify demo lint format image lock clean help
 .PHONY: bench bench-apply bench-capture bench-gate bench-backport drift field meaning laws
 
 all: vendor  ## Set up, put patched vLLM and SGLang in vendor/, and verify them statically
@@ -34,6 +34,9 @@ test-probes: $(READY)  ## Run the slow tests, most of which start real vLLM and 
 
 verify: $(READY)  ## Prove the shipped patches and contracts on every pin, with their probes
 	$(BIN)/patchkit verify $(ARGS)
+
+demo: $(READY)  ## Serve a small real model through vLLM on a CPU, without and with the patches
+	$(BIN)/python -m demo
 
 lint: $(READY)  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -26,7 +26,7 @@ jobs:
           - { python: "3.12", steps: test }
           - { python: "3.13", steps: test }
           - { python: "3.14", steps: test }
-          - { python: "3.11", steps: verify }
+          - { python: "3.11", steps: verify demo }
           - { python: "3.11", steps: probes }
     env:
       UV_TORCH_BACKEND: cpu # the CUDA build would add gigabytes to each probe environment

@@ -28,6 +28,7 @@ CALL = (
     '<|message|>{"city": "Oslo"}<|call|>'
 )
 RETURN_TOKEN, CALL_TOKEN = 200002, 200012
+EMPTY_DEVELOPER_MESSAGE = [200006, 77944, 200008, 200007]
 TOOLS = [{"type": "function", "function": {"name": "get_weather"}}]
 CALLED = {"name": "get_weather", "arguments": '{"city": "Oslo"}'}
 USAGE = {"stream_options": {"include_usage": True}}
@@ -48,9 +49,7 @@ WHOLE_AND_STREAMED = {
     "low effort": case(reasoning_effort="low"),
     "medium effort": case(reasoning_effort="medium"),
     "high effort": case(reasoning_effort="high"),
-    "a conversation": case(
-        messages=[says("system", "Be brief."), ASKING, says("assistant", "Wet. 雨 🌧"), ASKING]
-    ),
+    "two questions": case(messages=[ASKING, says("user", "Wet? 雨 🌧")]),
     "content parts": case(
         messages=[says("user", [{"type": "text", "text": t} for t in ("Is it", " wet in Oslo?")])]
     ),
@@ -87,6 +86,9 @@ FAULTS = {
     ),
     "three messages": case(f"{THOUGHT}{ANALYSIS}Again.{NEXT}{FINAL}{TEXT}<|return|>"),
     "no analysis": case(f"{FINAL}{TEXT}<|return|>"),
+    "a conversation": case(
+        messages=[says("system", "Be brief."), ASKING, says("assistant", "Wet."), ASKING]
+    ),
     "stop string": case(stop="forty"),
 }
 
@@ -137,6 +139,10 @@ def tells(step):
     return step["finish_reason"] or any(step["delta"].values())
 
 
+def spelt(tokens):
+    return "".join(f"[{token}]" for token in tokens)
+
+
 def choice(record):
     return response(record)["choices"][0]
 
@@ -162,7 +168,9 @@ def test_a_whole_tool_call_is_the_same(both):
 def test_the_model_gets_the_same_tokens_and_parameters(both, name):
     ours, upstream = both[name]
     assert ours["prompts"]
-    assert ours["prompts"] == upstream["prompts"]
+    assert list(map(spelt, ours["prompts"])) == [
+        spelt(prompt).replace(spelt(EMPTY_DEVELOPER_MESSAGE), "") for prompt in upstream["prompts"]
+    ]
     assert [each | {"stop_token_ids": None} for each in ours["sampling"]] == upstream["sampling"]
 
 
@@ -209,6 +217,12 @@ def test_upstream_takes_an_answer_without_analysis_for_reasoning(both):
     ours, upstream = (choice(record)["message"] for record in both["no analysis"])
     assert (ours["content"], ours["reasoning_content"]) == (TEXT, None)
     assert (upstream["content"], upstream["reasoning_content"]) == ("", TEXT)
+
+
+def test_upstream_renders_a_conversation_against_the_format_guide(both):
+    ours, upstream = (record["prompt_texts"][0] for record in both["a conversation"])
+    for text in ("<|start|>developer<|message|># Instructions\n\nBe brief.", f"{FINAL}Wet."):
+        assert (text in ours, text in upstream) == (True, False)
 
 
 def test_upstream_sets_no_stop_tokens(both):

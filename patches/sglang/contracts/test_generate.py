@@ -11,8 +11,12 @@ from patchkit_probe import target_version
 
 if Version(target_version()) < Version("0.5.1"):
     from harness.server_0_4 import Server
+
+    INCREMENTAL = {"stream_output": True}
 else:
     from harness.server_0_5 import Server
+
+    INCREMENTAL = {"incremental_streaming_output": True}
 
 PROMPT = [11, 12, 13]
 REPLY = "one two"
@@ -100,6 +104,17 @@ def test_only_the_last_event_of_a_stream_has_a_finish_reason(post):
     reasons = [event["meta_info"]["finish_reason"] for event in post(stream=True).events()]
     assert reasons[:-1] == [None] * len(REPLY)
     assert reasons[-1] is not None
+
+
+@pytest.mark.parametrize("slow_reader", [False, True])
+def test_an_incremental_stream_has_each_id_once(tmp_path, reply_ids, slow_reader):
+    server = Server(write_model(tmp_path, LLAMA), **INCREMENTAL)
+    script = Script(reply_ids, [1, 3, 2], slow_reader)
+    so_far = []
+    for event in server.post("/generate", {"input_ids": PROMPT, "stream": True}, script).events():
+        so_far += event["output_ids"]
+        assert event["meta_info"]["completion_tokens"] == len(so_far)
+    assert so_far == [*reply_ids, server.tokenizer.eos_token_id]
 
 
 def test_the_rid_comes_back_as_the_id(generate):

@@ -115,3 +115,10 @@ def test_other_models_get_their_switches_as_sent(api):
     server = other_server()
     exchange = api.ask(server, chat_template_kwargs={"enable_thinking": "false"})
     assert prompt_of(server, exchange) == "[thinking= enable_thinking=false]Hi"
+
+
+def test_the_alias_is_logged_once_at_start_up(caplog):
+    with caplog.at_level("INFO"):
+        other_server()
+        APIS["chat"].ask(deepseek_server())
+    assert len([message for message in caplog.messages if "means thinking" in message]) == 1

@@ -132,3 +132,12 @@ def test_other_models_are_not_capped(api):
     server = other_server()
     assert is_uncapped(api.ask(server))
     assert limit_of(api.ask(server, **{api.limit_field: 50_000})) > DEFAULT
+
+
+@pytest.mark.parametrize(("setting", "words"), [("500", "default to 500"), ("0", "not capped")])
+def test_the_cap_is_logged_once_at_start_up(setting, words, monkeypatch, caplog):
+    monkeypatch.setenv(SETTING, setting)
+    with caplog.at_level("INFO"):
+        other_server()
+        APIS["chat"].ask(deepseek_server())
+    assert [words in message for message in caplog.messages if SETTING in message] == [True]

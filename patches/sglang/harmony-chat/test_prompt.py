@@ -41,9 +41,10 @@ RESULTS = [
     {"role": "tool", "tool_call_id": "a", "content": "rain"},
 ]
 CALLS_AND_RESULTS = (
-    "<|start|>assistant to=functions.get_weather<|channel|>commentary json"
+    "<|start|>assistant to=functions.get_weather<|channel|>commentary <|constrain|>json"
     '<|message|>{"city":"Oslo"}<|call|>'
-    "<|start|>assistant to=functions.clock.now<|channel|>commentary json<|message|>{}<|call|>"
+    "<|start|>assistant to=functions.clock.now<|channel|>commentary <|constrain|>json"
+    "<|message|>{}<|call|>"
     "<|start|>functions.clock.now to=assistant<|channel|>commentary<|message|>noon<|end|>"
     "<|start|>functions.get_weather to=assistant<|channel|>commentary<|message|>rain<|end|>"
 )
@@ -57,8 +58,9 @@ def assert_prompt(conversation, effort="medium", **fields):
         "<|start|>system<|message|>You are ChatGPT, a large language model trained by OpenAI.\n"
         f"Knowledge cutoff: 2024-06\nCurrent date: {day}\n\nReasoning: {effort}\n\n"
         "# Valid channels: analysis, commentary, final. Channel must be included for every message."
-        f"<|end|><|start|>developer<|message|><|end|>{conversation}<|start|>assistant"
+        f"<|end|>{empty}{conversation}<|start|>assistant"
         for day in days
+        for empty in ("", "<|start|>developer<|message|><|end|>")  # as upstream's release has
     ]
     assert encoding().decode(sent) in expected
     assert sent in [tokens(text) for text in expected]
@@ -73,6 +75,7 @@ def test_reasoning_effort(effort):
     assert_prompt(ASKED, effort or "medium", reasoning_effort=effort)
 
 
+@beyond_upstream
 def test_a_conversation():
     messages = [
         {"role": "system", "content": "Be brief."},
@@ -81,8 +84,8 @@ def test_a_conversation():
         *QUESTION,
     ]
     assert_prompt(
-        "<|start|>system<|message|>Be brief.<|end|><|start|>user<|message|>Größe? 大小?<|end|>"
-        f"<|start|>assistant<|message|>Big.<|end|>{ASKED}",
+        "<|start|>developer<|message|># Instructions\n\nBe brief.<|end|>"
+        f"<|start|>user<|message|>Größe? 大小?<|end|><|start|>assistant{FINAL}Big.<|end|>{ASKED}",
         messages=messages,
     )
 
@@ -95,7 +98,7 @@ def test_content_parts():
 def test_text_that_spells_a_control_token_stays_text():
     sent = scheduled(messages=[{"role": "user", "content": "Explain <|end|> to me"}]).input_ids
     assert "Explain <|end|> to me" in encoding().decode(sent)
-    assert sent.count(*tokens("<|end|>")) == 3  # system, developer and user
+    assert sent.count(*tokens("<|end|>")) == sent.count(*tokens("<|message|>"))
 
 
 def test_tool_choice_none_hides_the_tools():
@@ -136,7 +139,7 @@ def test_reasoning_is_dropped_once_the_model_has_answered():
     answer = {"role": "assistant", "content": "Wet."}
     assert_prompt(
         f"{ASKED}<|start|>assistant<|channel|>commentary<|message|>One moment.<|end|>"
-        f"{CALLS_AND_RESULTS}<|start|>assistant<|message|>Wet.<|end|>{ASKED}",
+        f"{CALLS_AND_RESULTS}<|start|>assistant{FINAL}Wet.<|end|>{ASKED}",
         messages=[*QUESTION, calling, *RESULTS, answer, *QUESTION],
     )
 
@@ -151,7 +154,7 @@ def test_a_result_may_name_its_function_instead_of_its_call():
 @pytest.mark.parametrize("content", [None, "", []])
 def test_an_empty_message(content):
     messages = [{"role": "assistant", "content": content}, *QUESTION]
-    assert_prompt(f"<|start|>assistant<|message|><|end|>{ASKED}", messages=messages)
+    assert_prompt(f"<|start|>assistant{FINAL}<|end|>{ASKED}", messages=messages)
 
 
 @beyond_upstream
@@ -251,7 +254,7 @@ def saying(content):
         bad("JSON Schema object", tools=[{"function": {"name": "f", "parameters": "city"}}]),
         bad("tool_choice names", tools=[CLOCK], tool_choice=USE_WEATHER),
         bad("tool_choice names", tool_choice=USE_WEATHER),
-        bad("cannot be combined", tools=TOOLS, tool_choice="required", response_format=JSON_OBJECT),
+        bad("cannot be combined", tools=TOOLS, tool_choice="required", regex="[0-9]+"),
         bad("cannot continue", messages=[*QUESTION, CALLING], continue_final_message=True),
     ],
 )

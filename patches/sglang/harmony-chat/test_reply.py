@@ -1,9 +1,11 @@
 """What the client gets for the model's tokens, streamed or not."""
 
+from functools import cache
+
 import pytest
-from harness.chat import Choice, choices, stream_steps
+from harness.chat import Choice, choices, post_chat, stream_steps
 from harness.exchange import Script, logprob_at
-from harness.gpt_oss import encoding, tokens
+from harness.gpt_oss import encoding, gpt_oss_model, tokens
 from harness.harmony_chat import (
     ANALYSIS,
     ANSWER,
@@ -19,6 +21,7 @@ from harness.harmony_chat import (
     post,
     server,
 )
+from harness.server_0_4 import Server
 
 beyond_upstream = pytest.mark.beyond_upstream
 both_ways = pytest.mark.parametrize("stream", [False, True])
@@ -303,3 +306,15 @@ def test_a_stop_string_that_the_scheduler_misses_still_ends_the_text(stream):
     spelled = [token for letter in "friend" for token in tokens(letter)]
     script = Script([*tokens(f"{FINAL}My "), *spelled, *tokens(f" is{NEXT}{FINAL}here")])
     assert ask(script, stop="friend", stream=stream) == Choice("My ")
+
+
+@beyond_upstream
+@pytest.mark.parametrize("slow_reader", [False, True])
+def test_a_server_that_streams_only_new_ids(slow_reader):
+    script = Script(tokens(ANSWER), [2, 1, 5], slow_reader)
+    assert choices(post_chat(incremental_server(), script, stream=True)) == [ANSWERED]
+
+
+@cache
+def incremental_server():
+    return Server(gpt_oss_model(), stream_output=True)

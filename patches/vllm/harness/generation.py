@@ -33,10 +33,15 @@ def generate(parser, scheduler, scenarios, speculative=True, backend="xgrammar")
         engine.add_request(
             str(index), {"prompt_token_ids": encode(PROMPT + scenario.start)}, params
         )
+    outputs = finished_outputs(engine)
+    return [_result(outputs[str(index)], each) for index, each in enumerate(scenarios)]
+
+
+def finished_outputs(engine):
     outputs = {}
     while engine.has_unfinished_requests():
         outputs.update((output.request_id, output.outputs[0]) for output in engine.step())
-    return [_result(outputs[str(index)], each) for index, each in enumerate(scenarios)]
+    return outputs
 
 
 def generate_one(parser, scheduler, scenario):
@@ -53,11 +58,22 @@ def _result(output, scenario):
 
 
 @cache
-def _engine(parser, scheduler, speculative, backend):
+def _engine(*settings):
+    def speaker_for(request):
+        return Speaker(request.sampling_params.extra_args["scenario"])
+
+    return build_engine(model_path(), speaker_for, *settings)
+
+
+def build_engine(
+    model, speaker_for, parser, scheduler="sync", speculative=True, backend="xgrammar"
+):
+    """`speaker_for` gives the model's side of a new request: its `step` and its `drafts`."""
+    _Worker.speaker_for = staticmethod(speaker_for)
     # This method needs no draft model, and unlike `ngram` it allows async scheduling.
     drafting = {"method": "ngram_gpu", "num_speculative_tokens": DRAFTS_PER_STEP}
     arguments = EngineArgs(
-        model=model_path(),
+        model=model,
         dtype="float32",
         distributed_executor_backend=_Executor,
         async_scheduling=scheduler == "async",
@@ -75,6 +91,7 @@ def _engine(parser, scheduler, speculative, backend):
 
 class _Worker(ScriptedWorker):
     def __init__(self):
+        self._speaker_for = self.speaker_for  # as it is when this engine is built
         self.speakers = {}
         self.scheduled = None
         self.sampled = []
@@ -84,7 +101,7 @@ class _Worker(ScriptedWorker):
 
     def execute_model(self, scheduled):
         for request in scheduled.scheduled_new_reqs:
-            self.speakers[request.req_id] = Speaker(request.sampling_params.extra_args["scenario"])
+            self.speakers[request.req_id] = self._speaker_for(request)
         if not scheduled.total_num_scheduled_tokens:
             return runner_output([])
         self.scheduled = scheduled

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
 if TYPE_CHECKING:
     from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
+    from sglang.srt.managers.tokenizer_manager import TokenizerManager
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +23,11 @@ SWITCHES = ("thinking", "enable_thinking")  # in order of precedence
 
 # Reads a switch as the API reads its typed fields, so that the string "false" is false.
 _BOOLEAN = TypeAdapter(bool)
+
+
+@cache  # since a server has a handler for each API
+def log_thinking_alias(manager: TokenizerManager) -> None:
+    logger.info("DeepSeek V4.1: enable_thinking in chat_template_kwargs means thinking.")
 
 
 def switches_in_body(body: object) -> tuple[str, ...]:

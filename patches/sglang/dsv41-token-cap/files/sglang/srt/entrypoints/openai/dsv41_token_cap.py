@@ -23,12 +23,18 @@ DEFAULT_CAP = 32768
 _DEFAULT_IMAGE_TOKENS = 1024
 
 
+@cache  # since a server has a handler for each API
+def log_token_cap(manager: TokenizerManager) -> None:
+    cap = _cap()
+    effect = f"default to {cap} tokens, and are capped there" if cap > 0 else "are not capped"
+    logger.info("DeepSeek V4.1: completions %s (%s).", effect, SETTING)
+
+
 def cap_new_tokens(
     sampling_params: dict[str, Any], prompt: MessageProcessingResult, manager: TokenizerManager
 ) -> None:
     """Lower `max_new_tokens` to the cap, or fill the cap in where there is no limit."""
-    cap = _parse_cap(os.environ.get(SETTING, str(DEFAULT_CAP)))
-    if cap <= 0:
+    if (cap := _cap()) <= 0:
         return
     requested = sampling_params.get("max_new_tokens")
     if requested is None:
@@ -42,6 +48,10 @@ def cap_new_tokens(
     # A minimum above the maximum would be rejected too.
     if sampling_params.get("min_new_tokens", 0) > cap:
         sampling_params["min_new_tokens"] = cap
+
+
+def _cap() -> int:
+    return _parse_cap(os.environ.get(SETTING, str(DEFAULT_CAP)))
 
 
 @cache  # so that a bad value is reported once, not for every request

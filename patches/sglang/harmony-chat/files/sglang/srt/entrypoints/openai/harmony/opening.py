@@ -9,7 +9,12 @@ from __future__ import annotations
 import json
 
 from sglang.srt.entrypoints.openai.harmony.vocabulary import Control, encode_text
-from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest, Function, ToolChoice
+from sglang.srt.entrypoints.openai.protocol import (
+    ChatCompletionRequest,
+    Function,
+    StructuralTagResponseFormat,
+    ToolChoice,
+)
 
 
 def offered_functions(request: ChatCompletionRequest) -> list[Function]:
@@ -34,9 +39,21 @@ def continues_message(request: ChatCompletionRequest) -> bool:
     return request.continue_final_message and request.messages[-1].role == "assistant"
 
 
+def answer_schema(request: ChatCompletionRequest) -> dict[str, object] | None:
+    """Raises ValueError, with a message for the client, if the format lacks the one it needs."""
+    kind = request.response_format and request.response_format.type
+    if kind != "json_schema":
+        return {"type": "object"} if kind == "json_object" else None
+    if (named := request.response_format.json_schema) is None or named.schema_ is None:
+        raise ValueError("A response_format of type json_schema needs json_schema.schema.")
+    return named.schema_
+
+
 def forces_answer(request: ChatCompletionRequest) -> bool:
+    """Where tools are on offer, a format leaves the model free to call one."""
     formatted = request.response_format is not None and request.response_format.type != "text"
-    return bool(formatted or request.regex or request.ebnf or continues_message(request))
+    is_forced = request.regex or request.ebnf or continues_message(request)
+    return bool(is_forced or (formatted and not offered_functions(request)))
 
 
 def opening_tokens(request: ChatCompletionRequest) -> list[int]:
@@ -57,9 +74,15 @@ def opening_tokens(request: ChatCompletionRequest) -> list[int]:
     return []
 
 
-def argument_constraint(request: ChatCompletionRequest) -> tuple[str, str] | None:
-    """The sampling parameter that holds a forced, strict function to its schema."""
-    function = forced_function(request)
+def constraint(request: ChatCompletionRequest) -> tuple[str, object] | None:
+    """The sampling parameter for a reply that may be a call. It replaces the `response_format`."""
+    function, schema = forced_function(request), answer_schema(request)
     if function and function.strict and function.parameters:
         return "json_schema", json.dumps(function.parameters)
-    return None
+    if schema is None or forces_call(request) or forces_answer(request):
+        return None
+    # The grammar waits until the model opens the final channel.
+    answer = {"begin": "<|channel|>final<|message|>", "schema": schema, "end": ""}
+    return "structural_tag", StructuralTagResponseFormat(
+        type="structural_tag", structures=[answer], triggers=["<|channel|>final"]
+    )

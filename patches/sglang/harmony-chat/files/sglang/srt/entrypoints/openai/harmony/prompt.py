@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 
 from openai_harmony import (
     Author,
     Conversation,
-    DeveloperContent,
     Message,
     ReasoningEffort,
     Role,
     SystemContent,
     TextContent,
-    ToolDescription,
 )
 from sglang.srt.entrypoints.openai.harmony import opening
-from sglang.srt.entrypoints.openai.harmony.vocabulary import encode_text, encoding
+from sglang.srt.entrypoints.openai.harmony.instructions import checked_name, developer_message
+from sglang.srt.entrypoints.openai.harmony.vocabulary import Control, encode_text, encoding
 from sglang.srt.entrypoints.openai.protocol import (
     ChatCompletionMessageGenericParam,
     ChatCompletionMessageParam,
     ChatCompletionRequest,
-    Function,
     ToolChoice,
 )
 
 _EFFORTS = {effort.value.lower(): effort for effort in ReasoningEffort}
-_FUNCTION_NAME = re.compile(r"[^\s<]+")  # a space or a control token ends it in a header
 
 
 def render_prompt(request: ChatCompletionRequest) -> list[int]:
@@ -39,13 +35,16 @@ def render_prompt(request: ChatCompletionRequest) -> list[int]:
         *history, last = history
         if last.tool_calls:
             raise ValueError("continue_final_message cannot continue a tool call.")
-        begun_answer = "".join(part.text for part in _parts(last))
+        begun_answer = _text(last)
 
-    messages = [_system_message(request), _developer_message(request), *_history(history)]
+    instructions = "\n\n".join(filter(None, (_text(m) for m in history if m.role == "system")))
+    first = (_system_message(request), developer_message(request, instructions))
+    messages = [*filter(None, first), *_history(history)]
     try:
         prompt = encoding().render_conversation_for_completion(
             Conversation.from_messages(messages), Role.ASSISTANT
         )
+        prompt = _with_constrain_tokens(prompt)
         return [*prompt, *map(int, opening.opening_tokens(request)), *encode_text(begun_answer)]
     except BaseException as error:
         # The tokenizer panics on a vast run of spaces. A panic is not an Exception, and its class
@@ -61,8 +60,8 @@ def _check_tool_choice(request: ChatCompletionRequest) -> None:
         raise ValueError(f"tool_choice names {choice.function.name!r}; tools must hold it once.")
     if opening.forces_call(request) and opening.forces_answer(request):
         raise ValueError(
-            "A tool_choice that forces a call cannot be combined with response_format, regex, "
-            "ebnf or continue_final_message."
+            "A tool_choice that forces a call cannot be combined with regex, ebnf or "
+            "continue_final_message."
         )
 
 
@@ -76,26 +75,6 @@ def _system_message(request: ChatCompletionRequest) -> Message:
     return Message.from_role_and_content(Role.SYSTEM, content)
 
 
-def _developer_message(request: ChatCompletionRequest) -> Message:
-    content = DeveloperContent.new()
-    if functions := opening.offered_functions(request):
-        content = content.with_function_tools([_describe(function) for function in functions])
-    return Message.from_role_and_content(Role.DEVELOPER, content)
-
-
-def _describe(function: Function) -> ToolDescription:
-    name = _checked_name(function.name)
-    if function.parameters is not None and not isinstance(function.parameters, dict):
-        raise ValueError(f"The parameters of {name!r} must be a JSON Schema object.")
-    return ToolDescription.new(name, function.description or "", function.parameters)
-
-
-def _checked_name(name: str | None) -> str:
-    if name is None or not _FUNCTION_NAME.fullmatch(name):
-        raise ValueError(f"A function needs a name without spaces or '<', not {name!r}.")
-    return name
-
-
 def _history(messages: Sequence[ChatCompletionMessageParam]) -> Iterator[Message]:
     answers = [i for i, m in enumerate(messages) if m.role == "assistant" and not m.tool_calls]
     last_answer = max(answers, default=-1)
@@ -107,8 +86,11 @@ def _history(messages: Sequence[ChatCompletionMessageParam]) -> Iterator[Message
             called.update((call.id, call.function.name) for call in message.tool_calls)
             # The model expects to see its reasoning again only until it has answered.
             yield from _tool_calls(message, with_reasoning=position > last_answer)
-        else:
-            yield Message.from_role_and_contents(Role(message.role), _parts(message))
+        elif message.role == "assistant":
+            answer = Message.from_role_and_contents(Role.ASSISTANT, _parts(message))
+            yield answer.with_channel("final")
+        elif message.role == "user":
+            yield Message.from_role_and_contents(Role.USER, _parts(message))
 
 
 def _tool_calls(
@@ -124,21 +106,38 @@ def _tool_calls(
         yield (
             Message.from_role_and_content(Role.ASSISTANT, call.function.arguments or "{}")
             .with_channel("commentary")
-            .with_recipient(f"functions.{_checked_name(call.function.name)}")
-            # Not "<|constrain|>json", which openai-harmony 0.0.3 would tokenize as text.
+            .with_recipient(f"functions.{checked_name(call.function.name)}")
             .with_content_type("json")
         )
+
+
+def _with_constrain_tokens(prompt: list[int]) -> list[int]:
+    """Put `<|constrain|>` into the calls' headers. openai-harmony 0.0.3 would spell it as text."""
+    channel, result = [Control.CHANNEL, *encode_text("commentary")], []
+    plain, marked = (
+        encode_text(" json"),
+        [*encode_text(" "), Control.CONSTRAIN, *encode_text("json")],
+    )
+    for token in prompt:
+        if token == Control.MESSAGE and result[-len(channel + plain) :] == channel + plain:
+            result[-len(plain) :] = map(int, marked)
+        result.append(token)
+    return result
 
 
 def _tool_result(message: ChatCompletionMessageGenericParam, name: str | None) -> Message:
     if name is None:
         raise ValueError(f"No earlier tool call has the tool_call_id {message.tool_call_id!r}.")
     return Message(
-        author=Author.new(Role.TOOL, f"functions.{_checked_name(name)}"),
+        author=Author.new(Role.TOOL, f"functions.{checked_name(name)}"),
         content=list(_parts(message)),
         channel="commentary",
         recipient="assistant",
     )
+
+
+def _text(message: ChatCompletionMessageParam) -> str:
+    return "".join(part.text for part in _parts(message))
 
 
 def _parts(message: ChatCompletionMessageParam) -> list[TextContent]:

@@ -29,7 +29,7 @@ class _Kind(Enum):
     REASONING = auto()
     CONTENT = auto()
     CALL = auto()
-    FOREIGN = auto()  # the model spoke as the user or as a tool
+    FOREIGN = auto()  # the model spoke as the user or as a tool, or made a call too many
 
 
 @dataclass(eq=False)
@@ -48,6 +48,7 @@ class Reply:
         self._trims = not request.no_stop_trim
         self._trimmer = StopTrimmer(stop_strings(request) if self._trims else [])
         self._may_call = bool(offered_functions(request))
+        self._may_call_again = request.parallel_tool_calls is not False
         self._parser = MessageParser()
         self._opening = opening_tokens(request)
         self._parts: list[_Part] = []
@@ -58,10 +59,11 @@ class Reply:
     def read(self, output: Mapping[str, Any]) -> list[DeltaMessage]:
         """Take an output of the tokenizer manager, and return what is new in it.
 
-        Each output holds all the tokens so far, so none is lost when outputs are skipped.
+        It holds all the tokens so far, or with --stream-output, all that are new.
         """
         self._finish = output["meta_info"]["finish_reason"]
-        tokens = output.get("output_ids", [])[self._tokens_read :]
+        count = output["meta_info"].get("completion_tokens", 0) - self._tokens_read
+        tokens = output.get("output_ids", [])[-count:] if count > 0 else []
         self._tokens_read += len(tokens)
         if tokens:
             self._turn_ended = tokens[-1] in TURN_ENDS
@@ -138,6 +140,8 @@ class Reply:
         if not header.author.startswith("assistant"):
             return _Part(_Kind.FOREIGN)
         if self._may_call and namespace == "functions" and name:
+            if self._of(_Kind.CALL) and not self._may_call_again:
+                return _Part(_Kind.FOREIGN)
             call = ToolCall(
                 id=f"call_{uuid.uuid4().hex[:24]}",
                 index=len(self._of(_Kind.CALL)),

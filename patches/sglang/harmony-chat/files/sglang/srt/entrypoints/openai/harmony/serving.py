@@ -8,7 +8,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from fastapi import HTTPException, Request
-from sglang.srt.entrypoints.openai.harmony.opening import argument_constraint
+from sglang.srt.entrypoints.openai.harmony.opening import answer_schema, constraint, forces_answer
 from sglang.srt.entrypoints.openai.harmony.prompt import render_prompt
 from sglang.srt.entrypoints.openai.harmony.reply import Reply
 from sglang.srt.entrypoints.openai.harmony.stops import stop_strings
@@ -46,7 +46,7 @@ class HarmonyChat:
         self._stop_tokens = encoding().stop_tokens_for_assistant_actions()
 
     def process_messages(self, request: ChatCompletionRequest) -> MessageProcessingResult:
-        """Render the prompt, and add harmony's stop tokens to the request."""
+        """Render the prompt, and give the request harmony's stop tokens and constraint."""
         if self._manager.tokenizer is None:
             raise HTTPException(HTTPStatus.BAD_REQUEST.value, "Chat needs the server's tokenizer.")
         try:
@@ -54,6 +54,9 @@ class HarmonyChat:
         except ValueError as error:
             raise HTTPException(HTTPStatus.BAD_REQUEST.value, str(error)) from error
         request.stop_token_ids = [*(request.stop_token_ids or ()), *self._stop_tokens]
+        tool_call_constraint = constraint(request)
+        if answer_schema(request) is not None and not forces_answer(request):
+            request.response_format = None  # or it would act on the headers and on a call too
         return MessageProcessingResult(
             prompt="",
             prompt_ids=prompt_ids,
@@ -62,7 +65,7 @@ class HarmonyChat:
             video_data=None,
             modalities=[],
             stop=stop_strings(request),
-            tool_call_constraint=argument_constraint(request),
+            tool_call_constraint=tool_call_constraint,
         )
 
     def build_response(

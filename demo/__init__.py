@@ -1,0 +1,1 @@
+"""The shipped vLLM patches, with a real model on a CPU."""
