@@ -33,7 +33,7 @@ def test_your_own_patch(tmp_path):
             )
             assert done.returncode == 0, done.stdout + done.stderr
             printed.append(done.stdout)
-    assert all(re.search("instant: applies.*proven", report) for report in printed[-2:]), printed[
+    assert all(re.search("instant: applies.*proven", report) for report in printed[-3:]), printed[
         -2:
     ]
 

@@ -23,8 +23,8 @@ def test_each_of_the_five_faults_shows_on_untouched_vllm(tmp_path):
     # `verify` runs the second probe with the first patch applied.
     folder = copy_patches(tmp_path, "vllm")
     replace_contracts(folder, [folder / name / "test_probe.py" for name in (MASK, ADVANCE)])
-    for name in (MASK, ADVANCE):
-        shutil.rmtree(folder / name)
+    for patch in list(folder.glob("reasoning-*")):
+        shutil.rmtree(patch)
 
     runs = [proof.after for proof in run_contracts(folder, "0.24.0")]
 
@@ -52,6 +52,13 @@ def test_upstreams_own_harmony_release_passes_the_probes_that_do_not_go_beyond_i
     (release,) = patchkit.gate("sglang", "0.5.0rc0", patches=[PATCHES], only=both).releases
     verdicts = {patch.name: patch.verdict for patch in release.patches if patch.proof}
     assert verdicts == dict.fromkeys(both, Verdict.HOLDS)
+
+
+def test_the_deepseek_patches_work_on_the_newest_release():
+    both = ["dsv41-thinking-alias", "dsv41-token-cap"]
+    (release,) = patchkit.gate("sglang", "1.0.1", patches=[PATCHES], only=both).releases
+    verdicts = {patch.name: patch.verdict for patch in release.patches if patch.proof}
+    assert verdicts == dict.fromkeys(both, Verdict.PROVEN)
 
 
 def test_the_effort_table_is_proven_where_the_old_budgets_are_put_back(tmp_path):

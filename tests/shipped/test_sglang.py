@@ -8,6 +8,7 @@ from patchkit.plan.planner import plan
 from patchkit.source import MemorySource
 from patchkit.spec.load import load_patch_set
 from patchkit.wheels.store import WheelStore
+from tests.support.shipped import new_unused_imports
 
 pytestmark = pytest.mark.wheels
 
@@ -54,6 +55,7 @@ def test_each_release_gets_its_patches(patches, release, version, harmony, effor
         ALIAS: alias_and_cap,
         CAP: alias_and_cap,
     }
+    assert new_unused_imports(result) == []
     assert check_plan(result, source, patches.target) == ()
 
 

@@ -63,4 +63,4 @@ def test_what_still_fails_has_nothing_to_do_with_the_patches(tmp_path):
 
 
 def test_without_the_patches_more_fail(tmp_path):
-    assert len(failing(tmp_path, patched=False)) == 0
+    assert len(failing(tmp_path, patched=False)) == 14

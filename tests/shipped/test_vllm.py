@@ -8,10 +8,11 @@ from patchkit.plan.planner import plan
 from patchkit.source import MemorySource
 from patchkit.spec.load import load_patch_set
 from patchkit.wheels.store import WheelStore
+from tests.support.shipped import new_unused_imports
 
 pytestmark = pytest.mark.wheels
 
-MASK, ADVANCE = "reasoning-end-mask", "reasoning-end-advance"
+MASK, ADVANCE, CALL = (f"reasoning-end-{name}" for name in ("mask", "advance", "tool-call"))
 MANAGER = "vllm/v1/structured_output/__init__.py"
 REQUEST = "vllm/v1/structured_output/request.py"
 SCHEDULER = "vllm/v1/core/sched/scheduler.py"
@@ -35,19 +36,21 @@ def states(result):
 
 
 @pytest.mark.parametrize(
-    ("version", "mask", "advance", "changed"),
+    ("version", "mask", "advance", "call", "changed"),
     [
-        ("0.24.0", PENDING, PENDING, {MANAGER, REQUEST, SCHEDULER}),
-        ("0.25.0", FIXED, PENDING, {MANAGER, SCHEDULER}),
-        ("0.26.0", FIXED, PENDING, {MANAGER, SCHEDULER}),
-        ("0.27.0", FIXED, FIXED, set()),
-        ("0.30.0", FIXED, FIXED, set()),
+        ("0.24.0", PENDING, PENDING, PENDING, {MANAGER, REQUEST, SCHEDULER}),
+        ("0.25.0", FIXED, PENDING, PENDING, {MANAGER, SCHEDULER}),
+        ("0.26.0", FIXED, PENDING, PENDING, {MANAGER, SCHEDULER}),
+        ("0.27.0", FIXED, FIXED, PENDING, {MANAGER}),
+        ("0.30.0", FIXED, FIXED, PENDING, {MANAGER}),
+        ("0.32.0", FIXED, FIXED, FIXED, set()),
     ],
 )
-def test_each_release_gets_its_patches(patches, release, version, mask, advance, changed):
+def test_each_release_gets_its_patches(patches, release, version, mask, advance, call, changed):
     source = release(version)
     result = plan(patches, source)
-    assert states(result) == {MASK: mask, ADVANCE: advance}
+    assert states(result) == {MASK: mask, ADVANCE: advance, CALL: call}
+    assert new_unused_imports(result) == []
     assert set(result.patched_files) == changed
     assert check_plan(result, source, patches.target) == ()
 
@@ -81,9 +84,9 @@ def test_the_code_alone_shows_how_far_a_tree_is_patched(patches, release):
 
     half = MemorySource(first.patched_files, wheel)
     second = plan(patches, half)
-    assert states(second) == {MASK: PRESENT, ADVANCE: PENDING}
+    assert states(second) == {MASK: PRESENT, ADVANCE: PENDING, CALL: PENDING}
     assert first.patched_files | second.patched_files == plan(patches, wheel).patched_files
 
     again = plan(patches, MemorySource(second.patched_files, half))
-    assert states(again) == {MASK: PRESENT, ADVANCE: PRESENT}
+    assert states(again) == {MASK: PRESENT, ADVANCE: PRESENT, CALL: PRESENT}
     assert again.changes == ()

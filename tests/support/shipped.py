@@ -1,13 +1,26 @@
 """Copies of the shipped patches, rearranged to run their probes where `verify` would not."""
 
+import ast
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from pyflakes.checker import Checker
+from pyflakes.messages import UnusedImport
+
 import patchkit
 from patchkit.checks.probes.model import Proof
+from patchkit.plan.model import Plan
 
 PATCHES = Path(__file__).parents[2] / "patches"
+
+
+def new_unused_imports(plan: Plan) -> list[str]:
+    def unused(code: bytes | None) -> set[str]:
+        messages = Checker(ast.parse(code or b"")).messages
+        return {each.message_args[0] for each in messages if isinstance(each, UnusedImport)}
+
+    return [name for file in plan.changes for name in unused(file.patched) - unused(file.original)]
 
 
 def copy_patches(folder: Path, target: str) -> Path:
