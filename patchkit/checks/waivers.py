@@ -11,13 +11,13 @@ from patchkit.plan.model import PatchState, Plan
 from patchkit.source import Source
 from patchkit.spec.model import Patch, Target, Waiver
 from patchkit.spec.releases import includes
-from patchkit.tree.interpreter import OWN, Interpreter
+from patchkit.tree.interpreter import Interpreter
 
 STATIC_CHECKS = ("names", "imports")  # that can be waived
 
 
 def check_statically(
-    plan: Plan, source: Source, target: Target, *, checks: bool, python: Interpreter = OWN
+    plan: Plan, source: Source, target: Target, *, checks: bool, python: Interpreter | None = None
 ) -> CheckResult:
     """Run the static checks, or without `checks`, only compile."""
     findings = check_plan(plan, source, target, compile_only=not checks, python=python)

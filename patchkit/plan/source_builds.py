@@ -42,7 +42,7 @@ def with_source_edits_refused(
 
     def is_for_build(step: Step) -> bool:
         top = step.file.partition("/")[0]
-        if is_in_package(step.file, target):
+        if is_in_package(step.file, target) or top.endswith((".dist-info", ".egg-info")):
             return False
         if step.file.startswith(ABOVE) or _BUILD_NAMES.match(step.file):
             return True

@@ -74,6 +74,7 @@ def test_both_are_patched_and_reverted(pair, which):
 )
 def test_a_fault_of_the_second_leaves_the_first_alone(pair, edit, code, said):
     pair.patch("size", edit, target="other")
+    (pair.patches / "other/target.toml").touch()  # It is no misspelling of demo.
     assert said in pair.refuses("apply", *BOTH, code=code).text
 
 

@@ -63,9 +63,16 @@ def test_a_cold_gate_finds_one_patch_upstream_in_a_small_part_of_the_wheel(tmp_p
 @pytest.mark.slow
 def test_every_vllm_release():
     result, table = sweep("vllm", "0.19.0..0.35.0")
-    assert table[""] == ["0.19.0..0.23.0", "0.24.0", "0.25.0..0.26.0", "0.27.0..0.35.0"]
-    assert table[MASK] == [EARLY, "applies", FIXED, FIXED]
-    assert table[ADVANCE] == [EARLY, "applies", CHANGED, FIXED]
+    assert table[""] == [
+        "0.19.0..0.23.0",
+        "0.24.0",
+        "0.25.0..0.26.0",
+        "0.27.0..0.31.0",
+        "0.32.0..0.35.0",
+    ]
+    assert table[MASK] == [EARLY, "applies", FIXED, FIXED, FIXED]
+    assert table[ADVANCE] == [EARLY, "applies", CHANGED, FIXED, FIXED]
+    assert table["reasoning-end-tool-call"] == [EARLY, "applies", CHANGED, CHANGED, FIXED]
     labels = [release.label for release in result.releases]
     assert failing(result) == labels[: labels.index("0.24.0")]
     for release in result.releases[labels.index("0.24.0") : labels.index("0.27.0")]:
@@ -90,7 +97,7 @@ def test_every_sglang_release():
 
 def test_without_fixed_in_every_edit_is_accounted_for_on_the_rewritten_manager(without_fixed_in):
     out = read_only("vllm", "0.30.0", "--verbose", patches=without_fixed_in).expect(1).out
-    assert f"  {ADVANCE}: conflict\n    conflict: edit 1\n    gone: edits 2, 3, 4\n" in out
+    assert f"  {ADVANCE}: conflict\n    conflict: edit 1\n    gone: edits 2, 3, 4, 5\n" in out
     assert "defines no StructuredOutputManager.should_advance" in out
     assert "+ if new_token_ids and not self.structured_output_manager.accept_tokens(" in out
     assert "$ patchkit upgrade --target vllm --to 0.30.0" in out

@@ -493,7 +493,7 @@ def test_what_a_parked_patch_requires_keeps_the_form_for_its_base(project):
     [
         ([], "--continue"),
         (["--to", "2.0", "--abort"], "--continue"),
-        (["--to", "work"], "rebase --tree"),
+        (["--to", "absent"], "a folder or git+URL@REV"),
         (["--to", "2.0", "--theirs", "timeot"], "timeout"),
         (["--to", "2.0", "--theirs", "timeout:2"], "timeout:1"),
         (["--to", "2.0", "--park", "timeout"], "--reason"),

@@ -79,8 +79,8 @@ class Project:
 
     def run(self, command, *args, env=None):
         """Probes run with the tests' own interpreter."""
-        common = ("--target", "demo", "--probe-python", sys.executable)
-        return patchkit(command, *common, *args, env=env)
+        python = () if "--probe-python" in args else ("--probe-python", sys.executable)
+        return patchkit(command, "--target", "demo", *python, *args, env=env)
 
     def verify(self, *args, **options):
         return self.run("verify", *args, **options)

@@ -4,6 +4,7 @@ Admitting a request, deciding that it has finished and building its outputs are 
 """
 
 from collections.abc import Iterator
+from inspect import signature
 from types import SimpleNamespace
 
 import harness.cpu_0_5  # noqa: F401
@@ -18,7 +19,27 @@ from sglang.srt.speculative.spec_info import SpeculativeAlgorithm
 from harness.exchange import Script, logprob_at
 
 
+class _Off(SimpleNamespace):
+    """A part of the scheduler with every feature turned off: its flags and answers are false."""
+
+    def __getattr__(self, name):
+        return _Off()
+
+    def __call__(self, *args, **keywords):
+        return 0
+
+    def __bool__(self):
+        return False
+
+
+def _all_wanted(input_tokens, max_new_tokens, **limits):
+    """Memory is never short."""
+    return max_new_tokens
+
+
 class ScriptedScheduler(Scheduler):
+    disaggregation_mode = DisaggregationMode.NULL  # a property from 1.0.1
+
     def __init__(self, server_args, model_config, tokenizer):
         # Upstream's constructor loads the model, so set only what the methods in use need.
         self.server_args = server_args
@@ -29,26 +50,27 @@ class ScriptedScheduler(Scheduler):
         self.max_total_num_tokens = model_config.context_len
         self.page_size = self.kv_shard_widening = 1
         self.spec_algorithm = SpeculativeAlgorithm.NONE
-        self.disaggregation_mode = DisaggregationMode.NULL
-        self.metrics_reporter = SimpleNamespace(enable_metrics=False)
-        self.kv_events_publisher = SimpleNamespace(enable_kv_cache_events=False)
-        self.tree_cache = SimpleNamespace(cache_controller=None)
-        # Memory is never short.
-        self.token_to_kv_pool_allocator = SimpleNamespace(
-            max_new_tokens_for_memory=lambda input_len, wanted, **limits: wanted
-        )
+        self.metrics_reporter = _Off()
+        self.kv_events_publisher = self.invariant_checker = _Off()
+        self.tree_cache = _Off(cache_controller=None)
+        self.token_to_kv_pool_allocator = SimpleNamespace(max_new_tokens_for_memory=_all_wanted)
         # A grammar acts on the model's logits, so the script is trusted to obey it.
         self.grammar_manager = SimpleNamespace(process_req_with_grammar=lambda req: False)
         self._admitted = []
         self._outputs = []
+        settings = {
+            "send_to_detokenizer": SimpleNamespace(send_output=self._outputs.append),
+            "tree_cache": self.tree_cache,
+            "server_args": server_args,
+            "is_generation": True,
+            "spec_algorithm": self.spec_algorithm,
+            "disaggregation_mode": self.disaggregation_mode,
+            "skip_tokenizer_init": False,
+            "enable_hicache_storage": lambda: False,
+        }
+        taken = signature(SchedulerOutputStreamer).parameters  # which differ between releases
         self.output_streamer = SchedulerOutputStreamer(
-            send_to_detokenizer=SimpleNamespace(send_output=self._outputs.append),
-            tree_cache=self.tree_cache,
-            server_args=server_args,
-            is_generation=True,
-            spec_algorithm=self.spec_algorithm,
-            disaggregation_mode=self.disaggregation_mode,
-            enable_hicache_storage=lambda: False,
+            **{name: value for name, value in settings.items() if name in taken}
         )
 
     def __getattr__(self, name):

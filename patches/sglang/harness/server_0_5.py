@@ -29,6 +29,8 @@ class Server(BaseServer):
             manager, templates = init_tokenizer_manager(args, ports)
             self._detokenizer = DetokenizerManager(args, ports)
         self._scheduler = ScriptedScheduler(args, manager.model_config, manager.tokenizer)
+        for limit in {"max_req_len", "max_req_input_len"} & vars(manager).keys():
+            setattr(manager, limit, getattr(self._scheduler, limit))  # as the launcher does
         manager._dispatch_to_scheduler = self._dispatch
         manager.auto_create_handle_loop = lambda: None  # `_generate` delivers the outputs
 

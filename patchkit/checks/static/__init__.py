@@ -27,13 +27,13 @@ def check_plan(
     target: Target,
     *,
     compile_only: bool = False,
-    python: Interpreter = OWN,
+    python: Interpreter | None = None,
 ) -> tuple[Finding, ...]:
     """Faults that the planned files have and the originals do not.
 
-    The grammar is that of the tree's own interpreter, or else of `python`.
+    The grammar is that of the tree's own interpreter, or else of `python`, or else patchkit's.
     """
-    interpreter = (interpreter_of(source) if isinstance(source, Tree) else None) or python
+    interpreter = (interpreter_of(source) if isinstance(source, Tree) else None) or python or OWN
     review = Review(plan, source, target.import_name, interpreter)
     if compile_only:
         findings = check_compiles(review, lenient=True)

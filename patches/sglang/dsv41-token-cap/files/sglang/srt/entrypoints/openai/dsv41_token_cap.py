@@ -68,4 +68,6 @@ def _room_after(prompt: MessageProcessingResult, manager: TokenizerManager) -> i
     config = manager.model_config
     image_tokens = getattr(config.hf_config, "vision_max_n_token", _DEFAULT_IMAGE_TOKENS)
     used = len(prompt.prompt_ids) + len(prompt.image_data or ()) * image_tokens
-    return int(config.context_len - manager.num_reserved_tokens - used)
+    # From 1.0.1 a request is held to what the scheduler has room for, which may be less.
+    length = getattr(manager, "max_req_len", None) or config.context_len
+    return int(length - manager.num_reserved_tokens - used)
