@@ -7,11 +7,12 @@ from tests.support.probing import patches_in, verdicts
 
 pytestmark = pytest.mark.probes
 
-MASK, ADVANCE = "reasoning-end-mask", "reasoning-end-advance"
+MASK, ADVANCE, CALL = (f"reasoning-end-{name}" for name in ("mask", "advance", "tool-call"))
 
 
-def gate(target, to, patches="shipped"):
-    return patchkit("gate", "--target", target, "--to", to, "--patches", patches, "--json")
+def gate(target, to, *only):
+    words = (word for name in only for word in ("--only", name))
+    return patchkit("gate", "--target", target, "--to", to, "--patches=shipped", "--json", *words)
 
 
 def contract(run):
@@ -19,25 +20,25 @@ def contract(run):
     return only
 
 
-def test_vllm_0_26_has_one_patch_upstream_and_needs_the_other():
+def test_vllm_0_26_has_one_patch_upstream_and_needs_the_others():
     run = gate("vllm", "0.26.0").expect(0)
-    assert verdicts(run) == {MASK: "holds", ADVANCE: "proven"}
+    assert verdicts(run) == {MASK: "holds", ADVANCE: "proven", CALL: "proven"}
     after = patches_in(run)[ADVANCE]["probe"]["after"]["tests"]
     assert [test["outcome"] for test in after if "test_sweep" in test["name"]] == ["passed"] * 4
     assert contract(run)["verdict"] == "holds"
 
 
-@pytest.mark.parametrize("version", ["0.27.0", "0.30.0"])
-def test_vllm_needs_neither_patch(version):
-    run = gate("vllm", version).expect(0)
-    assert verdicts(run) == {MASK: "holds", ADVANCE: "holds"}
-    assert run.json["releases"][0]["changes"] == []
-    assert contract(run)["verdict"] == "holds"
+@pytest.mark.parametrize(
+    ("version", "patch", "verdict"),
+    [("0.27.0", ADVANCE, "holds"), ("0.31.0", CALL, "proven"), ("0.32.0", CALL, "holds")],
+)
+def test_the_probes_agree_with_the_bounds(version, patch, verdict):
+    assert verdicts(gate("vllm", version, patch).expect(0)) == {patch: verdict}
 
 
 def test_vllm_0_35_breaks_the_pooling_contract_and_nothing_else():
     run = gate("vllm", "0.35.0").expect(1)
-    assert verdicts(run) == {MASK: "holds", ADVANCE: "holds"}
+    assert verdicts(run) == {MASK: "holds", ADVANCE: "holds", CALL: "holds"}
     [broken] = [test for test in contract(run)["after"]["tests"] if test["outcome"] != "passed"]
     assert broken["outcome"] == "failed"
     assert "add_special_tokens defaults to null, not true" in broken["message"]
