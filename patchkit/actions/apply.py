@@ -15,7 +15,7 @@ from patchkit.plan.layers import plan_layer
 from patchkit.plan.model import Selection
 from patchkit.progress import Advance, Progress, silent
 from patchkit.spec.model import PatchSet
-from patchkit.tree.locate import find_tree
+from patchkit.tree.locate import find_tree, patched_trees
 
 _MANY_EDITS = 200  # fewer take too little time to be worth a sign of progress
 
@@ -72,7 +72,7 @@ def apply_all(
     check_layer(layer)
     selection = Selection(only=tuple(only), skip=tuple(skip), prune=prune)
     jobs = jobs_for(targets, patches, selection, assume_version)
-    with _holding(jobs, tree, python, not dry_run, progress) as all_held:
+    with _holding(jobs, targets is None, tree, python, not dry_run, progress) as all_held:
         pairs, outdated = [], []
         for job, held in zip(jobs, all_held, strict=True):
             with _planning(job.patch_set, progress):
@@ -141,7 +141,7 @@ def status_all(
     check_layer(layer)
     jobs = jobs_for(targets, patches, Selection(only=tuple(only), skip=tuple(skip)), assume_version)
     results = []
-    with _holding(jobs, tree, python, False, progress) as all_held:
+    with _holding(jobs, targets is None, tree, python, False, progress) as all_held:
         for job, held in zip(jobs, all_held, strict=True):
             with _planning(job.patch_set, progress):
                 results.append(_survey(held, job, layer)[0])
@@ -151,6 +151,7 @@ def status_all(
 @contextmanager
 def _holding(
     jobs: Sequence[Job],
+    is_all: bool,
     tree: PathArgument | None,
     python: PathArgument | None,
     writing: bool,
@@ -160,6 +161,12 @@ def _holding(
         trees = [find_tree(job.patch_set.target, as_path(tree), as_path(python)) for job in jobs]
         with hold_trees(trees, writing=writing, progress=progress) as all_held:
             all_held[0].warnings += idle_folders(jobs)
+            if is_all and not any(job.selection.only for job in jobs):
+                found = {each.target.name for each in patched_trees(as_path(tree), as_path(python))}
+                all_held[0].warnings += (
+                    f"{name} is patched too, but was not looked at: no folder has its patches"
+                    for name in sorted(found - {each.target.name for each in trees})
+                )
             yield all_held
 
 

@@ -14,7 +14,7 @@ from patchkit.plan.model import EditResult, PatchResult, Plan, Problem
 from patchkit.plan.selection import known_version
 from patchkit.spec.context import context_warnings
 from patchkit.spec.load import SHIPPED
-from patchkit.wheels.store import Traffic
+from patchkit.wheels.indexes import Traffic
 
 
 class Fit(StrEnum):

@@ -171,8 +171,8 @@ class _Job:
         known = {*old.paths(), *new.paths()}
         placed = place(saved.inputs, package_path(self.patch_set.target), known)
         for misfit in (misfit for each in placed for misfit in each.refused):
-            message = f"the diff changes {misfit.path}. {misfit.message}"
-            raise RefusalError(message, "Take that file out of the diff, if the rest works alone.")
+            message = f"the diff changes {misfit.path}, and a backport has only the package's text"
+            raise RefusalError(message, "Use `patchkit import`, or take that file out of the diff.")
         notes = [f"{n.path} is left out: {n.message}" for each in placed for n in each.left_out]
         notes += (f"{n.path}: {n.message}" for each in placed for n in each.warnings)
         parts = [part for each in placed for part in each.files]

@@ -8,7 +8,7 @@ from packaging.tags import parse_tag
 
 from patchkit.actions.candidate import CandidateRelease
 from patchkit.plan.selection import known_version
-from patchkit.spec.builds import machine_of, tags_of
+from patchkit.spec.builds import processors_of, tags_of
 from patchkit.spec.lock import Pin, is_version, pins_named
 from patchkit.tree.folder import Tree, read_file
 from patchkit.wheels.cache import file_sha256
@@ -47,10 +47,7 @@ def other_machine(tree: Tree, pin: Pin) -> str:
     stated = BytesHeaderParser().parsebytes(data or b"").get_all("Tag", ())
     tags = (tag for text in stated if text.count("-") == 2 for tag in parse_tag(text))
     # A wheel is often renamed from `linux` to `manylinux` after it is built.
-    own, pinned = (
-        {machine_of(tag).partition("_")[2] for tag in each} - {""}
-        for each in (tags, tags_of(pin.wheel))
-    )
+    own, pinned = processors_of(tags), processors_of(tags_of(pin.wheel))
     return min(own) if own and pinned and own.isdisjoint(pinned) else ""
 
 

@@ -64,7 +64,7 @@ class CandidateRelease:
         self._is_upgrade = is_upgrade
         self.patch_set = patch_set
         self.release = release
-        self._only = only
+        self._only, self._is_version_given = only, assume_version is not None
         self._originals = originals_of(release) if isinstance(release, Tree) else {}
         self.source = MemorySource(self._originals, release, assume_version)
         needed = with_requirements(patch_set, set(only) - {CONTRACTS})
@@ -135,7 +135,7 @@ class CandidateRelease:
             build=self.label.partition(":")[2],
             address=release.address if isinstance(release, Wheel) else "",
             index=release.index if isinstance(release, Wheel) else "",
-            is_release=not isinstance(release, Wheel) or release.is_release,
+            is_release=release.is_release if isinstance(release, Wheel) else self._is_version_given,
             base=base.source.version if base else None,
             patches=fits_of(self.plan, self.source, base.source if base else None),
             checks=check_fully(fitting, self.source, target, base, checks=checks),

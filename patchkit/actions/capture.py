@@ -15,7 +15,7 @@ from patchkit.capturing.draft import Draft, laid_over, plan_of
 from patchkit.capturing.layers import draft_among, patches_in
 from patchkit.capturing.revise import files_of
 from patchkit.capturing.seen import SeenEdits
-from patchkit.capturing.survey import changed_files
+from patchkit.capturing.survey import changed_aside, changed_files
 from patchkit.checks.result import CheckResult, waiver_warnings
 from patchkit.checks.static import Finding
 from patchkit.errors import InputError, RefusalError
@@ -95,7 +95,10 @@ def capture(
         touched.update(receipt.files)
     found, litter = changed_files(edited, expected, opened, touched, only, exclude)
     result = CaptureResult(
-        target=patch_set.target.name, base_version=original.version, left_out=tuple(litter)
+        target=patch_set.target.name,
+        base_version=original.version,
+        left_out=tuple(litter),
+        warnings=tuple(changed_aside(edited, opened)),
     )
     if not found and (summary is None or not patch.edits):
         return result
@@ -131,6 +134,7 @@ def capture(
         warnings=(
             *_warnings(draft, patch_set, unapplied, original),
             *(() if base or assume_version else _unproven_base(edited, target, original)),
+            *result.warnings,
             *warnings,
             *waiver_warnings(checked),
         ),

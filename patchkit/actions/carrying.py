@@ -46,13 +46,18 @@ class Run(ABC):
             WheelStore(progress, lookup),
         )
         new = self._open(job)
-        self.job = _fixed(job, new)
         self.new: Source = MemorySource({}, unpatched(new), job.assume_version)
         self._version = known_version(self.new.version)
         # A checkout keeps the version of the last release long after its code has moved on.
-        is_release = (isinstance(new, Wheel) and new.is_release) or job.assume_version
+        is_release = new.is_release if isinstance(new, Wheel) else job.assume_version
         self.release = self._version if is_release else None
         base = self._base(job, new)
+        self.job = replace(
+            job,
+            to=_lasting(job.to, new),
+            base=_lasting(job.base, base),
+            index_url=job.index_url and public_url(job.index_url),
+        )
         self.base, self.opened = unpatched(base), (base, new)
         self._follower = Follower(self.base, self.new)
         self._starts: dict[str, Workspace] = {}  # the new release, as each patch finds it
@@ -204,15 +209,13 @@ class Run(ABC):
         return str(release) if self.owns(patch) and not is_undone else None
 
 
-def _fixed(job: Job, new: Source) -> Job:
-    """The job as it is saved: with no login, and with no branch or `latest`, which may move."""
-    job = replace(job, index_url=job.index_url and public_url(job.index_url))
-    if not (job.to and isinstance(new, Wheel)):
-        return job
-    if (address := read_address(job.to)).is_url:
-        return replace(job, to=new.address)
-    to = f"{new.version}:{address.build}".rstrip(":")
-    return replace(job, to=to) if address.place == "latest" else job
+def _lasting(which: str | None, opened: Source) -> str | None:
+    """As it is saved: with no login, and with no branch or `latest`, which may move."""
+    if not (which and isinstance(opened, Wheel)):
+        return which
+    if (address := read_address(which)).is_url:
+        return opened.address
+    return f"{opened.version}:{address.build}".rstrip(":") if address.place == "latest" else which
 
 
 def is_moved(result: RebasedPatch) -> bool:

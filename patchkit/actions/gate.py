@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -118,7 +118,7 @@ def _expanded(to: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterato
     yield from inside
 
 
-def _builds(name: str | Path, patch_set: PatchSet, store: WheelStore) -> Sequence[Wheel | Tree]:
+def _builds(name: str | Path, patch_set: PatchSet, store: WheelStore) -> Iterable[Wheel | Tree]:
     """A release is gated once for each build that is pinned."""
     if (address := read_address(name)).kind == "release":
         return store.open_builds(patch_set, address)

@@ -1,6 +1,7 @@
 """Whether an installed tree is exactly a wheel plus the patches."""
 
 from patchkit.actions.assessment import DifferingFile, InstalledTree
+from patchkit.errors import RefusalError
 from patchkit.plan.model import Plan
 from patchkit.plan.source_builds import is_in_package
 from patchkit.progress import Progress
@@ -21,9 +22,11 @@ def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> In
     # In a namespace package, the files of other distributions are not extra.
     is_shared = is_namespace(tree.read(f"{package_path(tree.target)}/__init__.py"))
     theirs = files_of_others(tree.root, tree.installs) if is_shared else set()
-    paths = sorted({*expected, *(path for path in tree.paths() if path not in theirs)})
+    paths = sorted({*expected, *tree.build_paths(), *set(tree.paths()).difference(theirs)})
     if tree.is_checkout or wheel.is_checkout:
-        paths = [path for path in paths if _is_comparable(path, path in expected, tree, wheel)]
+        _refuse_built(tree, wheel, plan)
+        comparable = {path for path in paths if _is_comparable(path, path in expected, tree, wheel)}
+        paths = sorted(comparable.union(plan.patched_files))
     differences = []
     with progress(f"Comparing {tree.location}", len(paths)) as advance:
         for path in paths:
@@ -33,6 +36,15 @@ def compare_tree(tree: Tree, wheel: Wheel, plan: Plan, progress: Progress) -> In
                 differences.append(_difference(path, found, expected.get(path), wheel))
             advance(1)
     return InstalledTree(tree.location, len(paths), tuple(differences))
+
+
+def _refuse_built(tree: Tree, wheel: Wheel, plan: Plan) -> None:
+    outside = [path for path in plan.patched_files if not is_in_package(path, tree.target)]
+    if outside and wheel.is_checkout and not tree.is_checkout:
+        raise RefusalError(
+            f"{tree.location} is built already, and cannot show whether {outside[0]} was patched",
+            "Verify the checkout before the build, or name the other patches with --only.",
+        )
 
 
 def _is_comparable(path: str, is_expected: bool, tree: Tree, wheel: Wheel) -> bool:

@@ -72,7 +72,7 @@ def pin(
 def _open(address: Address, tag: str, patches: Sequence[str | Path], store: WheelStore) -> Wheel:
     def target_of(name: str) -> Target:
         if not name:
-            hint = f"Name it, as in 'vllm @ {address.shown}'."
+            hint = "Put the name before it, as in `patchkit pin 'NAME @ ADDRESS'`."
             raise InputError(f"the files of {address.shown} do not say whose they are", hint)
         writable_root(name, patches)  # fails before a long download
         return load_target(name, patches)

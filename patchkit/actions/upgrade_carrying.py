@@ -83,7 +83,7 @@ class UpgradeCarrying(Run):
             return awake if self.owns(patch) else patch
         self._require_own(patch)
         base = patch.parked_at or str(known_version(self.base.version))
-        if Version(base) >= (self.release or Version(base)):
+        if Version(base) >= (known_version(self.new.version) or Version(base)):
             hint = "A patch can be parked only in an upgrade to a later release."
             raise InputError(f"{patch.name} is for {base}, and cannot be left behind", hint)
         return replace(patch, parked=self._parked[patch.name], parked_at=base)

@@ -66,6 +66,24 @@ def changed_files(
     return {path: tree.read(path) for path in changed}, litter
 
 
+def changed_aside(tree: Tree, base: Source) -> list[str]:
+    """A warning of the checkout's files that no patch will hold, such as changed tests."""
+    assert isinstance(base, Wheel | Tree)
+    if tree.is_checkout and not base.is_checkout:
+        return [
+            "the base is no checkout, so files outside the package, such as setup.py and csrc/, "
+            "were not compared. To capture those, pin a commit or an sdist."
+        ]
+    paths = (path for path in base.outer_paths() if tree.is_checkout and not is_build_input(path))
+    changed = [path for path in paths if _hash(tree, path) != _hash(base, path)]
+    return [f"left out, as no part of the build: {_named(changed)}"] if changed else []
+
+
+def _named(paths: Sequence[str]) -> str:
+    more = len(paths) - _MOST_NAMED
+    return ", ".join(paths[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
 def _is_backup(path: str, tree: Tree, expected: Source, known: Collection[str]) -> bool:
     """Whether it is a file as that was, under its name with any ending, as `sed -i` leaves it."""
     names = (path[:end] for end in range(path.rfind("/") + 2, len(path)) if path[:end] in known)
@@ -100,9 +118,7 @@ def _is_binary(path: str, *sources: Source) -> bool:
 
 def _refuse(binaries: Sequence[str]) -> None:
     if binaries:
-        more = len(binaries) - _MOST_NAMED
-        named = ", ".join(binaries[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
         raise RefusalError(
-            f"a patch cannot hold changed binary files: {named}",
+            f"a patch cannot hold changed binary files: {_named(binaries)}",
             "Leave them out with --exclude, as in --exclude '*.so', or narrow with --only.",
         )

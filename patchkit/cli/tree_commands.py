@@ -29,6 +29,8 @@ def conclude(
     command = context.command.name or ""
     if not target and not every:
         context.fail("Missing option '--target'.")
+    if target and every:
+        context.fail("Give --target or --all, not both.")
     if "assume_version" in given:
         given["assume_version"] = _versions(given["assume_version"])
     try:

@@ -9,6 +9,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError
 from patchkit.plan import planner
 from patchkit.plan.model import PatchResult, PatchState, Plan, PlannedFile, Problem, Selection
@@ -16,7 +17,7 @@ from patchkit.plan.receipt import Layer, Receipt, RecordedPatch, layers_of, stac
 from patchkit.plan.selection import all_required
 from patchkit.plan.unwind import live_receipt, unwind
 from patchkit.source import MemorySource, Source
-from patchkit.spec.model import Patch, PatchSet, steps_of
+from patchkit.spec.model import Edit, Patch, PatchSet, steps_of
 
 
 def plan_layer(
@@ -145,18 +146,31 @@ def _overwritten(
 ) -> Iterator[Problem]:
     """As within a layer, a patch may change another's code only if it requires that patch."""
     changed = planned.patched_files
-    if not planned.ok or not any(changed.keys() & layer.receipt.files.keys() for layer in below):
-        return
     known = {p.name: p.as_patch() for layer in below for p in layer.receipt.patches}
+    if not planned.ok or not any(changed.keys() & _paths(patch) for patch in known.values()):
+        return
     own = {p.name: p.as_patch() for p in (planned.receipt.patches if planned.receipt else ())}
     allowed = {name for patch in own for name in all_required(patch, known | own)}
-    for name in sorted(_peeled(below, MemorySource(changed, source))[0] - {*allowed, *lost}):
+    result = MemorySource(changed, source)
+    undone = {name for name, _ in _found(below, source) - _found(below, result)}
+    for name in sorted((_peeled(below, result)[0] | undone) - {*allowed, *lost}):
         near = (patch.name for patch in own.values() if _paths(patch) & _paths(known[name]))
         culprit = " or ".join(near)
         yield Problem(
             f"{culprit} changes the code of {name}, which a lower layer applied",
             f'If it is meant to, add requires = ["{name}"] to {culprit}.',
         )
+
+
+def _found(layers: Sequence[Layer], source: Source) -> set[tuple[str, Edit]]:
+    """The edits that the code had before their layer, and still has. No undo stands for those."""
+    found = set()
+    for layer in layers:
+        workspace = Workspace(MemorySource({}, source, layer.receipt.version))
+        for patch in layer.receipt.patches:
+            attempts = ((e.edit, workspace.attempt(e.edit)) for e in patch.edits if not e.undo)
+            found |= {(patch.name, e) for e, a in attempts if not (a.conflict or a.is_pending)}
+    return found
 
 
 def _paths(patch: Patch) -> set[str]:

@@ -151,7 +151,7 @@ class PatchBranch:
         if self._holds(pin, commits):
             return False
         originals = {file.path: file.original for commit in commits for file in commit.files}
-        paths = [*wheel.paths(), *wheel.build_paths()]
+        paths = [*wheel.paths(), *wheel.outer_paths()]
         self._run("read-tree", "--empty")
         try:
             self._repository.add([path for path in paths if path not in originals])

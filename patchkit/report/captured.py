@@ -22,7 +22,7 @@ def capture_lines(result: CaptureResult, flags: Sequence[str], verbose: bool) ->
     base = " ".join(filter(None, (result.target, result.base_version)))
     if result.draft is None:
         nothing = prose(f"Nothing to capture: the package is the base, {base}, and its patches.")
-        return nothing + _left_out_lines(result.left_out)
+        return nothing + _left_out_lines(result.left_out) + warning_lines(*result.warnings)
     verb = ("updated" if result.is_update else "wrote") if result.written else "would write"
     lines = draft_lines(result.draft, verb)
     lines += prose(f"Applied to {base}, it gives the captured files byte for byte.")

@@ -1,6 +1,7 @@
 """What tells the builds of one release apart: a label such as `+rocm`, a machine, a Python."""
 
 import re
+from collections.abc import Iterable
 
 from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
@@ -9,6 +10,7 @@ from packaging.version import Version
 SDIST = "sdist"
 SDIST_SUFFIXES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
 
+_DEVICES = ("rocm", "cpu", "xpu", "tpu", "hpu", "npu")
 _CHANGING = re.compile(r"\d+|d\d{8}|g?[0-9a-f]{7,}")  # a counter, a date or a commit
 
 
@@ -26,6 +28,23 @@ def variant_of(version: str | Version) -> str:
 def family_of(version: str | Version) -> str:
     """The variant without the version of its toolkit, which later releases move on from."""
     return re.sub(r"[\d.]", "", variant_of(version))
+
+
+def device_of(version: str | Version) -> str:
+    """What the label says that it runs on. Empty for the usual device, which is CUDA's."""
+    return next((each for each in _DEVICES if each in (Version(str(version)).local or "")), "")
+
+
+def is_upstreams(version: str | Version) -> bool:
+    """Whether its label names only hardware or a nightly, and no fork."""
+    label = Version(str(version)).local
+    is_hardware = re.fullmatch(rf"(?:{'|'.join(_DEVICES)}|cu)[\d.]*", label or "cu")
+    return bool(is_hardware) or Version(str(version)).is_devrelease
+
+
+def processors_of(tags: Iterable[Tag]) -> set[str]:
+    """Such as `aarch64`. Empty if any will do."""
+    return {machine_of(tag).partition("_")[2] for tag in tags} - {""}
 
 
 def tags_of(filename: str) -> frozenset[Tag]:

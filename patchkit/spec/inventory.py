@@ -30,12 +30,14 @@ from patchkit.spec.layout import (
 _HARMLESS = (
     *("readme*", "licen[cs]e*", "copying*", "notice*", "authors*", "changelog*", "*owners"),
     *("*.md", "*.rst", "*.png", "*.jpg", "*.svg", "*.pdf", "*schema.json"),
-    *("__pycache__", "__init__.py", "conftest.py", "ruff.toml", "pytest.ini", "mypy.ini"),
+    *("__pycache__", "__init__.py", "conftest.py", "dockerfile", "makefile"),
+    *("pyproject.toml", "ruff.toml", "pytest.ini", "mypy.ini"),
     *("__macosx", "thumbs.db", "desktop.ini", "*:zone.identifier", "lost+found"),
 )
 _DIFF_SUFFIXES = (".patch", ".diff")
 _DIFF = re.compile(rb"^(?:@@ -\d|\*{15}\r?$|diff --git )", re.MULTILINE)
 _SPEC = re.compile(rb"^[ \t]*(?:\[\[ *edit *\]\]|summary *=)", re.MULTILINE)
+_OF_A_BUILD = re.compile(r"CMakeLists|requirements|constraints")  # Other text files are notes.
 _MOST_READ = 2**20  # bytes of a file, to see what it is
 _MOST_NAMED = 10
 _ASIDE = "To put a file aside, move it out or begin its name with a dot."
@@ -109,11 +111,11 @@ def _beside_probes(folder: Path, entries: Iterable[Path]) -> Iterator[Stray]:
 
 def _of_other_target(other: Path, home: Path, package: str) -> Iterator[Stray]:
     """A misspelt target's patches edit this one's package, and nothing says that it is a fork."""
-    if (other / TARGET_NAME).exists() or other.name.replace("-", "_") == package:
+    if (other / TARGET_NAME).exists() or (own := other.name.replace("-", "_")) == package:
         return
     for spec in sorted(other.glob(f"*/{SPEC_NAME}")):
-        if _top_folders(spec.parent) == {package}:
-            advice = f"it changes only {package}, so move it to {home}, or set `import-name`"
+        if (tops := _top_folders(spec.parent)) and package in tops and own not in tops:
+            advice = f"it changes {package}, so move it to {home}, or set `import-name`"
             yield Stray(spec, f"{advice} in {other / TARGET_NAME}")
 
 
@@ -128,6 +130,8 @@ def _strays(entry: Path, home: Path, otherwise: str) -> Iterator[Stray]:
     """The files at or below an entry that nothing reads. `home` is a target's folder."""
     if not entry.exists():
         yield Stray(entry, "it is a link that leads nowhere")
+    elif entry.is_dir() and entry.name.casefold() == FILES:
+        yield Stray(entry, f"it goes beside a {SPEC_NAME}, as {home / 'NAME' / FILES}")
     elif entry.is_dir():
         below = (each for each in _entries(entry) if not (each.is_symlink() and each.is_dir()))
         yield from (stray for each in below for stray in _strays(each, home, otherwise))
@@ -138,7 +142,7 @@ def _strays(entry: Path, home: Path, otherwise: str) -> Iterator[Stray]:
         yield Stray(entry, _place_of_spec(home))
     elif entry.name in (TARGET_NAME, LOCK_NAME):
         yield Stray(entry, f"it goes in {home if entry.name == TARGET_NAME else home.parent}")
-    elif entry.suffix != ".txt":  # or it is a note
+    elif entry.suffix != ".txt" or _OF_A_BUILD.search(f"{entry.parent.name}/{entry.name}"):
         yield Stray(entry, otherwise)
 
 
@@ -151,7 +155,7 @@ def _named_by(code: Callable[[], Iterable[Path]]) -> Callable[[Path], bool]:
 
     def is_named(entry: Path) -> bool:
         name = bytes(Path(entry.name.removesuffix(".py")))
-        word = re.compile(rb"(?<![\w-])%s(?![\w-])" % re.escape(name))
+        word = re.compile(rb"(?<![\w.-])%s(?![\w-])" % re.escape(name))
         return any(word.search(_start(file)) for file in code() if not file.is_relative_to(entry))
 
     return is_named
@@ -168,8 +172,8 @@ def _entries(folder: Path, *known: str) -> list[Path]:
 
 def _is_harmless(entry: Path) -> bool:
     name = entry.name.lower()
-    if name.startswith(".") or name in _HARMLESS:
-        return True
+    if name.startswith(".") or name in _HARMLESS:  # In a patch, that one may be meant for a build.
+        return name != "pyproject.toml" or not entry.with_name(SPEC_NAME).exists()
     is_known = any(fnmatchcase(name, kind) for kind in _HARMLESS) or is_litter(f"/{entry.name}")
     return is_known and entry.suffix not in (*_DIFF_SUFFIXES, ".toml") and not entry.is_dir()
 

@@ -15,7 +15,15 @@ from patchkit.compat import tomllib
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.limits import MAX_SPEC_BYTES, MAX_WHEEL_BYTES
 from patchkit.source import is_safe_path
-from patchkit.spec.builds import family_of, platform_of, public, variant_of
+from patchkit.spec.builds import (
+    device_of,
+    family_of,
+    platform_of,
+    processors_of,
+    public,
+    tags_of,
+    variant_of,
+)
 from patchkit.spec.journal import commit, recover
 from patchkit.spec.layout import LOCK_NAME
 from patchkit.spec.model import PatchSet
@@ -97,6 +105,11 @@ class Pin(
         platform = self.platform.split("-")[0] if self.package else self.platform
         return variant_of(self.version), platform
 
+    @property
+    def hardware(self) -> tuple[str, str]:
+        """Its device and its processor. A build for one never stands in for that of another."""
+        return device_of(self.version), min(processors_of(tags_of(self.wheel)), default="x86_64")
+
     def replaces(self, other: "Pin") -> bool:
         """Whether it is the same build, perhaps made anew."""
         place = self.folder or self.checkout
@@ -160,6 +173,13 @@ def model_pins(pins: Sequence[Pin], version: str | None = None) -> list[Pin]:
     return [pin for pin in pins if public(pin.version) == release]
 
 
+def counterpart_models(pins: Sequence[Pin], version: str) -> list[Pin]:
+    """`model_pins` for each hardware, since one may lag behind. Those of the newest come first."""
+    kinds = dict.fromkeys(pin.hardware for pin in (*model_pins(pins, version), *pins))
+    groups = ([pin for pin in pins if pin.hardware == kind] for kind in kinds)
+    return [pin for group in groups for pin in model_pins(group, version)]
+
+
 def most_alike(pins: Sequence[Pin], build: Pin) -> Pin:
     """The pin that is most nearly the same build."""
     if len(pins) == 1:
@@ -169,6 +189,7 @@ def most_alike(pins: Sequence[Pin], build: Pin) -> Pin:
     def likeness(pin: Pin) -> tuple[object, ...]:
         return (
             pin.sha256 == build.sha256,
+            pin.hardware == build.hardware,
             pin.kind_of_build == build.kind_of_build,
             pin.is_source == build.is_source,
             family_of(pin.version) == family_of(build.version),

@@ -100,10 +100,13 @@ class Tree:
     def _top(self) -> Path:
         return self.checkout or self.root
 
-    def build_paths(self) -> Collection[str]:
-        """The files outside the package that it is built from."""
+    def outer_paths(self) -> Collection[str]:
+        """The files of a checkout that lie outside the package."""
         files = files_around(self.checkout, self.root, self.location) if self.checkout else ()
-        return [path for path, _ in files if is_build_input(path)]
+        return [path for path, _ in files]
+
+    def build_paths(self) -> Collection[str]:
+        return list(filter(is_build_input, self.outer_paths()))
 
     def read(self, path: str) -> bytes | None:
         return read_file(self.on_disk(path))

@@ -115,7 +115,7 @@ def _as_patched(target: Target, roots: Iterable[Path]) -> Target:
 def _in_folder(target: Target, given: Path) -> Path:
     folder, package = given.resolve(), package_path(target)
     itself = [folder] if folder.as_posix().endswith(f"/{package}") else []
-    roots = [folder / target.checkout_folder, folder, folder / "src"]
+    roots = [folder / target.checkout_folder, folder, folder / "src", folder / "python"]
     inside = [root / package for root in roots]
     # As for Python itself, a folder without __init__.py is the last resort. A checkout is often
     # named like its package, so there `itself` comes last.

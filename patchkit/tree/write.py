@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from patchkit.errors import InputError
+from patchkit.errors import InputError, RefusalError
 from patchkit.plan.model import Plan
 from patchkit.plan.receipt import Receipt
 from patchkit.plan.unwind import live_receipt
+from patchkit.source import ABOVE
 from patchkit.tree import journal
 from patchkit.tree.bytecode import bytecode_changes, drop_prefixed_bytecode
 from patchkit.tree.files import Content
@@ -33,6 +34,12 @@ def _write_for(tree: Tree, plan: Plan) -> journal.Write:
     files = plan.patched_files
     if reserved := [path for path in files if not is_target_file(path)]:
         raise InputError(f"a patch cannot change {reserved[0]}: it is metadata or bytecode")
+    above = [path for path in files if path.startswith(ABOVE)]
+    if above and not tree.subdirectory and not tree.dist_info:  # `vendor` lays it out as a folder.
+        raise RefusalError(
+            f"{above[0]} lies above the package's folder, and this checkout has nothing there",
+            "Give --tree a checkout of the whole repository.",
+        )
     recorded = live_receipt(tree.read_receipt(), tree)
     earlier = read_restore(tree) if recorded else Restore()
     originals = _originals(plan.receipt)

@@ -8,7 +8,16 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from patchkit.spec.builds import family_of, machine_of, platform_of, public, tags_of, variant_of
+from patchkit.spec.builds import (
+    device_of,
+    family_of,
+    machine_of,
+    platform_of,
+    processors_of,
+    public,
+    tags_of,
+    variant_of,
+)
 from patchkit.spec.lock import Pin
 
 USUAL_PYTHON_MINOR = 11
@@ -38,12 +47,12 @@ class IndexFile(Struct, frozen=True):
 def release_versions(
     files: Sequence[IndexFile], prereleases: bool = False, like: Pin | None = None
 ) -> list[Version]:
-    """The releases that are not yanked, and have the kind of build of `like` if any has."""
+    """The releases that are not yanked, and are for the device of `like` if any is."""
     files = [f for f in files if not f.yanked and (prereleases or not f.version.is_prerelease)]
     if not (like and like.is_source):  # A release's sdist may come out before its wheels.
         files = [file for file in files if file.is_wheel] or files
-    if like and (family := family_of(like.version)):
-        files = [file for file in files if family_of(file.version) == family] or files
+    if like:
+        files = [f for f in files if device_of(f.version) == device_of(like.version)] or files
     return sorted({public(file.version) for file in files})
 
 
@@ -54,12 +63,15 @@ def builds_of(files: Sequence[IndexFile], version: Version) -> list[IndexFile]:
 def choose(files: Sequence[IndexFile], version: Version, like: Pin | None) -> IndexFile | None:
     """The build nearest to `like`, and else the plain wheel for Linux on x86-64.
 
-    Where `like` has a label, a build for other hardware never stands in for it.
+    A build for other hardware never stands in for `like`, unless `version` has its label.
     """
     label, model = (like.version, tags_of(like.wheel)) if like else ("0", frozenset())
     builds, family = builds_of(files, version), family_of(label)
-    if family and not version.local:
-        builds = [file for file in builds if family_of(file.version) in (family, "")]
+    if like and not version.local:
+        builds = [file for file in builds if device_of(file.version) == device_of(label)]
+    if wanted := processors_of(model):
+        offered = ((file, processors_of(tags_of(file.filename))) for file in builds)
+        builds = [file for file, processors in offered if not processors or processors & wanted]
 
     def rank(file: IndexFile) -> tuple[object, ...]:
         return (

@@ -26,6 +26,15 @@ TargetFinder = Callable[[str], Target]
 """Gives the target of a name. The name is empty where the files do not say it."""
 
 
+def only_target(target: Target) -> TargetFinder:
+    def target_of(name: str) -> Target:
+        if name not in ("", target.name):
+            raise InputError(f"that names {name}, and the target is {target.name}")
+        return target
+
+    return target_of
+
+
 def pack_folder(
     top: Path,
     draft: Pin,

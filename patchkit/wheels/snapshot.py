@@ -18,7 +18,7 @@ from patchkit.errors import InputError, PatchkitError, SurroundingsError
 from patchkit.progress import Progress
 from patchkit.source import is_safe_path, sha256
 from patchkit.spec.lock import Pin
-from patchkit.tree.checkout import SOURCE_MARK, is_build_input
+from patchkit.tree.checkout import SOURCE_MARK
 from patchkit.tree.record import Record, RecordEntry, new_record
 from patchkit.wheels import cache
 from patchkit.wheels.archive import CHUNK_BYTES, Archive, DiskFile
@@ -62,7 +62,8 @@ class Snapshot(Wheel):
         """A commit or a vendor's folder may keep a release's version over other code."""
         if self.pin.commit:
             return "+" not in self.version
-        return bool(self.pin.sdist) and any(n.endswith("PKG-INFO") for n in self._build_paths)
+        is_published = any(path.endswith("PKG-INFO") for path in self.outer_paths())
+        return bool(self.pin.sdist) and is_published and super().is_release
 
     @cached_property
     def record(self) -> Record:
@@ -85,8 +86,9 @@ class Snapshot(Wheel):
     def prefetch(self, paths: Iterable[str]) -> None:
         """Everything is at hand."""
 
-    def build_paths(self) -> Collection[str]:
-        return list(filter(is_build_input, self._build_paths))
+    def outer_paths(self) -> Collection[str]:
+        others = self.names.keys() - self._paths
+        return sorted(path for path in others if _top_of(path) != self.record.dist_info)
 
     def known_pin(self) -> Pin:
         return replace(self.pin, index=self.index)
@@ -100,11 +102,6 @@ class Snapshot(Wheel):
         top = self.pin.package.partition("/")[0]
         own = (path for path in self.names if not self.is_checkout or _top_of(path) == top)
         return frozenset(path for path in own if _top_of(path) != self.record.dist_info)
-
-    @cached_property
-    def _build_paths(self) -> list[str]:
-        others = self.names.keys() - self._paths
-        return sorted(path for path in others if _top_of(path) != self.record.dist_info)
 
     @cached_property
     def _quick(self) -> Archive:

@@ -10,7 +10,9 @@ from packaging.utils import parse_wheel_filename
 
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.source import sha256
+from patchkit.spec.builds import is_upstreams
 from patchkit.spec.lock import Pin
+from patchkit.tree.checkout import is_build_input
 from patchkit.tree.layout import is_target_file
 from patchkit.tree.metadata import upstream_version
 from patchkit.tree.record import Record
@@ -52,16 +54,19 @@ class Wheel(ABC):
     @property
     def is_release(self) -> bool:
         """Whether its code is what its version stands for."""
-        return True
+        return is_upstreams(self.version)
 
     @property
     def subdirectory(self) -> str:
         """The folder of a checkout that holds the package."""
         return ""
 
-    def build_paths(self) -> Collection[str]:
-        """The files outside the package that it is built from."""
+    def outer_paths(self) -> Collection[str]:
+        """The files of a checkout that lie outside the package."""
         return ()
+
+    def build_paths(self) -> Collection[str]:
+        return list(filter(is_build_input, self.outer_paths()))
 
     @property
     @abstractmethod

@@ -34,7 +34,11 @@ def project(tmp_path, monkeypatch):
         ("demo/fix/patch.toml.txt", SPEC, "patches/demo/NAME/patch.toml"),
         ("demo/group/fix/patch.toml", SPEC, "patches/demo/NAME/patch.toml"),
         ("demo/harness/fix/patch.toml", SPEC, "patches/demo/NAME/patch.toml"),
-        ("demo/fix/files/demo/new.py", "", "a patch is a folder"),
+        ("demo/fix/files/demo/new.py", "", "it goes beside a patch.toml"),
+        ("demo/files/demo/prompt.txt", "", "patches/demo/NAME/files"),
+        ("demo/timeout/CMakeLists.txt", "", "goes under files/"),
+        ("demo/timeout/pyproject.toml", "", "goes under files/"),
+        ("demo/timeout/requirements/cuda.txt", "", "goes under files/"),
         ("my-fix/patch.toml", SPEC, "into a target's folder"),
         ("_off/fix/patch.toml", SPEC, "patches/demo/NAME/patch.toml"),
         ("dmeo/fix/patch.toml", SPEC, "move it to patches/demo"),
@@ -74,6 +78,28 @@ def test_what_is_used_or_harmless():
     assert Path("site/demo/core.py").read_text() == PATCHED
 
 
+def test_a_module_of_the_target_is_no_helper_of_a_probe():
+    write_files(Path("patches/demo/timeout"), {"new.py": "", "test_probe.py": "import demo.new"})
+    assert "new.py would be skipped" in patchkit(*APPLY).expect(2).err
+
+
+def test_all_names_a_patched_target_that_has_no_folder():
+    write_files(Path("site"), {"other/__init__.py": ""})
+    write_files(Path("base/other/new"), {"patch.toml": 'summary = "s"', "files/other/new.py": ""})
+    patchkit("apply", "--all", "--tree", "site", "--patches", "base").expect(0)
+    assert "other is patched too" in patchkit("apply", "--all", "--tree", "site").expect(0).out
+
+
+def test_a_layer_cannot_undo_what_a_lower_one_found_in_the_code():
+    Path("site/demo/core.py").write_text(PATCHED)
+    write_patch("more", "", {"demo/more.py": ""})
+    patchkit(*APPLY).expect(0)
+    undoing = SPEC.replace("get(timeout=30)", "pop()").replace("get()", "get(timeout=30)")
+    write_files(Path("top/demo/undo"), {"patch.toml": undoing})
+    run = patchkit(*APPLY, "--patches", "top", "--layer", "top").expect(1)
+    assert "undo changes the code of timeout" in run.out
+
+
 def test_a_stray_comes_before_the_shipped_patches():
     write_files(Path("patches"), {"my-fix/patch.toml": SPEC})
     assert "my-fix" in patchkit("apply", "--target", "vllm", "--tree", "site").expect(2).err
@@ -111,4 +137,5 @@ def test_no_option_keeps_only_its_last_value():
     for name, flag in single_options():
         assert "takes one value" in patchkit(name, flag, "a", f"{flag}=b").expect(2).err
     assert "contradict" in patchkit("upgrade", "--keep-pin", "--drop-pin").expect(2).err
+    assert "not both" in patchkit(*APPLY, "--all").expect(2).err
     patchkit(*APPLY, "--tree", "site", "--json", "--json").expect(0)

@@ -252,3 +252,62 @@ def test_lock_names_the_edit_that_no_pin_is_for(index):
     index.publish(files=FILES)
     patchkit("pin", "demo==1.0").expect(0)
     assert "edit 2 of timeout" in patchkit("lock", "--target", "demo").expect(0).out
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (("1.0", ARM), ("2.0", X86)),
+        (("1.0+rocm6", X86), ("2.0", X86)),
+        (("1.0", X86), ("2.0+cpu", X86)),
+    ],
+)
+def test_a_build_for_other_hardware_never_stands_in(index, old, new):
+    write_patch()
+    for version, tag in (old, new):
+        index.publish(version=version, files=FILES, tag=tag)
+    patchkit("pin", f"demo=={old[0]}").expect(0)
+    assert "is built like the pin" in patchkit("upgrade", *QUICK, "--to", "2.0").expect(2).err
+    gated("--to", "2.0:x86_64")
+
+
+def test_a_build_that_lags_behind_is_still_gated(index, two_builds):
+    index.publish(version="2.0", files=FILES, tag=X86)
+    index.publish(version="2.0", files={**FILES, "demo/core.py": ""}, tag=ARM)
+    patchkit("upgrade", *QUICK, "--to", "2.0").expect(0)
+    patchkit("gate", *QUICK, "--to", "2.0").expect(1)
+
+
+def test_one_index_never_answers_for_another(index, tmp_path):
+    write_patch()
+    index.publish(version="2.0", files=FILES)
+    gated("--to", "2.0")
+    with serve_index(tmp_path / "corp") as corp:
+        corp.login = "me:secret"
+        patchkit("gate", *QUICK, "--to", "2.0", "--index-url", corp.url).expect(3)
+
+
+@pytest.mark.parametrize(("kind", "version"), [("folder", "2.0"), ("wheel-url", "2.0+corp")])
+def test_a_forks_fix_is_not_upstreams(index, kind, version):
+    write_patch()
+    patchkit("pin", base("wheel-url", index, "1.0", FILES)).expect(0)
+    fork = base(kind, index, version, {**FILES, "demo/core.py": PATCHED})
+    assert "fixed-in =" not in patchkit("gate", *QUICK, "--to", fork).expect(0).out
+    patchkit("upgrade", *QUICK, "--to", fork).expect(0)
+    assert "fixed-in" not in Path("patches/demo/timeout/patch.toml").read_text()
+
+
+def test_a_rebase_saves_no_login(index):
+    write_patch()
+    index.login = "me:secret"
+    old = base("wheel-url", index, "1.0", FILES).replace("://", "://me:secret@")
+    new = build_wheel("dist", "demo", "2.0", {"demo/core.py": CORE.replace("get()", "get(1)")})
+    patchkit("rebase", "--target", "demo", "--base", old, "--to", new).expect(1)
+    assert "secret" not in Path("patches/_rebase/demo/.state.json").read_text()
+
+
+def test_the_subdirectory_of_a_folder(index):
+    write_patch()
+    write_files(Path("repo"), {**FILES, "next/demo/__init__.py": ""})
+    address = f"{Path('repo').absolute().as_uri()}#subdirectory=next"
+    patchkit("gate", *QUICK, "--to", address).expect(1)

@@ -78,7 +78,8 @@ def test_capture_leaves_out_what_the_build_has_made(edited):
     package = Path("upstream", next(iter(edited))).parent
     write_files(package, {"_C.abi3.so": b"\0", "_version.py": "__version__ = '1.0'\n"})
     write_files(package.parent, {"build/a.o": b"\0"})
-    patchkit("capture", "fix", *DEMO, "--tree", "upstream").expect(0)
+    run = patchkit("capture", "fix", *DEMO, "--tree", "upstream").expect(0)
+    assert "no part of the build" in run.out and "test_a.py" in run.out
     assert_applies(edited)
     assert (
         "nothing" in patchkit("capture", "fix", *DEMO, "--tree", "upstream").expect(0).out.lower()
@@ -88,7 +89,9 @@ def test_capture_leaves_out_what_the_build_has_made(edited):
 def test_verify_sees_a_changed_kernel(edited):
     patchkit("capture", "fix", *DEMO, "--tree", "upstream").expect(0)
     Path("upstream/csrc/a.cu").write_text("int block = 64;\n")
-    assert "a.cu" in patchkit("verify", *DEMO, "--tree", "upstream", "--no-probes").expect(1).out
+    Path("upstream/csrc/more.cu").touch()
+    out = patchkit("verify", *DEMO, "--tree", "upstream", "--no-probes").expect(1).out
+    assert "a.cu" in out and "more.cu" in out
 
 
 def test_an_installed_wheel_refuses_it(edited):
@@ -97,6 +100,8 @@ def test_an_installed_wheel_refuses_it(edited):
     run = patchkit("apply", *DEMO, "--tree", "site").expect(1)
     assert "belongs to a source build" in run.out and "rebase" not in run.out
     assert contents("site") == before
+    run = patchkit("verify", *DEMO, "--tree", "site", "--no-probes", "--pin", "1.0").expect(1)
+    assert "is built already" in run.err
 
 
 @pytest.mark.parametrize("kind", ["diff", "series"])
@@ -122,7 +127,8 @@ def test_commits_round_trip(edited):
     patchkit("capture", "fix", *DEMO, "--tree", "upstream").expect(0)
     patchkit("vendor", *DEMO, "--tree", "work", "--git").expect(0)
     Path("work/setup.py").write_text("FLAGS = ['-Ofast']\n")
-    git("work", "commit", "--quiet", "--all", "--amend", "--no-edit")
+    git("work", "add", "--all")
+    git("work", "commit", "--quiet", "--amend", "--no-edit")
     patchkit("capture", "--git", *DEMO, "--tree", "work").expect(0)
     assert "-Ofast" in Path("patches/demo/fix/patch.toml").read_text()
 
@@ -146,3 +152,25 @@ def test_an_editable_install_is_compared_with_its_wheel(index):
     patchkit(*verify).expect(0)
     Path("repo/python/demo/core.py").write_text(CORE + "x = 1\n")
     assert "demo/core.py" in patchkit(*verify).expect(1).out
+
+
+@pytest.fixture
+def on_a_wheel(index):
+    """A checkout, where a wheel is pinned."""
+    index.publish(files=FILES)
+    patchkit("pin", "demo==1.0").expect(0)
+    write_files(Path("repo"), {**FILES, "pyproject.toml": PROJECT})
+
+
+def test_capture_says_that_a_wheel_shows_no_kernels(on_a_wheel):
+    assert "pin a commit" in patchkit("capture", "fix", *DEMO, "--tree", "repo").expect(0).out
+
+
+def test_verify_misses_no_new_data_file(on_a_wheel):
+    write_patch(edits="", files={"demo/h200.json": "{}"})
+    assert "h200.json" in patchkit("verify", *DEMO, "--tree", "repo", "--no-probes").expect(1).out
+
+
+def test_a_checkout_with_nothing_above_the_package(on_a_wheel):
+    write_patch(files={"@checkout/csrc/new.cu": ""})
+    assert "whole repository" in patchkit("apply", *DEMO, "--tree", "repo").expect(1).err

@@ -38,13 +38,13 @@ def test_every_way_of_naming_a_source(index, patch_set, tmp_path):
     pins = [LocalWheel(index.publish(version=v)).proven_pin() for v in ("1.0", "2.0")]
     write_lock(tmp_path, pins)
     index.publish(version="1.0", build="1")
-    index.publish(version="3.0+cpu", requires=["numpy>=2", 'torch; extra == "gpu"'])
+    index.publish(version="3.0+cu130", requires=["numpy>=2", 'torch; extra == "gpu"'])
     local = build_wheel(tmp_path, version="4.0+patchkit.h1")
     folder = unpack_wheel(build_wheel(tmp_path, version="5.0"), tmp_path / "tree")
     store = WheelStore()
     named = [None, "1.0", "3.0", local, str(local), folder, str(folder)]
     versions = [store.open(patch_set, which).version for which in named]
-    assert versions == ["2.0", "1.0", "3.0+cpu", "4.0", "4.0", "5.0", "5.0"]
+    assert versions == ["2.0", "1.0", "3.0+cu130", "4.0", "4.0", "5.0", "5.0"]
     assert store.open(patch_set, "1.0.0").sha256 == pins[0].sha256
     assert store.open(patch_set, "3.0").requires_dist == ("numpy>=2", 'torch; extra == "gpu"')
 

@@ -26,6 +26,7 @@ beyond_upstream = pytest.mark.beyond_upstream
 
 ASKED = "<|start|>user<|message|>What is the answer to it all?<|end|>"
 USE_WEATHER = {"type": "function", "function": {"name": "get_weather"}}
+NO_TAGS = {"type": "structural_tag", "structures": [], "triggers": []}
 JSON_OBJECT = {"type": "json_object"}
 CALLING = {
     "role": "assistant",
@@ -255,6 +256,7 @@ def saying(content):
         bad("tool_choice names", tools=[CLOCK], tool_choice=USE_WEATHER),
         bad("tool_choice names", tool_choice=USE_WEATHER),
         bad("cannot be combined", tools=TOOLS, tool_choice="required", regex="[0-9]+"),
+        bad("a structural tag", tools=TOOLS, tool_choice="required", response_format=NO_TAGS),
         bad("cannot continue", messages=[*QUESTION, CALLING], continue_final_message=True),
     ],
 )

@@ -87,6 +87,10 @@ def command(
     Say what to take by naming files or definitions, by a diff, or by a probe. What that code
     needs comes along, until the checks find nothing.
     """
+    context = click.get_current_context()
+    for name in () if given["probe"] else ("budget", "probe_python", "probe_timeout"):
+        if context.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name.replace('_', '-')} goes with --probe")
     probes = ProbeSettings(python=probe_python, timeout=probe_timeout)
     result = backport(**given, probes=probes, checks=not no_checks, progress=progress)
     flags = options.patches_flags(given["patches"])

@@ -58,10 +58,11 @@ def _check_tool_choice(request: ChatCompletionRequest) -> None:
     choice = request.tool_choice
     if isinstance(choice, ToolChoice) and opening.forced_function(request) is None:
         raise ValueError(f"tool_choice names {choice.function.name!r}; tools must hold it once.")
-    if opening.forces_call(request) and opening.forces_answer(request):
+    has_tags = request.response_format and request.response_format.type == "structural_tag"
+    if opening.forces_call(request) and (has_tags or opening.forces_answer(request)):
         raise ValueError(
-            "A tool_choice that forces a call cannot be combined with regex, ebnf or "
-            "continue_final_message."
+            "A tool_choice that forces a call cannot be combined with a structural tag, regex, "
+            "ebnf or continue_final_message."
         )
 
 
