@@ -44,7 +44,8 @@ def demo(project):
 
 
 def backport(project, *more, later="2.0"):
-    return project.run("backport", "fix", "--from", later, *more)
+    words = ("backport", "fix", "--from", later, *more)
+    return project.run(*words) if "--probe" in more else patchkit(*words, "--target", "demo")
 
 
 def spec():
