@@ -36,7 +36,7 @@ verify: $(READY)  ## Prove the shipped patches and contracts on every pin, with 
 	$(BIN)/patchkit verify $(ARGS)
 
 demo: $(READY)  ## Serve a small real model through vLLM on a CPU, without and with the patches
-	$(BIN)/python -m demo
+	$(BIN)/python -m benchmarks.demo
 
 lint: $(READY)  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from demo.requests import KINDS
+from benchmarks.demo.requests import KINDS
 from patchkit import vendor
 from patchkit.checks.probes.environment import environment_python
 from patchkit.checks.probes.requirements import probe_requirements
@@ -21,12 +21,12 @@ from patchkit.cli.output import progress
 from patchkit.spec.load import SHIPPED
 from patchkit.wheels.cache import cache_root
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 Replies = dict[str, list[str]]  # by the kind of request
 
 
 def serve(tree: Path, *, patched: bool) -> Replies:
-    """Run `demo.serving` in the environment of the probes."""
+    """Run `serving` in the environment of the probes."""
     made = vendor("vllm", tree, patches=["shipped"], pristine=not patched, progress=progress)
     if not made.ok:
         raise click.ClickException("the patches do not fit the pin; run `patchkit verify`")
@@ -40,7 +40,7 @@ def serve(tree: Path, *, patched: bool) -> Replies:
         "PATCHKIT_PROBE_VERSION": version,
     }
     with progress(f"Serving with vllm {version}, {'patched' if patched else 'as released'}"):
-        command = [python, "-m", "demo.serving", out]
+        command = [python, "-m", "benchmarks.demo.serving", out]
         done = subprocess.run(command, env=os.environ | variables, cwd=tree, capture_output=True)
     if done.returncode:
         raise click.ClickException(done.stderr.decode(errors="replace")[-3000:])

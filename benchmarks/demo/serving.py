@@ -16,9 +16,9 @@ from transformers import AutoModelForCausalLM
 from vllm import LLMEngine, SamplingParams
 from vllm.sampling_params import StructuredOutputsParams
 
-from demo.decoding import Decoder, Prefix
-from demo.model import download, write_for_vllm
-from demo.requests import CITIES, KINDS, THOUGHTS, Kind
+from benchmarks.demo.decoding import Decoder, Prefix
+from benchmarks.demo.model import download, write_for_vllm
+from benchmarks.demo.requests import CITIES, KINDS, THOUGHTS, Kind
 
 _TURN = "<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n<think>{}"
 
