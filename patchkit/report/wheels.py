@@ -156,12 +156,13 @@ def _usage(result: ExportResult, path: Path, site_packages: str | None) -> list[
 def _mounts(result: ExportResult, overlay: Path, site_packages: str | None) -> list[str]:
     """The values of `--mount`, which are rows of CSV, quoted for a shell."""
     mounts = []
+    unknown = "\ud800"  # stands for the shell's variable until the rest is quoted; no path holds it
+    folder = unknown if site_packages is None else site_packages.rstrip("/")
     for file in result.checked.plan.changes:
-        folder = "\0" if site_packages is None else site_packages.rstrip("/")
         fields = [f"src={overlay.absolute() / file.path}", f"dst={folder}/{file.path}"]
         row = io.StringIO()
         csv.writer(row, lineterminator="").writerow(["type=bind", *fields, "readonly"])
-        mounts.append(SITE_PACKAGES.join(map(shlex.quote, row.getvalue().split("\0"))))
+        mounts.append(SITE_PACKAGES.join(map(shlex.quote, row.getvalue().split(unknown))))
     return mounts
 
 

@@ -1,8 +1,10 @@
 """What every command shares: help, errors, JSON, colour, pipes and start-up."""
 
+import fcntl
 import os
 import pty
 import shlex
+import struct
 import subprocess
 import sys
 import termios
@@ -160,7 +162,7 @@ def test_a_terminal_of_80_columns(demo):
     demo.patch("timeout", TIMEOUT, summary="Many words " * 20)
     demo.write("demo/client.py", CLIENT.replace("def wait", "def wait_for_the_next_message_or_end"))
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 80))
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     args = [*COMMAND, "status", "--target", "demo", "--tree", "tree"]
     env = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
     subprocess.run(args, stdout=theirs, cwd=demo.tree.parent, env=env, check=True)
@@ -216,6 +218,8 @@ def test_a_run_with_nothing_to_do_loads_no_parser_and_no_heavy_library(demo, com
     args = [sys.executable, "-X", "importtime", *COMMAND[1:], *demo.args(command)]
     log = subprocess.run(args, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    heavy = {"libcst", "rich", "pyflakes", "unearth", "tomlkit", "filelock", "subprocess"}
+    heavy = {"libcst", "rich", "pyflakes", "unearth", "tomlkit", "filelock"}
+    if sys.version_info >= (3, 11):  # before that, msgspec loads it by way of `uuid`
+        heavy.add("subprocess")
     assert "click" in loaded
     assert not loaded & {*heavy, "patchkit.syntax.document", "patchkit.checks.static"}

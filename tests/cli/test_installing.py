@@ -86,7 +86,7 @@ def test_the_main_job_with_no_option_but_the_target(
 ):
     home, source = tmp_path / "env", request.getfixturevalue(source)
     venv.create(home, symlinks=True)
-    site = Path(sysconfig.get_path("purelib", "venv", {"base": home}))
+    site = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": home}))
     install = [sys.executable, "-m", "pip", "--python", home, "install", "--no-compile"]
     upstream = WheelStore().open_wheel(load_patch_set(target, ["shipped"]), version)
     call(*install, "--no-deps", "--no-index", upstream.file())

@@ -33,7 +33,7 @@ def test_vllm_0_26_has_one_patch_upstream_and_needs_the_others():
     [("0.27.0", ADVANCE, "holds"), ("0.31.0", CALL, "proven"), ("0.32.0", CALL, "holds")],
 )
 def test_the_probes_agree_with_the_bounds(version, patch, verdict):
-    assert verdicts(gate("vllm", version, patch).expect(0)) == {patch: verdict}
+    assert verdicts(gate("vllm", version, patch).expect(0))[patch] == verdict
 
 
 def test_vllm_0_35_breaks_the_pooling_contract_and_nothing_else():

@@ -35,7 +35,7 @@ class Environment:
         venv.create(folder, symlinks=True)
         self.folder, self.patches = folder, patches
         self.python = folder / "bin/python"
-        self.site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+        self.site = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": folder}))
 
     def tool(self, installer, *args):
         """pip or uv, with no index and none of this machine's settings."""

@@ -7,9 +7,11 @@ import subprocess
 import sys
 import zipfile
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 from uv import find_uv_bin
 
 from patchkit.plan.model import PlannedFile
@@ -247,7 +249,8 @@ def test_uv_sync_keeps_the_wheel_only_with_the_manuals_recipe(release):
 
     synced(project)
     run(find_uv_bin(), "pip", "install", "--python", "env/bin/python", path)
-    assert synced(project) == CORE
+    if Version(version("uv")) >= Version("0.13"):  # 0.8 still leaves the export alone
+        assert synced(project) == CORE
 
     manual = (Path(__file__).parents[2] / "docs/docker.md").read_text()
     [recipe] = re.findall(r"```toml\n(\[tool\.uv\.sources].*?)```", manual, re.DOTALL)

@@ -7,7 +7,8 @@ spec     in place of `ours`: `[[edit]]` tables, whose `file` is demo/m.py unless
 theirs   upstream's change, as such pairs, which makes 2.0
 run      code that works on the patched 1.0, after `from demo.m import *`
 expect   "fail", "warn" or "pass". `run` must work on the patched 2.0 only for a pass,
-works    unless this says otherwise.
+works    unless this says otherwise,
+works-from  or names a Python from which it works: 3.14 evaluates no annotation by itself.
 says     words that one finding must have, in its place, message, hint or `upstream`
 successor  its `renamed_to` and `moved_to`
 """
@@ -31,7 +32,8 @@ CASES = [
     for table in sorted(Path(__file__).parent.glob("*.toml"))
     for case in tomllib.loads(table.read_text())["case"]
 ]
-KEYS = {"name", "base", "ours", "spec", "theirs", "run", "expect", "works", "says", "successor"}
+KEYS = {"name", "base", "ours", "spec", "theirs", "run", "expect", "says", "successor"}
+KEYS |= {"works", "works-from"}
 
 
 def changed(text, swaps):
@@ -79,7 +81,10 @@ def test_case(case, tmp_path, monkeypatch):
     release = patched(case, changed(case["base"], case["theirs"]), "2.0")
     assert error_of(case["run"], pin, tmp_path / "pin") == ""
     error = error_of(case["run"], release, tmp_path / "release")
-    assert (not error) == case.get("works", case["expect"] == "pass"), error
+    works = case.get("works", case["expect"] == "pass")
+    if "works-from" in case:
+        works = sys.version_info >= tuple(case["works-from"])
+    assert (not error) == works, error
 
     findings = check_meaning(release, pin)
     assert {finding.check for finding in findings} <= set(WAIVABLE_CHECKS)

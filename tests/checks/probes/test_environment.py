@@ -122,6 +122,7 @@ def test_uvs_keyring_and_cutoff_date_hold(index, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.setenv("UV_DEFAULT_INDEX", index.url.replace("//", "//me@"))
     monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
-    for cutoff, names in (("", ["alpha", "beta"]), ('exclude-newer = "2025-01-01"', ["alpha"])):
+    earlier = 'exclude-newer = "2025-01-01T00:00:00Z"'
+    for cutoff, names in (("", ["alpha", "beta"]), (earlier, ["alpha"])):
         (tmp_path / "uv.toml").write_text(f'keyring-provider = "subprocess"\n{cutoff}')
         assert installed(environment_python(Requirements(("alpha",)), tmp_path, silent)) == names
