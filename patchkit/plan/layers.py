@@ -9,7 +9,6 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError
 from patchkit.plan import planner
 from patchkit.plan.model import PatchResult, PatchState, Plan, PlannedFile, Problem, Selection
@@ -164,6 +163,8 @@ def _overwritten(
 
 def _found(layers: Sequence[Layer], source: Source) -> set[tuple[str, Edit]]:
     """The edits that the code had before their layer, and still has. No undo stands for those."""
+    from patchkit.edits.workspace import Workspace  # a re-run loads no parser
+
     found = set()
     for layer in layers:
         workspace = Workspace(MemorySource({}, source, layer.receipt.version))
