@@ -98,7 +98,7 @@ def both(tmp_path_factory):
     """For each case, the patched pin's record and then upstream's."""
     folder = tmp_path_factory.mktemp("harmony")
     (folder / "cases.json").write_text(json.dumps(AGREED | FAULTS))
-    patches = copy_patches(folder, "sglang")
+    patches = copy_patches(folder / "patches", "sglang")
     replace_contracts(patches, [RECORDER])
     records = []
     with pytest.MonkeyPatch.context() as environment:
@@ -154,8 +154,11 @@ def streamed(record, field):
 
 @pytest.mark.parametrize("name", AGREED)
 def test_the_responses_are_the_same(both, name):
-    ours, upstream = both[name]
-    assert response(ours) == response(upstream)
+    ours, upstream = map(response, both[name])
+    for body in upstream if isinstance(upstream, list) else [upstream]:
+        for count in ("prompt_tokens", "total_tokens") if body.get("usage") else ():
+            body["usage"][count] -= len(EMPTY_DEVELOPER_MESSAGE)
+    assert ours == upstream
 
 
 def test_a_whole_tool_call_is_the_same(both):

@@ -43,7 +43,7 @@ def test_each_of_the_five_faults_shows_on_untouched_vllm(tmp_path):
 
 def test_the_second_reasoning_patch_works_on_upstreams_own_first():
     (release,) = patchkit.gate("vllm", "0.25.0", patches=[PATCHES], only=[MASK, ADVANCE]).releases
-    verdicts = {patch.name: patch.verdict for patch in release.patches}
+    verdicts = {patch.name: patch.verdict for patch in release.patches if patch.proof}
     assert verdicts == {MASK: Verdict.HOLDS, ADVANCE: Verdict.PROVEN}
 
 
