@@ -18,13 +18,13 @@ from patchkit.plan.model import (
     Problem,
     Selection,
 )
-from patchkit.plan.receipt import Receipt
+from patchkit.plan.receipt import Receipt, RecordedEdit
 from patchkit.plan.selection import in_order, left_out
 from patchkit.plan.source_builds import with_source_edits_refused
 from patchkit.plan.unwind import Unwound, live_receipt, rewritten, unwind
 from patchkit.source import Source
 from patchkit.spec.model import Patch, PatchSet, steps_of
-from patchkit.spec.releases import releases_of
+from patchkit.spec.releases import covers, releases_of
 from patchkit.spec.toml import suggestion
 
 _ACCOUNTED_FOR = (
@@ -67,10 +67,9 @@ def plan(
     everything = in_order((unasked | given | kept).values())
     stack = [patch for patch in everything if patch.name in kept or patch.name not in left]
 
-    # Which of its `releases` a receipt's edits were made for, only the code can tell.
-    is_plain = not any(releases_of(edit) for patch in stack for edit in patch.edits)
-    if receipt and unwound.untouched and is_plain and _is_recorded(stack, recorded):
-        results, files, problems = *_from_receipt(stack, receipt, unwound), list[Problem]()
+    if receipt and unwound.untouched and _is_recorded(stack, receipt, version):
+        results, files = _from_receipt(stack, receipt, unwound, version)
+        problems = list[Problem]()
     else:
         from patchkit.plan.replan import replan
 
@@ -126,25 +125,26 @@ def _dropped(
     }
 
 
-def _is_recorded(stack: Sequence[Patch], recorded: Mapping[str, Patch]) -> bool:
-    essence = [
-        [(p.name, p.requires, p.edits) for p in group] for group in (stack, recorded.values())
-    ]
-    return essence[0] == essence[1]
+def _is_recorded(stack: Sequence[Patch], receipt: Receipt, version: str | None) -> bool:
+    recorded = [record.as_patch() for record in receipt.patches]
+    essence = [[(p.name, p.requires, p.edits) for p in group] for group in (stack, recorded)]
+    # The earlier run may have assumed another version. Only a change shows that an edit was tried.
+    return essence[0] == essence[1] and all(
+        covers(record.edit, version) == bool(record.undo)
+        for patch in receipt.patches
+        for record in patch.edits
+        if releases_of(record.edit)
+    )
 
 
 def _from_receipt(
-    stack: Sequence[Patch], receipt: Receipt, unwound: Unwound
+    stack: Sequence[Patch], receipt: Receipt, unwound: Unwound, version: str | None
 ) -> tuple[dict[str, PatchResult], list[PlannedFile]]:
     """Neither the files nor the specs have changed, so there is nothing to parse."""
     results = {}
     for patch, record in zip(stack, receipt.patches, strict=True):
         edits = tuple(
-            EditResult(
-                index=index,
-                state=EditState.APPLIED if edit.undo else EditState.PRESENT,
-                steps=edit.steps,
-            )
+            EditResult(index=index, state=_recorded_state(edit, version), steps=edit.steps)
             for index, edit in enumerate(record.edits)
         )
         state = PatchState.APPLIED if unwound.holds(patch.name) else PatchState.PRESENT
@@ -153,6 +153,12 @@ def _from_receipt(
     return results, [
         PlannedFile(path, unwound.original[path], data, data) for path, data in current
     ]
+
+
+def _recorded_state(record: RecordedEdit, version: str | None) -> EditState:
+    if record.undo:
+        return EditState.APPLIED
+    return EditState.PRESENT if covers(record.edit, version) else EditState.LEFT_OUT
 
 
 def _not_skipped(patch: Patch) -> Problem:

@@ -23,6 +23,35 @@ def test_a_second_run_parses_nothing(monkeypatch):
     assert (states(planned), planned.changes) == ({"a": "applied", "c": "applied"}, ())
 
 
+BOUNDED = patch("a", swap("a(1)", "a(2)", releases="<2"), swap("b(1)", "b(2)", releases=">=2"))
+
+
+def test_a_second_run_parses_nothing_for_edits_with_bounds(monkeypatch):
+    tree = patched(BOUNDED)
+    monkeypatch.delattr(replan, "replan")
+    planned = tree.plan(BOUNDED)
+    assert [edit.state for edit in planned.patches[0].edits] == ["applied", "left-out"]
+    assert planned.changes == ()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "text"),
+    [("1.0", "2.0", "a(1)\nb(2)\nc(2)\n"), ("2.0", "1.0", "a(2)\nb(1)\nc(2)\n")],
+)
+def test_a_second_run_follows_another_assumed_version(first, second, text):
+    tree, other = Tree(SOURCE + "c(1)\n"), patch("c", swap("c(1)", "c(2)"))
+    tree.apply(BOUNDED, other, assume_version=first)
+    tree.apply(BOUNDED, other, assume_version=second)
+    assert tree.text == text
+
+
+def test_an_edit_that_was_left_out_is_not_taken_for_present():
+    later = patch("a", swap("a(1)", "a(2)"), swap("b(1)", "b(2)", releases=">=2"))
+    tree = patched(later)
+    tree.apply(later, assume_version="2.0")
+    assert tree.text == "a(2)\nb(2)\n"
+
+
 def test_no_receipt_is_left_where_upstream_has_everything():
     assert patched(A, source="a(2)\n").receipt is None
 
