@@ -107,7 +107,14 @@ def capture_commits(
         version=note.pin.version,
         commits=tuple(stack.commits),
         removed=tuple(gone),
-        warnings=tuple(f"{c} changes nothing, and is no patch" for c in every if c not in changes),
+        warnings=(
+            *(f"{c} changes nothing, and is no patch" for c in every if c not in changes),
+            *(
+                f"{commit}: a patch does not carry the new mode of {path}"
+                for commit in every
+                for path in branch.with_new_modes(commit)
+            ),
+        ),
     )
     if result.has_changes:
         changed = (c.patch for c in result.commits if c.state is not CommitState.UNCHANGED)

@@ -108,6 +108,14 @@ class PatchBranch:
                 files[path] = new
         return files
 
+    def with_new_modes(self, commit: Commit) -> list[str]:
+        """The files that it makes executable, or no longer so."""
+        return [
+            path
+            for path, (old, new), _ in self._differences(f"{commit.id}^", commit.id)
+            if new != b"000000" and (old == b"100755") != (new == b"100755")
+        ]
+
     def patched_files(self, note: BranchNote) -> Files:
         """Those that HEAD has otherwise than the release."""
         differences = self._differences(note.release, "HEAD")

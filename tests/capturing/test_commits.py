@@ -72,6 +72,16 @@ def test_untouched_commits_change_no_byte_wherever_they_stand(project):
     assert contents("patches") == before
 
 
+def test_a_mode_that_no_patch_can_carry_is_named():
+    Path("work/demo/run.sh").write_text("true\n")
+    git("add", "demo/run.sh")
+    git("update-index", "--chmod=+x", "demo/run.sh")
+    Path("work/demo/run.sh").chmod(0o755)
+    git("commit", "-m", "Add a script")
+    [warning] = capture("--json").json["warnings"]
+    assert warning.endswith("(Add a script): a patch does not carry the new mode of demo/run.sh")
+
+
 def test_edited_reworded_and_new_commits(project):
     before = contents("patches")
     project.edit("core.py", "=30", "=60")
