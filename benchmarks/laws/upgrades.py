@@ -57,7 +57,7 @@ def upgraded(patch: Patch, path: str, base: bytes, theirs: bytes) -> bytes | Non
     if not planned.ok:
         return None
     carrier = Carrier(patch, Workspace(old), Workspace(new), Follower(old, new))
-    for index, reason in carrier.disagreements():
+    for index, reason, _ in carrier.disagreements():
         raise BrokenLawError(f"law 7: apply takes {patch.edits[index]}, but {reason}")
     return planned.files[0].patched
 

@@ -19,7 +19,7 @@ from patchkit.checks.probes.requirements import ordinary_requirements, probe_req
 from patchkit.checks.probes.runner import Bench
 from patchkit.checks.probes.stacks import Stacks, with_requirements
 from patchkit.edits.guide import Guide
-from patchkit.edits.result import Cause, Conflict, Place
+from patchkit.edits.result import Cause, Conflict
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import InputError, SurroundingsError
 from patchkit.merging.follow import Follower
@@ -105,12 +105,9 @@ class CandidateRelease:
         for result in self.plan.patches:
             patch, guide, edits = result.patch, Guide.of(result.patch), list(result.edits)
             if edits and is_for(patch, base.version):
-                for index, reason in Carrier(patch, old, new, follower).disagreements():
-                    step = edits[index].steps[0]
+                for index, reason, place in Carrier(patch, old, new, follower).disagreements():
                     message = f"the edit fits, but merged with {base.version} as its base, {reason}"
-                    conflict = Conflict(
-                        Cause.MISPLACED, message, "", (Place(step.file, step.scope),)
-                    )
+                    conflict = Conflict(Cause.MISPLACED, message, "", (place,))
                     edits[index] = replace(
                         edits[index],
                         state=EditState.CONFLICT,

@@ -1,6 +1,7 @@
 """Carrying one patch from the base to the new release."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import files_of
 from patchkit.edits.guide import Guide
 from patchkit.edits.rebinding import judged, still_used
+from patchkit.edits.result import Place
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Address, Follower
@@ -19,8 +21,8 @@ from patchkit.rebasing.imports import missing_imports, with_moved_modules
 from patchkit.rebasing.rows import merge_file, unmerged
 from patchkit.source import is_python
 from patchkit.spec.model import Either, Patch, Remove, steps_of
-from patchkit.syntax.lexer import comments
-from patchkit.syntax.scopes import same_code
+from patchkit.syntax.lexer import UnreadableError, comments
+from patchkit.syntax.scopes import find_scopes, same_code
 
 _MERGED = Fate.MERGED, Fate.UPSTREAM
 
@@ -87,16 +89,16 @@ class Carrier:
         new.make([edit for e in entries if e.fate is not Fate.CONFLICT for edit in e.new])
         return new
 
-    def disagreements(self) -> Iterator[tuple[int, str]]:
-        """The edits that `apply` would take, though the merge does not give the same; and why."""
+    def disagreements(self) -> Iterator[tuple[int, str, Place]]:
+        """The edits that `apply` would take, though the merge differs; with why, and where."""
         new = self.new.copy()
         for index, edit in enumerate(self.patch.edits):
             attempt = new.attempt(edit, self.guide)
             try:
                 if not attempt.conflict and not _gives(attempt, self._merged(index, new), new):
-                    yield index, "the merge gives other code"
+                    yield index, "the merge gives other code", _place(attempt, new)
             except MisplacedError as error:
-                yield index, str(error)
+                yield index, str(error), _place(attempt, new)
             new.keep(attempt)
 
     def _origin(self, index: int) -> Address:
@@ -211,6 +213,19 @@ def with_old_removals(entry: Entry, new: Workspace) -> Entry:
         return entry
     old = (step for attempt in attempts for step in attempt.steps if step not in entry.steps)
     return replace(entry, steps=(*old, *entry.steps))
+
+
+def _place(attempt: Attempt, new: Workspace) -> Place:
+    """Where `apply` would make its first change, or else the scope in which it sees the edit."""
+    step, splice = attempt.splices[0] if attempt.splices else (attempt.steps[0], None)
+    with suppress(UnreadableError):
+        document = new.file(step.file).document
+        if splice:
+            return Place(step.file, step.scope, document.row_at(splice.start))
+        for scope in find_scopes(document, step.scope) if step.scope else ():
+            header = document.code_span(scope.body - 1)[0]
+            return Place(step.file, step.scope, document.row_at(header))
+    return Place(step.file, step.scope)
 
 
 def _gives(attempt: Attempt, merged: MergedEdit, start: Workspace) -> bool:

@@ -53,6 +53,17 @@ def test_says_how_each_edit_fits_and_exits_as_apply_would(project, core, files, 
     patchkit("apply", "--target", "demo", "--tree", tree).expect(code)
 
 
+@pytest.mark.parametrize(
+    ("copy", "line"), [("round(amount)", 7), ("round(amount, 2)", 4)], ids=["matches", "present"]
+)
+def test_a_conflict_that_only_the_merge_sees_has_its_line(project, copy, line):
+    branch = f"    if LEGACY:\n        return {copy}\n    return round(amount + 0)"
+    project.release("2.0", "LEGACY = 0\n\n\n" + BUGGY.replace("    return round(amount)", branch))
+    [edit] = patches_in(project.gate("2.0", "--no-probes", "--json").expect(1))["cents"]["edits"]
+    assert "merged with 1.0 as its base" in edit["conflict"]["message"]
+    assert [place["line"] for place in edit["conflict"]["places"]] == [line]
+
+
 def test_a_conflict_shows_the_nearest_candidate_and_the_next_command(project):
     project.release("2.0", CHANGED_ANCHOR)
     out = project.gate("2.0").expect(1).out
