@@ -24,6 +24,7 @@ _RENAMED = 0.6  # one whose callers now call it by a new name
 _RENAMED_UNUSED = 0.88  # and one that has a new name and no callers to show it
 _NAMED = 0.7  # how alike two names of a class must be to vouch for it as callers do
 _LEAD = 0.1  # how far ahead of the next most alike
+_CALLEE = re.compile(r"(?<!def )\b(\w+)\(")
 
 
 class Address(Struct, frozen=True):
@@ -64,7 +65,7 @@ class Follower:
         with suppress(UnreadableError):
             if parent := self.follow(old.outer):
                 name = old.scope.rpartition(".")[2]
-                same = Address(parent.file, f"{parent.scope}.{name}".lstrip("."))
+                same = Address(parent.file, _joined(parent.scope, name))
                 if find_scopes(self._document(True, same.file), _plain(same.scope)):
                     return same
             elif self._was_split(Address(old.file, old.scope.partition(".")[0])):
@@ -86,7 +87,13 @@ class Follower:
         """The new definitions that a scope uses now, directly or not. They may have its code."""
         if not old.scope or not (now := self.follow(old)):
             return []
-        new = [address for address, _, _ in self._new_in(now.file) if not address.is_within(now)]
+        # What it called before may have come from another file, with code of its own like ours.
+        called = set(_CALLEE.findall(masked(_text(self._document(False, old.file), old.scope))))
+        new = [
+            address
+            for address in self._new_beside(old.outer, now.outer)
+            if not (address.is_within(now) or now.is_within(address) or address.name in called)
+        ]
         found = [now]
         for user in found:
             used = set(words(_text(self._document(True, user.file), user.scope)))
@@ -101,7 +108,7 @@ class Follower:
         """The one new function that is called where a lost one was, however unlike it is."""
         if not old.scope or not (parent := self.follow(old.outer)):
             return None
-        new = (address for address, _, _ in self._new_in(parent.file))
+        new = self._new_beside(old.outer, parent)
         found = [address for address in new if self._is_renamed(old, address, parent, 0)]
         return found[0] if len(found) == 1 else None
 
@@ -167,6 +174,13 @@ class Follower:
                 if address and address not in known:
                     yield Address(path, address), document, scope
 
+    def _new_beside(self, old: Address, now: Address) -> list[Address]:
+        """The new definitions of the file that a scope is in now, but for those that came along."""
+        known = set(all_scopes(self._document(False, old.file)))
+        inner = [path for path in known if Address(old.file, path).is_within(old)]
+        known.update(_joined(now.scope, path.removeprefix(old.scope)) for path in inner)
+        return [address for address, _, _ in self._new_in(now.file) if address.scope not in known]
+
     def _may_have_moved(self, address: Address, parent: Address | None) -> bool:
         """While its class lives on, a method can only have gone to a base class or a module."""
         owner = address.scope.rpartition(".")[0]
@@ -207,6 +221,10 @@ class Follower:
             data = (self._new if is_new else self._base).read(path)
             self._documents[is_new, path] = File(path, data).document
         return self._documents[is_new, path]
+
+
+def _joined(outer: str, inner: str) -> str:
+    return f"{outer}.{inner.lstrip('.')}".lstrip(".")
 
 
 def _plain(scope: str) -> str:

@@ -56,3 +56,53 @@ def test_our_import_follows_its_module(project, home):
     project.run("upgrade", "--to", "2.0", "--no-checks")
     module = home.partition(".")[0].partition("/")[0]
     assert f"from demo.{module} import low\n" in project.patched("2.0", "core.py")
+
+
+POOL = """\
+class Pool:
+    def fill(self, rows):
+        self.check(rows)
+        self.rows = sorted(rows)
+        self.size = len(rows)
+        self.log(Pool, "filled")
+
+    def check(self, rows):
+        if not rows:
+            raise ValueError("no rows")
+"""
+
+
+def test_a_class_that_has_moved_is_no_new_helper_of_its_method(project):
+    project.release("1.0", {"core.py": f"{BASE}\n\n{POOL}"}, pin=True)
+    project.vendor("--pristine")
+    project.edit("core.py", "sorted(rows)", "sorted(set(rows))")
+    project.capture("fix")
+    theirs = POOL.replace('"filled"', '"full"') + "\n\nPOOL = Pool()\n"
+    project.release("2.0", {"core.py": BASE, "pool.py": theirs})
+    project.run("rebase", "--to", "2.0", "--no-checks")
+    assert project.patched("2.0", "pool.py") == theirs.replace("sorted(rows)", "sorted(set(rows))")
+
+
+@pytest.mark.parametrize("was_called", [True, False])
+def test_a_change_does_not_go_to_an_old_method_of_a_class_that_has_moved(project, was_called):
+    steps = "        self.rows = sorted(rows)\n        self.size = len(rows)\n"
+    pool = POOL.replace("        if not rows:\n", f"{steps}        if not rows:\n")
+    theirs = pool.replace(steps, "", 1).replace("Pool, ", "")
+    pool = pool if was_called else pool.replace("        self.check(rows)\n", "")
+    project.release("1.0", {"core.py": f"{BASE}\n\n{pool}"}, pin=True)
+    project.vendor("--pristine")
+    project.write("core.py", f"{BASE}\n\n" + pool.replace("sorted(rows)", "sorted(set(rows))", 1))
+    project.capture("fix")
+    project.release("2.0", {"core.py": BASE, "pool.py": theirs})
+    project.run("rebase", "--to", "2.0", "--no-checks", code=1)
+
+
+def test_a_change_does_not_go_to_an_old_function_that_has_come_from_another_file(project):
+    prepare = f"def prepare(job):\n{OLD}"
+    core = BASE.replace("start(job)", "prepare(job)")
+    project.release("1.0", {"core.py": core, "util.py": prepare}, pin=True)
+    project.vendor("--pristine")
+    project.edit("core.py", "load(job)", "load(job, fresh=True)")
+    project.capture("fix")
+    project.release("2.0", {"core.py": core.replace(OLD, "") + f"\n\n{prepare}"})
+    project.run("rebase", "--to", "2.0", "--no-checks", code=1)
