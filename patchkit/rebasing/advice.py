@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from patchkit.compat import StrEnum
 from patchkit.edits.workspace import Workspace
-from patchkit.merging.follow import Address
+from patchkit.merging.release import Address
 from patchkit.rebasing.markers import Dispute, label_of, linked
 from patchkit.rebasing.patch import Carrier
 from patchkit.rebasing.regions import Region

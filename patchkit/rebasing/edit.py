@@ -14,7 +14,8 @@ from patchkit.edits.recording import difference_for, has_place, with_origin, wri
 from patchkit.edits.result import Cause, Conflict, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.merging.excerpts import merge
-from patchkit.merging.follow import Address, Follower
+from patchkit.merging.follow import Follower
+from patchkit.merging.release import Address
 from patchkit.merging.rows import Clash, merged
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
@@ -93,6 +94,8 @@ class Merger:
             return replace(step, file=address.file, scope=address.scope)
         if isinstance(step, Remove):
             return step
+        if doubt := self._follower.doubt(old):
+            raise MisplacedError(f"{old} is gone, and {doubt}")
         raise ChangedError(f"{old} is gone, and nothing has plainly taken its place")
 
     def _located_within_patch(self, step: Step) -> Step:
@@ -152,7 +155,8 @@ class Merger:
         base = Excerpt.of(taken.before.document, taken.step.scope, is_code)
         ours, path = base.after(taken.after.document), taken.step.file
         difference = self._difference(taken, base)
-        helpers = self._follower.helpers(Address(path, taken.step.scope)) if is_code else []
+        origin = Address(path, taken.step.scope)
+        helpers = self._follower.helpers(origin) if is_code else []
         now, *others = (
             Excerpt.of(theirs.document, scope, is_code)
             for scope in (step.scope, *(h.scope for h in helpers))
@@ -168,8 +172,10 @@ class Merger:
             away = [splice for splice in splices if has_moved or splice.start not in home]
             if away:
                 refuse_stranded_variables(base, ours, theirs.document, away)
-            for helper in others:
+            for address, helper in zip(helpers, others, strict=True):
                 if any(helper.offset(0) < s.start <= helper.offset(len(helper.span)) for s in away):
+                    if doubt := self._follower.other_origin(origin, address):
+                        raise MisplacedError(doubt)
                     refuse_other_effect(base, ours, [now, *others], helper)
         return result
 
@@ -197,7 +203,8 @@ class Merger:
         base, ours, follow = taken.before, taken.after, self._follower.follow
         has_moved = False
         if base.exists and not ours.exists:
-            has_moved = self._follower.file(base.path) not in (base.path, None)
+            old = Address(base.path)
+            has_moved = follow(old) not in (old, None) or self._follower.may_live_on(old)
         elif base.exists and is_python(base.path) and base is not ours:
             with suppress(UnreadableError):
                 kept = all_scopes(self._end.file(base.path).document)
@@ -207,8 +214,10 @@ class Merger:
                     - kept.keys()
                 )
                 for old in (Address(base.path, scope) for scope in gone):
-                    now = None if old.outer.scope in gone else follow(old)
-                    has_moved |= bool(
+                    if old.outer.scope in gone:
+                        continue
+                    now = follow(old)
+                    has_moved |= self._follower.may_live_on(old) or bool(
                         now
                         and now.scope not in kept
                         and (now.name, now.outer) != (old.name, follow(old.outer))

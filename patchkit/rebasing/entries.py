@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import Files, files_of, revise, with_linked_files
 from patchkit.compat import StrEnum
 from patchkit.edits.workspace import Workspace
-from patchkit.merging.follow import Address
+from patchkit.merging.release import Address
 from patchkit.placement.comparison import MisplacedError
 from patchkit.source import MemorySource, Source
 from patchkit.spec.model import Edit, Step

@@ -13,7 +13,7 @@ from patchkit.diffs.merged import RowClash
 from patchkit.diffs.saved import Saved
 from patchkit.edits.file import File
 from patchkit.errors import InputError, RefusalError
-from patchkit.merging.follow import Address
+from patchkit.merging.release import Address
 from patchkit.progress import Progress
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.rebasing.layers import Layer, stacked

@@ -7,7 +7,8 @@ from contextlib import suppress
 from patchkit.checks.static.modules import files_for, module_name
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Workspace
-from patchkit.merging.follow import Address, Follower
+from patchkit.merging.follow import Follower
+from patchkit.merging.release import Address
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Splice

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import Files, files_of, revise, with_linked_files
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
-from patchkit.merging.follow import Address
+from patchkit.merging.release import Address
 from patchkit.placement.comparison import MisplacedError
 from patchkit.rebasing.entries import Entry, Fate, source_of
 from patchkit.rebasing.markers import Dispute

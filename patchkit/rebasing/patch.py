@@ -13,7 +13,8 @@ from patchkit.edits.rebinding import judged, still_used
 from patchkit.edits.result import Place
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
-from patchkit.merging.follow import Address, Follower
+from patchkit.merging.follow import Follower
+from patchkit.merging.release import Address
 from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Taken, Workspace
-from patchkit.merging.follow import Address
+from patchkit.merging.release import Address
 from patchkit.rebasing.counterparts import Change, Comparison, Counterpart, cover
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.rebasing.patch import Carrier

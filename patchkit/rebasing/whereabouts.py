@@ -9,7 +9,7 @@ from math import ceil
 from typing import NamedTuple
 
 from patchkit.edits.file import File
-from patchkit.merging.follow import Address
+from patchkit.merging.release import Address
 from patchkit.source import Source, is_python
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.runs import ALIKE

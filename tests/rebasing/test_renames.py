@@ -4,7 +4,7 @@ import pytest
 
 from patchkit.capturing.revise import revise
 from patchkit.checks.static import Finding
-from patchkit.merging.follow import Address
+from patchkit.merging.release import Address
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.rebasing.layers import Layer, stacked
 from patchkit.rebasing.renames import with_renames
