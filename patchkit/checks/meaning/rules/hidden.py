@@ -1,4 +1,4 @@
-"""Check: no package or compiled module of the same name hides a patched module."""
+"""Check: nothing of the same name hides a patched module, and no new package hides a module."""
 
 import re
 from collections.abc import Iterator
@@ -13,15 +13,23 @@ def check_hidden(release: Patched) -> Iterator[Finding]:
     paths = release.after.files.paths
     others = sorted(p for p in paths if p.endswith((".so", ".pyd", "/__init__.py")))
     for path in release.review.written:
-        if hider := _what_hides(path, others, paths):
+        hidden, hider = path, _what_hides(path, others, paths)
+        module = path.removesuffix("/__init__.py") + ".py"
+        if (
+            path.endswith("/__init__.py")
+            and module in paths
+            and path not in release.before.files.paths
+        ):
+            hidden, hider = module, path
+        if hider:
             lines = range(1, len(release.after.lines(path)) + 1)
             yield Finding(
                 check="hidden",
                 file=path,
                 line=next((line for line in lines if release.wrote_line(path, line)), 1),
                 subject=path,
-                causes=((hider, 0),),
-                message=f"`{path}` is never imported: Python takes `{hider}` in its place",
+                causes=((hider if hidden == path else hidden, 0),),
+                message=f"`{hidden}` is never imported: Python takes `{hider}` in its place",
                 hint="Make the change in the code that is imported, or give the file another name.",
             )
 
