@@ -1,6 +1,6 @@
 """Three-way merge by syntax, and finding where code went. Texts in, text or clashes out.
 
-`follow` finds a file or a function in the new `release`, and `places` each change within it.
+`follow_files` and `follow` find code in the new `release`, and `places` each change within it.
 `excerpts` makes the changes there. One statement that both sides changed goes to `statement`, which
 merges its `nodes` and its `rows`, both as `sequences`. `untouched` places rows without any syntax.
 `order` and `replay` settle two kinds of clash that have one answer, and `comments` keeps comments.

@@ -1,35 +1,29 @@
-"""Where a file or a function of the base is in the new release, if that is beyond doubt.
+"""Where a class or function of the base is in the new release, if that is beyond doubt.
 
-The likeness must hold both ways: no other new code is about as like the old, and no other old code
-is as like the new. Upstream's models are near copies of each other, and come and go.
+As for a file, the likeness must hold both ways.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from posixpath import basename, splitext
-from typing import TypeVar
+from posixpath import basename
 
-from patchkit.merging.release import Address, Definition, Release
+from patchkit.merging.follow_files import MOVED, FileFollower
+from patchkit.merging.release import Address, Definition
 from patchkit.source import Source
 from patchkit.syntax.lexer import UnreadableError, words
-from patchkit.syntax.runs import likeness, terms
+from patchkit.syntax.runs import ALIKE, likeness, terms
 
-T = TypeVar("T")
-
-_MOVED = 0.5  # how alike a file, or a definition that kept its name, must be
-_RENAMED = 0.6  # one whose callers now call it by a new name
+_RENAMED = 0.6  # how alike a definition must be whose callers now call it by a new name
 _RENAMED_UNUSED = 0.88  # and one that has a new name and no callers to show it
 _NAMED = 0.7  # how alike two names of a class must be to vouch for it as callers do
-_LEAD = 0.1  # how far ahead of the next most alike
+_LEAD = 0.1  # how far ahead of the next most alike one with a new name
 
 
-class Follower:
+class Follower(FileFollower):
     def __init__(self, base: Source, new: Source) -> None:
-        self._base, self._new = Release(base), Release(new)
-        self._files: dict[str, str | None] = {}
+        super().__init__(base, new)
         self._addresses: dict[Address, Address | None] = {}
         self._doubts: dict[Address, str] = {}
-        self._resembled: set[Address] = set()
 
     def follow(self, old: Address) -> Address | None:
         if old not in self._addresses:
@@ -42,7 +36,7 @@ class Follower:
         with suppress(UnreadableError):
             if parent := self.follow(old.outer):
                 same = parent.inner(old.scope.rpartition(".")[2])
-                if self._new.scopes(Address(same.file, same.plain_scope)):
+                if self.new.scopes(Address(same.file, same.plain_scope)):
                     return same
             elif self._was_split(Address(old.file, old.scope.partition(".")[0])):
                 return None
@@ -59,11 +53,7 @@ class Follower:
 
     def had(self, old: Address) -> bool:
         """Whether the base has it. If not, a patch made it."""
-        return self._base.has(old.file) and (not old.scope or bool(self._base.scopes(old)))
-
-    def has(self, path: str) -> bool:
-        """Whether the new release has that file."""
-        return self._new.has(path)
+        return self.base.has(old.file) and (not old.scope or bool(self.base.scopes(old)))
 
     def helpers(self, old: Address) -> list[Address]:
         """The new definitions that a scope uses now, directly or not. They may have its code."""
@@ -73,13 +63,33 @@ class Follower:
         new = [address for address in new if not (address.is_within(now) or now.is_within(address))]
         found = [now]
         for user in found:
-            used = set(words(self._new.text(user)))
+            used = set(words(self.new.text(user)))
             found += [
                 address
                 for address in new
                 if address.name in used and not (address in found or address.is_within(user))
             ]
         return found[1:]
+
+    def real_home(self, old: Address) -> Address | None:
+        """Where a definition has gone in another file, if little but its name has stayed."""
+        if not old.scope or not (now := self.follow(old)):
+            return None
+        was, kept = self.base.terms(old), self.new.terms(now)
+        if (was & kept).total() > ALIKE * was.total():
+            return None
+        least = max(MOVED, likeness(was, kept))
+        for other in self._new_definitions(old.name, None):
+            new = other.address
+            if (
+                new.name == old.name
+                and new.file != now.file
+                and likeness(was, other.terms) > least
+                and self._may_have_moved(old, new)
+                and not self.other_origin(old, new)
+            ):
+                return new
+        return None
 
     def successor(self, old: Address) -> Address | None:
         """The one new function that is called where a lost one was, however unlike it is."""
@@ -91,79 +101,51 @@ class Follower:
 
     def other_origin(self, old: Address, new: Address) -> str:
         """Says so if `new` may as well have come from a namesake in the base as from `old`."""
-        [now] = (each for each in self._new.definitions(new.file) if each.address == new)
+        [now] = (each for each in self.new.definitions(new.file) if each.address == new)
 
         def rank(was: Definition) -> tuple[float, bool, bool]:
             same_file = basename(was.address.file) == basename(new.file)
             return likeness(was.terms, now.terms), was.address.scope == new.scope, same_file
 
-        ours = [each for each in self._base.definitions(old.file) if _is_at(each, old)]
-        least = max([(_MOVED, False, False), *map(rank, ours)])
+        ours = [each for each in self.base.definitions(old.file) if _is_at(each, old)]
+        least = max([(MOVED, False, False), *map(rank, ours)])
         # Within our own file, a move is far likelier than a copy of code that has stayed elsewhere.
         is_home = new.file == self.file(old.file)
-        for other in self._base.named(new.name):
+        for other in self.base.named(new.name):
             if other not in ours and rank(other) >= least and not (is_home and self._stays(other)):
                 return f"code like it in `{new.scope}` may have come from {other.address}"
         return ""
 
     def _stays(self, was: Definition) -> bool:
-        return any(now.address == was.address for now in self._new.definitions(was.address.file))
-
-    def file(self, path: str) -> str | None:
-        if path not in self._files:
-            self._files[path] = path if self.has(path) else self._moved_file(path)
-        return self._files[path]
-
-    def _moved_file(self, path: str) -> str | None:
-        wanted, suffix = self._base.rows(path), splitext(path)[1]
-        old, new = (
-            {other for other in side.source.paths() if splitext(other)[1] == suffix}
-            for side in (self._base, self._new)
-        )
-        self._new.source.prefetch(added := sorted(new - old))
-        scores = [(likeness(wanted, self._new.rows(p)), p) for p in added if wanted]
-        if any(score >= _MOVED for score, _ in scores):
-            self._resembled.add(Address(path))
-        namesakes = [(score, p) for score, p in scores if basename(p) == basename(path)]
-        found = _clear_best(scores, _MOVED) or _clear_best(namesakes, _RENAMED_UNUSED)
-        return found if found and self._is_origin(path, found, old) else None
-
-    def _is_origin(self, path: str, new: str, candidates: set[str]) -> bool:
-        """Whether the new file is more like this one of the base's than like any other."""
-
-        def rank(old: str) -> tuple[float, bool]:
-            alike = likeness(self._new.rows(new), self._base.rows(old))
-            return alike, basename(old) == basename(new)
-
-        self._base.source.prefetch(sorted(candidates))
-        own = rank(path)
-        return all(rank(other) < own for other in candidates - {path})
+        return any(now.address == was.address for now in self.new.definitions(was.address.file))
 
     def _definition(self, old: Address, parent: Address | None) -> Address | None:
         """A class or function that is no longer under its name in what became of its parent."""
-        if len(scopes := self._base.scopes(old)) != 1:
+        if len(scopes := self.base.scopes(old)) != 1:
             return None
-        was = Definition(old, self._base.document(old.file), scopes[0])
+        was = Definition(old, self.base.document(old.file), scopes[0])
         moved, renamed = [], []
         for now in self._new_definitions(old.name, parent):
             address = now.address
             alike = likeness(was.terms, now.terms) if now.keyword == was.keyword else 0
-            if address.name == old.name and self._may_have_moved(address, parent):
+            if address.name == old.name and self._may_have_moved(old, address):
                 moved.append((alike, address))
             elif alike >= _RENAMED and parent and self._is_renamed(old, address, parent, alike):
                 # A new function is often a copy of an old one that is still there.
-                others = (d for d in self._base.definitions(old.file) if d.scope != was.scope)
+                others = (d for d in self.base.definitions(old.file) if d.scope != was.scope)
                 peers = (other for other in others if other.depth == was.depth)
                 if all(likeness(peer.terms, now.terms) < alike for peer in peers):
                     renamed.append((alike, address))
-        if any(score >= _MOVED for score, _ in (*moved, *renamed)):
+        if any(score >= MOVED for score, _ in (*moved, *renamed)):
             self._resembled.add(old)
         if self._was_split(old):
             renamed.clear()
-        found = _clear_best(moved, _MOVED) or _clear_best(renamed, _RENAMED)
-        if found and (doubt := self.other_origin(old, found)):
-            self._doubts[old], found = doubt, None
-        return found
+        namesakes = [address for score, address in moved if score >= MOVED]
+        doubts = {new: self.other_origin(old, new) for new in namesakes or _clear_best(renamed)}
+        if doubts and all(doubts.values()):
+            self._doubts[old] = min(doubts.values())
+        found = [address for address, doubt in doubts.items() if not doubt]
+        return found[0] if len(found) == 1 else None
 
     def _was_split(self, old: Address) -> bool:
         """Whether its name lives on in several new ones, each of which is then somewhat like it."""
@@ -174,38 +156,40 @@ class Follower:
 
     def _new_definitions(self, name: str, parent: Address | None) -> Iterator[Definition]:
         """Those that the base lacks, in the parent's file and in any file that defines `name`."""
-        base, new = self._base.source, self._new.source
-        paths = {path for path in self._new.defining(name) if new.read(path) != base.read(path)}
+        base, new = self.base.source, self.new.source
+        paths = {path for path in self.new.defining(name) if new.read(path) != base.read(path)}
         for path in sorted(paths.union([parent.file] if parent else [])):
             yield from self._new_in(path)
 
     def _new_in(self, path: str) -> Iterator[Definition]:
         origin = next((old for old, new in self._files.items() if new == path), path)
-        known = {each.address.scope for each in self._base.definitions(origin)}
-        return (each for each in self._new.definitions(path) if each.address.scope not in known)
+        known = {each.address.scope for each in self.base.definitions(origin)}
+        return (each for each in self.new.definitions(path) if each.address.scope not in known)
 
     def _new_beside(self, old: Address, now: Address) -> list[Address]:
         """The new definitions of the file that a scope is in now, but for those that came along."""
-        had = [each.address for each in self._base.definitions(old.file)]
+        had = [each.address for each in self.base.definitions(old.file)]
         inner = (a.scope.removeprefix(old.scope).lstrip(".") for a in had if a.is_within(old))
         known = {address.scope for address in (*had, *map(now.inner, inner))}
         return [each.address for each in self._new_in(now.file) if each.address.scope not in known]
 
-    def _may_have_moved(self, address: Address, parent: Address | None) -> bool:
-        """While its class lives on, a method can only have gone to a base class or a module."""
-        owner = address.outer
-        if parent is None or not parent.scope or not owner.scope:
+    def _may_have_moved(self, old: Address, new: Address) -> bool:
+        """A method goes to a module or a base class. If its class is gone, also within its file."""
+        if not old.outer.scope or not new.outer.scope:
             return True
-        statements = self._new.document(parent.file).statements
-        headers = (statements[scope.body - 1].code for scope in self._new.scopes(parent))
-        return any(owner.name in words(header) for header in headers)
+        parent = self.follow(old.outer)
+        side, owner = (self.new, parent) if parent else (self.base, old.outer)
+        statements = side.document(owner.file).statements
+        headers = (statements[scope.body - 1].code for scope in side.scopes(owner))
+        is_base = any(new.outer.name in words(header) for header in headers)
+        return is_base or (not parent and new.file == self.file(old.file))
 
     def _is_renamed(self, old: Address, new: Address, parent: Address, alike: float) -> bool:
         """Whether `new` has taken over the part that `old` played in their parent."""
-        if new.outer != parent or self._new.uses(parent, old.name):
+        if new.outer != parent or self.new.uses(parent, old.name):
             return False
-        was_used = self._base.uses(old.outer, old.name) > 1
-        if was_used != (self._new.uses(parent, new.name) > 1):
+        was_used = self.base.uses(old.outer, old.name) > 1
+        if was_used != (self.new.uses(parent, new.name) > 1):
             return False
         # With no caller to vouch for it, it could be the helper of a function that was deleted.
         was_hidden = new.name.startswith("_") and not old.name.startswith("_")
@@ -219,8 +203,8 @@ def _is_at(definition: Definition, address: Address) -> bool:
     return definition.address.plain_scope == address.plain_scope
 
 
-def _clear_best(scores: Iterable[tuple[float, T]], least: float) -> T | None:
-    ranked = sorted(scores, key=lambda entry: entry[0], reverse=True)
-    if not ranked or ranked[0][0] < least:
-        return None
-    return ranked[0][1] if len(ranked) == 1 or ranked[0][0] - ranked[1][0] >= _LEAD else None
+def _clear_best(scores: Sequence[tuple[float, Address]]) -> list[Address]:
+    """The most alike, unless another comes close."""
+    best = max((score for score, _ in scores), default=0)
+    close = [address for score, address in scores if best - score < _LEAD]
+    return close if len(close) == 1 else []

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from posixpath import splitext
 
 from msgspec import Struct
 
@@ -12,8 +13,9 @@ from patchkit.edits.file import File
 from patchkit.source import Source, is_python
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import UnreadableError, masked, without_comments
+from patchkit.syntax.members import members
 from patchkit.syntax.runs import terms
-from patchkit.syntax.scopes import Scope, all_scopes, find_scopes, scope_span
+from patchkit.syntax.scopes import Scope, all_scopes, find_scopes, module_scope, scope_span
 
 
 class Address(Struct, frozen=True):
@@ -72,17 +74,20 @@ class Release:
     def has(self, path: str) -> bool:
         return self.source.read(path) is not None
 
+    def files(self, suffix: str) -> list[str]:
+        """Those with this suffix, fetched together."""
+        paths = sorted(path for path in self.source.paths() if splitext(path)[1] == suffix)
+        self.source.prefetch(paths)
+        return paths
+
     def document(self, path: str) -> Document:
         if path not in self._documents:
             self._documents[path] = File(path, self.source.read(path)).document
         return self._documents[path]
 
     def rows(self, path: str) -> Counter[str]:
-        """The rows by which a file is known."""
         if path not in self._rows:
-            text = (self.source.read(path) or b"").decode(errors="replace")
-            rows = {row.strip() for row in text.splitlines()}
-            self._rows[path] = Counter(r for r in rows if len(r) > 3 and not r.startswith("#"))
+            self._rows[path] = telling_rows(self.source.read(path))
         return self._rows[path]
 
     def scopes(self, address: Address) -> list[Scope]:
@@ -91,13 +96,26 @@ class Release:
     def text(self, address: Address) -> str:
         return _text(self.document(address.file), address.scope)
 
+    def terms(self, address: Address) -> Counter[str]:
+        document = self.document(address.file)
+        return sum((_terms(document, scope) for scope in self.scopes(address)), Counter())
+
     def definitions(self, path: str) -> Iterator[Definition]:
-        """None of a file that cannot be read."""
+        """None of a file that cannot be read as Python."""
         with suppress(UnreadableError):
             document = self.document(path)
-            for name, scope in all_scopes(document).items():
+            for name, scope in all_scopes(document).items() if is_python(path) else ():
                 if name:
                     yield Definition(Address(path, name), document, scope)
+
+    def names(self, path: str) -> set[str]:
+        """Those of a module's definitions, or if it has none, of its constants."""
+        names = {each.address.scope for each in self.definitions(path)}
+        with suppress(UnreadableError):
+            if not names and is_python(path):
+                document = self.document(path)
+                names = {member.name for member in members(document, module_scope(document))}
+        return names
 
     def named(self, name: str) -> Iterator[Definition]:
         every = (each for path in self.defining(name) for each in self.definitions(path))
@@ -118,6 +136,12 @@ class Release:
         paths = sorted(filter(is_python, self.source.paths()))
         self.source.prefetch(paths)
         return {path: self.source.read(path) or b"" for path in paths}
+
+
+def telling_rows(data: bytes | None) -> Counter[str]:
+    """The rows by which a file is known, each once."""
+    rows = {row.strip() for row in (data or b"").decode(errors="replace").splitlines()}
+    return Counter(row for row in rows if len(row) > 3 and not row.startswith("#"))
 
 
 def _text(document: Document, scope: str) -> str:

@@ -22,12 +22,19 @@ from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.fingerprint import fingerprint
 from patchkit.rebasing.new_place import refuse_other_effect, refuse_stranded_variables
+from patchkit.rebasing.other_files import (
+    refuse_lost_folder,
+    refuse_lost_users,
+    refuse_moved_removal,
+    refuse_moved_rows,
+    refuse_other_names,
+)
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.lexer import UnreadableError, comments
 from patchkit.syntax.runs import common_start
-from patchkit.syntax.scopes import all_scopes, enclosing_scopes, same_code
+from patchkit.syntax.scopes import enclosing_scopes, same_code
 
 _NOT_THERE = (Cause.MISSING_ANCHOR, Cause.MISFIT, Cause.AMBIGUOUS)
 
@@ -54,8 +61,9 @@ class Merger:
             try:
                 step = self._located(taken.step)
                 theirs = files.get(step.file) or new.file(step.file)
-                self._refuse_moved_removal(taken)
+                refuse_moved_removal(taken, self._end, self._follower)
                 result, step = self._merged(with_origin(taken), step, theirs)
+                self._refuse_by_other_files(taken, theirs, result, new)
             except UnreadableError as error:
                 raise MisplacedError(f"the file cannot be read: {error}") from error
             steps.append(step)
@@ -89,6 +97,10 @@ class Merger:
         old = Address(step.file, step.scope)
         if not self._follower.had(old):
             return self._located_within_patch(step)
+        if other := self._follower.usurper(old.file):
+            raise MisplacedError(f"upstream has put what was {other} in the place of {old.file}")
+        if home := self._follower.real_home(old):
+            raise MisplacedError(f"little of it is left: its code is now in {home}")
         has_anchor = not isinstance(step, Add | Remove | Insert)
         if address := self._follower.follow(old) or (has_anchor and self._follower.successor(old)):
             return replace(step, file=address.file, scope=address.scope)
@@ -198,32 +210,20 @@ class Merger:
         own = Excerpt.of(theirs, step.scope, True).span
         return step if own.start <= index <= own.stop else replace(step, scope=around[0])
 
-    def _refuse_moved_removal(self, taken: Taken) -> None:
-        """A file or a definition that we remove may seem gone, and have only moved."""
-        base, ours, follow = taken.before, taken.after, self._follower.follow
-        has_moved = False
-        if base.exists and not ours.exists:
-            old = Address(base.path)
-            has_moved = follow(old) not in (old, None) or self._follower.may_live_on(old)
-        elif base.exists and is_python(base.path) and base is not ours:
-            with suppress(UnreadableError):
-                kept = all_scopes(self._end.file(base.path).document)
-                gone = (
-                    all_scopes(base.document).keys()
-                    - all_scopes(ours.document).keys()
-                    - kept.keys()
-                )
-                for old in (Address(base.path, scope) for scope in gone):
-                    if old.outer.scope in gone:
-                        continue
-                    now = follow(old)
-                    has_moved |= self._follower.may_live_on(old) or bool(
-                        now
-                        and now.scope not in kept
-                        and (now.name, now.outer) != (old.name, follow(old.outer))
-                    )
-        if has_moved:
-            raise MisplacedError("what it removes has only moved")
+    def _refuse_by_other_files(
+        self, taken: Taken, theirs: File, result: File, new: Workspace
+    ) -> None:
+        path, end, follower = taken.step.file, self._end, self._follower
+        refuse_lost_folder(taken, follower)
+        with suppress(UnreadableError):
+            if result.data == theirs.data:
+                refuse_moved_rows(taken, theirs.path, end, follower)
+            elif is_python(path) and taken.before.exists and taken.after.exists:
+                if not taken.step.scope:
+                    refuse_lost_users(taken, theirs, end, follower)
+                if result.path != path:
+                    old = end.file(path), end.original(path), new.original(path)
+                    refuse_other_names(taken, result, old, follower)
 
 
 def _is_other_layout(base: Document, ours: Document, theirs: Excerpt) -> bool:

@@ -120,10 +120,12 @@ def as_resolved(data: bytes | None, theirs: File) -> bytes | None:
     return data
 
 
-def compile_fault(code: bytes | str) -> Exception | None:
+def compile_fault(code: bytes | str) -> str:
     try:
         with without_warnings():
             compile(code, "", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError) as error:
-        return error
-    return None
+    except SyntaxError as error:
+        return f"line {error.lineno}: {error.msg}"
+    except (ValueError, RecursionError) as error:
+        return str(error)
+    return ""

@@ -1,0 +1,77 @@
+"""Where a file of the base is in the new release, if that is beyond doubt.
+
+The likeness must hold both ways: one new file alone is like the old, and no other old file is as
+like the new. Upstream's models are near copies of each other, and come and go.
+"""
+
+from functools import cached_property
+from posixpath import basename, dirname, splitext
+
+from patchkit.merging.release import Address, Release
+from patchkit.source import Source
+from patchkit.syntax.runs import likeness
+
+MOVED = 0.5  # how alike a file, or a definition that kept its name, must be
+
+
+class FileFollower:
+    def __init__(self, base: Source, new: Source) -> None:
+        self.base, self.new = Release(base), Release(new)
+        self._files: dict[str, str | None] = {}
+        self._resembled: set[Address] = set()  # lost, though some new code is like it
+
+    def has(self, path: str) -> bool:
+        """Whether the new release has that file."""
+        return self.new.has(path)
+
+    def file(self, path: str) -> str | None:
+        if path not in self._files:
+            self._files[path] = path if self.has(path) else self._moved_file(path)
+        return self._files[path]
+
+    def changed_files(self, suffix: str) -> list[str]:
+        """Those that the new release has added or changed."""
+        self.base.files(suffix)
+        was, now = self.base.source.read, self.new.source.read
+        return [path for path in self.new.files(suffix) if was(path) != now(path)]
+
+    def usurper(self, path: str) -> str | None:
+        """A lost file of the same folder or name, if that is what this path now has."""
+        if self.base.source.read(path) == self.new.source.read(path) or not self.has(path):
+            return None
+        near = (
+            p for p in self._gone if basename(p) == basename(path) or dirname(p) == dirname(path)
+        )
+        self.base.source.prefetch(others := sorted(near))
+        now = self.new.rows(path)
+        least = max(MOVED, likeness(now, self.base.rows(path)))
+        return next((p for p in others if likeness(now, self.base.rows(p)) > least), None)
+
+    @cached_property
+    def _gone(self) -> set[str]:
+        return set(self.base.source.paths()).difference(self.new.source.paths())
+
+    def _moved_file(self, path: str) -> str | None:
+        wanted, suffix = self.base.rows(path), splitext(path)[1]
+        new = set(self.new.source.paths()).difference(self.base.source.paths())
+        added = sorted(other for other in new if wanted and splitext(other)[1] == suffix)
+        self.new.source.prefetch(added)
+        if alike := [other for other in added if likeness(wanted, self.new.rows(other)) >= MOVED]:
+            self._resembled.add(Address(path))
+        found = [other for other in alike if self._is_origin(path, other)]
+        return found[0] if len(found) == 1 and self._keeps_a_name(path, found[0]) else None
+
+    def _keeps_a_name(self, old: str, new: str) -> bool:
+        """Its own, or one in it. Else it may be another model, or another GPU's table."""
+        return basename(old) == basename(new) or bool(self.base.names(old) & self.new.names(new))
+
+    def _is_origin(self, path: str, new: str) -> bool:
+        """Whether the new file is more like this one of the base's than like any other."""
+
+        def rank(old: str) -> tuple[float, bool]:
+            alike = likeness(self.new.rows(new), self.base.rows(old))
+            return alike, basename(old) == basename(new)
+
+        own, others = rank(path), self.base.files(splitext(path)[1])
+        others.sort(key=self.has)  # What is gone is likelier to be its origin, which saves time.
+        return all(rank(other) < own for other in others if other != path)
