@@ -4,7 +4,7 @@ import gc
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
 from statistics import median
@@ -57,9 +57,10 @@ def attempt(name: str, base: Wheel, later: Wheel) -> Outcome:
 
 
 def imported(outcomes: list[Outcome], base: Importer, later: Importer) -> Iterator[Outcome]:
-    """Many modules need a GPU package. One is excused if a release fails in the same words."""
-    failures = base.failures([(each.files, each.files) for each in outcomes])
-    excuses = [release.failures([(failed, {}) for failed in failures]) for release in (base, later)]
+    """A failure is not the patch's if a release fails in the same words."""
+    failures = base.failures([(each.files, each.files) for each in outcomes], base.imported)
+    unpatched: list[tuple[Iterable[str], Files]] = [(failed, {}) for failed in failures]
+    excuses = [release.failures(unpatched, base.imported) for release in (base, later)]
     for outcome, failed, *excused in zip(outcomes, failures, *excuses, strict=True):
         if broken := set(failed.items()).difference(*(each.items() for each in excused)):
             yield replace(outcome, verdict=BROKEN, detail=": ".join(min(broken)))
@@ -101,8 +102,8 @@ def main(seed: int, count: int, targets: tuple[str, ...]) -> None:
     every = [each for same in outcomes.values() for each in same]
     for title, same in {**outcomes, "all": every}.items():
         summarise(title, same)
-    missed = sum(each.verdict not in (IMPORTS, UNTRIED) for each in every)
-    finish([Goal("share that is refused, or fails to import", missed / len(every), 0.1)])
+    missed = sum(each.verdict != IMPORTS for each in every)
+    finish([Goal("share that is refused, or does not import", missed / len(every), 0.1)])
 
 
 main()

@@ -3,9 +3,12 @@
 import json
 import multiprocessing
 import os
+import re
 import zlib
 from importlib import import_module
 from pathlib import Path
+
+from patchkit_probe import stand_in
 
 HERE = Path(__file__).parent
 
@@ -19,7 +22,7 @@ def test_imports(request):
         files = {tree / path: text and bytes.fromhex(text) for path, text in case["files"].items()}
         originals = {file: file.read_bytes() if file.exists() else None for file in files}
         _write(files)
-        failures.append(_in_a_child(case) if case["modules"] else {})
+        failures.append(_with_stand_ins(case) if case["modules"] else {})
         _write(originals)
     (HERE / "failures.json").write_text(json.dumps(failures))
 
@@ -35,17 +38,29 @@ def _write(files):
         os.utime(file, (seconds, seconds))
 
 
-def _in_a_child(case):
+def _with_stand_ins(case):
+    """Each package that turns out to be missing gets one, if the older release imports it too."""
+    absent = set()
+    while True:
+        failed = _in_a_child(case, absent)
+        missing = set(re.findall(r"No module named '(\w+)'", " ".join(failed.values())))
+        if not (more := missing.intersection(case["imported"]) - absent):
+            return failed
+        absent |= more
+
+
+def _in_a_child(case, absent):
     result = HERE / "result.json"
     result.write_text(json.dumps(dict.fromkeys(case["modules"], "the process died")))
-    child = multiprocessing.get_context("fork").Process(target=_import, args=(case, result))
+    child = multiprocessing.get_context("fork").Process(target=_import, args=(case, absent, result))
     child.start()
     child.join()
     return json.loads(result.read_text())
 
 
-def _import(case, result):
+def _import(case, absent, result):
     failed = {}
+    stand_in(*absent)
     for path, module in case["modules"].items():
         try:
             for name in (*case["first"], module):

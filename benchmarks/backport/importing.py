@@ -1,7 +1,9 @@
 """Imports backported modules for real, in the environment of the shipped probes."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from threading import Event
 
@@ -30,9 +32,21 @@ class Importer:
         self._bench = candidate.bench(ProbeSettings(), store, silent)
         self._patch = Patch(name="imports", folder=shipped.patches[0].folder)
 
-    def failures(self, jobs: Sequence[tuple[Iterable[str], Files]]) -> list[dict[str, str]]:
-        """For each job, why its paths cannot be imported with its files laid over the release."""
-        cases = [self._case(paths, files) for paths, files in jobs]
+    @cached_property
+    def imported(self) -> list[str]:
+        """The other packages that the release imports."""
+        self.release.prefetch(paths := [p for p in self.release.paths() if p.endswith(".py")])
+        code = b"\n".join(self.release.read(path) or b"" for path in paths).decode(errors="replace")
+        return sorted(set(re.findall(r"(?m)^ *(?:from|import) (\w+)", code)) - {self.release.name})
+
+    def failures(
+        self, jobs: Sequence[tuple[Iterable[str], Files]], imported: Sequence[str]
+    ) -> list[dict[str, str]]:
+        """For each job, why its paths cannot be imported with its files laid over the release.
+
+        A package that is not installed gets a stand-in only if it is among `imported`.
+        """
+        cases = [self._case(paths, files) | {"imported": imported} for paths, files in jobs]
         if not any(case["modules"] for case in cases):
             return [{} for _ in cases]
         files = {"test_imports.py": _PROBE.read_bytes(), "cases.json": json.dumps(cases).encode()}
