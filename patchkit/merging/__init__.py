@@ -4,4 +4,5 @@
 `excerpts` makes the changes there. One statement that both sides changed goes to `statement`, which
 merges its `nodes` and its `rows`, both as `sequences`. `untouched` places rows without any syntax.
 `order` and `replay` settle two kinds of clash that have one answer, and `comments` keeps comments.
+`gains` finds the file that has taken in what another has lost.
 """

@@ -11,7 +11,7 @@ from patchkit.merging.follow_files import MOVED, FileFollower
 from patchkit.merging.release import Address, Definition
 from patchkit.source import Source
 from patchkit.syntax.lexer import UnreadableError, words
-from patchkit.syntax.runs import ALIKE, likeness, terms
+from patchkit.syntax.runs import likeness, terms
 
 _RENAMED = 0.6  # how alike a definition must be whose callers now call it by a new name
 _RENAMED_UNUSED = 0.88  # and one that has a new name and no callers to show it
@@ -70,26 +70,6 @@ class Follower(FileFollower):
                 if address.name in used and not (address in found or address.is_within(user))
             ]
         return found[1:]
-
-    def real_home(self, old: Address) -> Address | None:
-        """Where a definition has gone in another file, if little but its name has stayed."""
-        if not old.scope or not (now := self.follow(old)):
-            return None
-        was, kept = self.base.terms(old), self.new.terms(now)
-        if (was & kept).total() > ALIKE * was.total():
-            return None
-        least = max(MOVED, likeness(was, kept))
-        for other in self._new_definitions(old.name, None):
-            new = other.address
-            if (
-                new.name == old.name
-                and new.file != now.file
-                and likeness(was, other.terms) > least
-                and self._may_have_moved(old, new)
-                and not self.other_origin(old, new)
-            ):
-                return new
-        return None
 
     def successor(self, old: Address) -> Address | None:
         """The one new function that is called where a lost one was, however unlike it is."""

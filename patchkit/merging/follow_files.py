@@ -9,7 +9,7 @@ from posixpath import basename, dirname, splitext
 
 from patchkit.merging.release import Address, Release
 from patchkit.source import Source
-from patchkit.syntax.runs import likeness
+from patchkit.syntax.runs import ALIKE, likeness
 
 MOVED = 0.5  # how alike a file, or a definition that kept its name, must be
 
@@ -36,16 +36,24 @@ class FileFollower:
         return [path for path in self.new.files(suffix) if was(path) != now(path)]
 
     def usurper(self, path: str) -> str | None:
-        """A lost file of the same folder or name, if that is what this path now has."""
+        """Its other version, such as `v2/worker.py` or `worker_v2.py`, if that has its path now."""
         if self.base.source.read(path) == self.new.source.read(path) or not self.has(path):
             return None
-        near = (
+        stem, suffix = splitext(path)
+        lost = (
             p for p in self._gone if basename(p) == basename(path) or dirname(p) == dirname(path)
         )
-        self.base.source.prefetch(others := sorted(near))
-        now = self.new.rows(path)
-        least = max(MOVED, likeness(now, self.base.rows(path)))
-        return next((p for p in others if likeness(now, self.base.rows(p)) > least), None)
+        longer = (p for p in self.base.source.paths() if p.startswith(stem) and p != path)
+        self.base.source.prefetch(
+            others := sorted(p for p in {*lost, *longer} if p.endswith(suffix))
+        )
+        was, now = self.base.rows(path), self.new.rows(path)
+        for other in others:
+            rows = self.base.rows(other)
+            has_left = len((was - rows) & now) <= ALIKE * len(was - rows)
+            if has_left and likeness(now, rows) > max(MOVED, likeness(now, was)):
+                return other
+        return None
 
     @cached_property
     def _gone(self) -> set[str]:

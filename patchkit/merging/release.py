@@ -86,8 +86,11 @@ class Release:
         return self._documents[path]
 
     def rows(self, path: str) -> Counter[str]:
+        """The rows by which a file is known, each once."""
         if path not in self._rows:
-            self._rows[path] = telling_rows(self.source.read(path))
+            text = (self.source.read(path) or b"").decode(errors="replace")
+            rows = {row.strip() for row in text.splitlines()}
+            self._rows[path] = Counter(r for r in rows if len(r) > 3 and not r.startswith("#"))
         return self._rows[path]
 
     def scopes(self, address: Address) -> list[Scope]:
@@ -95,10 +98,6 @@ class Release:
 
     def text(self, address: Address) -> str:
         return _text(self.document(address.file), address.scope)
-
-    def terms(self, address: Address) -> Counter[str]:
-        document = self.document(address.file)
-        return sum((_terms(document, scope) for scope in self.scopes(address)), Counter())
 
     def definitions(self, path: str) -> Iterator[Definition]:
         """None of a file that cannot be read as Python."""
@@ -136,12 +135,6 @@ class Release:
         paths = sorted(filter(is_python, self.source.paths()))
         self.source.prefetch(paths)
         return {path: self.source.read(path) or b"" for path in paths}
-
-
-def telling_rows(data: bytes | None) -> Counter[str]:
-    """The rows by which a file is known, each once."""
-    rows = {row.strip() for row in (data or b"").decode(errors="replace").splitlines()}
-    return Counter(row for row in rows if len(row) > 3 and not row.startswith("#"))
 
 
 def _text(document: Document, scope: str) -> str:

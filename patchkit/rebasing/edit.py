@@ -22,13 +22,7 @@ from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.fingerprint import fingerprint
 from patchkit.rebasing.new_place import refuse_other_effect, refuse_stranded_variables
-from patchkit.rebasing.other_files import (
-    refuse_lost_folder,
-    refuse_lost_users,
-    refuse_moved_removal,
-    refuse_moved_rows,
-    refuse_other_names,
-)
+from patchkit.rebasing.other_files import OtherFiles
 from patchkit.source import is_python
 from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.document import Document, Splice
@@ -53,6 +47,7 @@ class Merger:
         for attempt in on_base:
             self._end.keep(attempt)
         self._trail = [taken for attempt in on_base for taken in attempt.trail]
+        self.other_files = OtherFiles(self._end, follower)
 
     def merge(self, index: int, new: Workspace) -> MergedEdit:
         """Raises `MisplacedError` if that takes a person."""
@@ -61,9 +56,9 @@ class Merger:
             try:
                 step = self._located(taken.step)
                 theirs = files.get(step.file) or new.file(step.file)
-                refuse_moved_removal(taken, self._end, self._follower)
+                self.other_files.refuse_moved_removal(taken)
                 result, step = self._merged(with_origin(taken), step, theirs)
-                self._refuse_by_other_files(taken, theirs, result, new)
+                self.other_files.refuse_merge(taken, theirs, result, new)
             except UnreadableError as error:
                 raise MisplacedError(f"the file cannot be read: {error}") from error
             steps.append(step)
@@ -75,9 +70,9 @@ class Merger:
         trail = [taken for i in indexes for taken in self._on_base[i].trail]
         first, last = trail[0], trail[-1]
         step = self._located(first.step)
-        result, _ = self._three_way(
-            Taken(first.step, first.before, last.after), step, new.file(step.file)
-        )
+        whole, theirs = Taken(first.step, first.before, last.after), new.file(step.file)
+        result, _ = self._three_way(whole, step, theirs)
+        self.other_files.refuse_merge(whole, theirs, result, new)
         return MergedEdit((step,), {step.file: result})
 
     def without(self, index: int, steps: Sequence[Step], new: Workspace) -> dict[str, bytes | None]:
@@ -99,8 +94,6 @@ class Merger:
             return self._located_within_patch(step)
         if other := self._follower.usurper(old.file):
             raise MisplacedError(f"upstream has put what was {other} in the place of {old.file}")
-        if home := self._follower.real_home(old):
-            raise MisplacedError(f"little of it is left: its code is now in {home}")
         has_anchor = not isinstance(step, Add | Remove | Insert)
         if address := self._follower.follow(old) or (has_anchor and self._follower.successor(old)):
             return replace(step, file=address.file, scope=address.scope)
@@ -209,21 +202,6 @@ class Merger:
         around = [path for path, _ in enclosing_scopes(theirs, index)]
         own = Excerpt.of(theirs, step.scope, True).span
         return step if own.start <= index <= own.stop else replace(step, scope=around[0])
-
-    def _refuse_by_other_files(
-        self, taken: Taken, theirs: File, result: File, new: Workspace
-    ) -> None:
-        path, end, follower = taken.step.file, self._end, self._follower
-        refuse_lost_folder(taken, follower)
-        with suppress(UnreadableError):
-            if result.data == theirs.data:
-                refuse_moved_rows(taken, theirs.path, end, follower)
-            elif is_python(path) and taken.before.exists and taken.after.exists:
-                if not taken.step.scope:
-                    refuse_lost_users(taken, theirs, end, follower)
-                if result.path != path:
-                    old = end.file(path), end.original(path), new.original(path)
-                    refuse_other_names(taken, result, old, follower)
 
 
 def _is_other_layout(base: Document, ours: Document, theirs: Excerpt) -> bool:

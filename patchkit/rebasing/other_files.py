@@ -1,129 +1,190 @@
-"""What the rest of the release says against a merge that is clean in its own file.
-
-Each function raises `MisplacedError`. `end` is the base with the whole patch.
-"""
+"""What the rest of the release says against a merge that is clean in its own file."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from posixpath import dirname, splitext
+from dataclasses import dataclass
+from posixpath import basename, dirname, splitext
 
 from patchkit.checks.static.modules import files_for, module_name
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Taken, Workspace
 from patchkit.merging.follow import Follower
-from patchkit.merging.release import Address, telling_rows
+from patchkit.merging.gains import codes_of, gainer, words_of
+from patchkit.merging.release import Address, Release
 from patchkit.placement.comparison import MisplacedError
-from patchkit.source import Source, is_python
+from patchkit.rebasing.bindings import binding_of, target_of
+from patchkit.source import is_python
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import UnreadableError, words
-from patchkit.syntax.members import (
-    Imported,
-    imports_of,
-    is_used,
-    member_at,
-    members_named,
-    other_bindings,
-)
+from patchkit.syntax.members import body_start, bound_names, imports_of, is_used
 from patchkit.syntax.nodes import variables
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import ALIKE
-from patchkit.syntax.scopes import all_scopes, module_scope, own_statements
+from patchkit.syntax.scopes import all_scopes, find_scopes, module_scope, own_statements
 
 
-def refuse_lost_folder(taken: Taken, follower: Follower) -> None:
-    """A new file is found through its folder, by a scan or by a module's name."""
-    folder = "" if taken.before.exists else dirname(taken.step.file)
-    while folder and not _has_folder(follower.base.source, folder):
-        folder = dirname(folder)
-    if folder and not _has_folder(follower.new.source, folder):
-        raise MisplacedError(f"the folder of this new file, {folder}, is gone")
+@dataclass(frozen=True)
+class OtherFiles:
+    """Each public method raises `MisplacedError`."""
 
+    end: Workspace  # the base with the whole patch
+    follower: Follower
 
-def _has_folder(source: Source, folder: str) -> bool:
-    return any(path.startswith(f"{folder}/") for path in source.paths())
+    def refuse_moved_removal(self, taken: Taken) -> None:
+        """A file or a definition that we remove may seem gone, and have only moved."""
+        follow = self.follower.follow
+        for old in self._removed(taken):
+            if now := follow(old):
+                is_in_place = (now.name, now.outer) == (old.name, follow(old.outer))
+                if now != old and not (old.scope and (is_in_place or self._is_wanted(old, now))):
+                    raise MisplacedError(f"what it removes has only moved, to {now}")
+            elif self.follower.may_live_on(old):
+                raise MisplacedError("what it removes has only moved, or has left a near copy")
 
+    def refuse_merge(self, taken: Taken, theirs: File, result: File, new: Workspace) -> None:
+        """`result` is what the merge of that step has made of their file."""
+        path, is_made = taken.step.file, result.data == theirs.data
+        reasons = [self._lost_folder(path)] if not taken.before.exists else []
+        reasons += [self._moved_code(taken, theirs.path)] if is_made else []
+        if is_python(path) and taken.before.exists and taken.after.exists:
+            reasons += (
+                [self._shim(taken)] if taken.step.scope else [self._lost_users(taken, theirs)]
+            )
+            if result.path != path and not is_made:
+                reasons += self._other_imports(taken, result), self._other_names(taken, result, new)
+        for each in reasons:
+            with suppress(UnreadableError):
+                for reason in each:
+                    raise MisplacedError(reason)
 
-def refuse_moved_removal(taken: Taken, end: Workspace, follower: Follower) -> None:
-    """A file or a definition that we remove may seem gone, and have only moved."""
-    base, path = taken.before, taken.step.file
-    lost = [Address(path)] if base.exists and not taken.after.exists else []
-    kept: dict[str, object] = {}
-    if base.exists and is_python(path) and base is not taken.after:
-        with suppress(UnreadableError):
-            kept = dict(all_scopes(end.file(path).document))
-            gone = all_scopes(base.document).keys() - all_scopes(taken.after.document) - kept.keys()
-            lost += (old for scope in gone if (old := Address(path, scope)).outer.scope not in gone)
-    for old in lost:
-        now = follower.follow(old)
-        if old.scope and now:
-            is_in_place = (now.name, now.outer) == (old.name, follower.follow(old.outer))
-            has_moved = not is_in_place and now.scope not in kept
-        else:
-            has_moved = now not in (old, None) or follower.may_live_on(old)
-        if has_moved:
-            raise MisplacedError("what it removes has only moved")
+    def _removed(self, taken: Taken) -> list[Address]:
+        base, path = taken.before, taken.step.file
+        removed = [Address(path)] if base.exists and not taken.after.exists else []
+        if base.exists and is_python(path) and base is not taken.after:
+            with suppress(UnreadableError):
+                kept = (all_scopes(file.document) for file in (taken.after, self.end.file(path)))
+                gone = set(all_scopes(base.document)).difference(*kept)
+                outermost = (s for s in sorted(gone) if Address(path, s).outer.scope not in gone)
+                removed += (Address(path, scope) for scope in outermost)
+        return removed
 
+    def _is_wanted(self, old: Address, now: Address) -> bool:
+        """Whether the patch has it there too."""
+        files = (self.end.file(path) for path in (old.file, now.file))
+        return any(now.scope in all_scopes(file.document) for file in files)
 
-def refuse_moved_rows(taken: Taken, home: str, end: Workspace, follower: Follower) -> None:
-    """For a deletion that upstream seems to have made: no other file may have gained the code."""
-    if is_python(home):
-        lost, added = _difference(taken)
-        if any(statement.code != "pass" for statement in added):
+    def _lost_folder(self, path: str) -> Iterator[str]:
+        """A new file is found through its folder, by a scan or by a module's name."""
+        folder, (base, new) = dirname(path), (self.follower.base, self.follower.new)
+        if _has_siblings(base, path) and not _has_siblings(new, path):
+            yield f"the folder of this new file, {folder}, has no such files any more"
+        while folder and not _has_folder(base, folder):
+            folder = dirname(folder)
+        if folder and not _has_folder(new, folder):
+            yield f"the folder of this new file, {folder}, is gone"
+
+    def _moved_code(self, taken: Taken, home: str) -> Iterator[str]:
+        """For a deletion that upstream seems to have made."""
+        was, now = (Counter(codes_of(file)) for file in (taken.before, taken.after))
+        for statement in _difference(taken)[0] if is_python(home) else ():
+            # Any file may import what it uses. An import that nothing uses is there for its effect.
+            if any(is_used(taken.before.document, name.binds) for name in imports_of(statement)):
+                del was[statement.code]
+        lost, added = ([words_of(code, home) for code in run] for run in (was - now, now - was))
+        old, new = (Counter(word for each in side for word in each) for side in (lost, added))
+        marks = [] if new - old else [frozenset(old - new)] if new else map(frozenset, lost)
+        if path := gainer(marks, home, self.end, self.follower):
+            yield f"what it removes has only moved: {path} has such code now"
+
+    def _shim(self, taken: Taken) -> Iterator[str]:
+        if path := self._body_taken_by(Address(taken.step.file, taken.step.scope)):
+            yield f"little of it is left: most of its code is in {path} now"
+
+    def _body_taken_by(self, old: Address) -> str | None:
+        follower = self.follower
+        if not follower.had(old) or not (now := follower.follow(old)):
+            return None
+        was, kept = _body(follower.base, old), _body(follower.new, now)
+        lost = [mark for mark in was if not any(mark <= other for other in kept)]
+        is_hollow = len(lost) > ALIKE * len(was)
+        return gainer(lost, now.file, self.end, follower) if is_hollow else None
+
+    def _lost_users(self, taken: Taken, theirs: File) -> Iterator[str]:
+        """A change to a module's constant or import must still reach the code that used it."""
+        path, follower = taken.step.file, self.follower
+        if not (names := self._rebound(taken)):
             return
-        # Any file may import a name that it uses. One that nothing uses is there for its effect.
-        document = taken.before.document
-        own = (s for s in lost if not any(is_used(document, name.binds) for name in imports_of(s)))
-        rows = telling_rows("\n".join(statement.code for statement in own).encode())
-    else:
-        was, now = telling_rows(taken.before.data), telling_rows(taken.after.data)
-        rows = Counter() if now - was else was - now
-    for path, file in end.files.items():  # We may have moved it ourselves.
-        if path != taken.step.file:
-            rows -= telling_rows(file.data) - follower.base.rows(path)
-    for path in follower.changed_files(splitext(home)[1]) if rows else ():
-        gained = (rows & follower.new.rows(path)) - follower.base.rows(path)
-        if path != home and len(gained) >= ALIKE * len(rows):
-            raise MisplacedError(f"what it removes has only moved: {path} has such code now")
+        ours = self.end.file(path).document
+        for user, scope in all_scopes(ours).items():
+            codes = (ours.statements[i].code for i, _ in own_statements(ours, scope))
+            used = sorted(names.intersection(word for code in codes for word in words(code)))
+            if not (user and used and follower.had(old := Address(path, user))):
+                continue
+            now = follower.follow(old)
+            home = self._body_taken_by(old) or (now.file if now else theirs.path)
+            for name in used if home != theirs.path else ():
+                there = binding_of(File(home, follower.new.document(home)), name)
+                if there and (there.code or there == binding_of(taken.before, name)):
+                    yield f"`{user}` is in {home} now, with its own `{name}`"
+
+    def _rebound(self, taken: Taken) -> set[str]:
+        """The module's names that the step gives another value, or whose value it changes."""
+        names, ours = set[str](), self.end.file(taken.step.file)
+        changed = {statement.code for side in _difference(taken) for statement in side}
+        for document in (taken.before.document, taken.after.document):
+            own = (
+                document.statements[i] for i, _ in own_statements(document, module_scope(document))
+            )
+            for statement in (each for each in own if each.code in changed):
+                imported = [name.binds for name in imports_of(statement)]
+                for name in imported or words(statement.code)[:1]:
+                    was, now = binding_of(taken.before, name), binding_of(ours, name)
+                    names |= {name} if was and now and (was != now or was.code) else set()
+        return names
+
+    def _other_imports(self, taken: Taken, result: File) -> Iterator[str]:
+        """A relative import must still find the module that it found."""
+        for name in (name for each in _difference(taken)[1] for name in imports_of(each)):
+            was, now = (target_of(name, path) for path in (taken.step.file, result.path))
+            targets = (was, now), (was.rpartition(".")[0], now.rpartition(".")[0])
+            files = ((path, new) for old, new in targets for path in files_for(old))
+            file, module = next((f for f in files if self.end.file(f[0]).exists), ("", ""))
+            if was != now and file and module_name(self.follower.file(file) or "") != module:
+                yield f"in {result.path}, `{name.code}` would import something else"
+
+    def _other_names(self, taken: Taken, result: File, new: Workspace) -> Iterator[str]:
+        """In another file, the module's names in our code must mean what they did."""
+        (lost, added), path, document = _difference(taken), taken.step.file, taken.after.document
+        if self.follower.file(path) == result.path:
+            return
+        scopes = find_scopes(document, taken.step.scope) if taken.step.scope else []
+        own = (s for scope in scopes for s in document.statements[scope.first : scope.stop])
+        local = {name for statement in own for name in bound_names(statement)}
+        for name in sorted(_variables(added) - _variables(lost) - local):
+            meant, found = binding_of(self.end.file(path), name), binding_of(result, name)
+            if meant == binding_of(self.end.original(path), name):
+                meant = binding_of(new.original(path), name)
+            # Each module has a logger of its own, made from its name.
+            if meant and found and meant.target != found.target and "__name__" not in found.code:
+                yield f"it uses `{name}`, which is something else in {result.path}"
 
 
-def refuse_lost_users(taken: Taken, theirs: File, end: Workspace, follower: Follower) -> None:
-    """A change to a module's constant or import must still reach the code that used it."""
-    path, document = taken.step.file, taken.before.document
-    own = (document.statements[i] for i, _ in own_statements(document, module_scope(document)))
-    lost = {statement.code for statement in _difference(taken)[0]}
-    names = {name for statement in own if statement.code in lost for name in _bound(statement)}
-    ours = end.file(path).document
-    for user, scope in all_scopes(ours).items() if names else ():
-        if not user or "." in user or not follower.had(Address(path, user)):
-            continue
-        code = "\n".join(s.code for s in ours.statements[scope.first : scope.stop])
-        used = sorted(names.intersection(words(code)))
-        if used and (now := follower.follow(Address(path, user))) and now.file != theirs.path:
-            there = File(now.file, follower.new.document(now.file))
-            for name in used:
-                if _meaning(there, name)[0] not in ("", f"{module_name(theirs.path)}.{name}"):
-                    raise MisplacedError(f"`{user}` is in {now.file} now, with its own `{name}`")
+def _has_folder(release: Release, folder: str) -> bool:
+    return any(path.startswith(f"{folder}/") for path in release.source.paths())
 
 
-def refuse_other_names(taken: Taken, result: File, old: Sequence[File], follower: Follower) -> None:
-    """In another file, the names and relative imports of our code must mean what they did.
+def _has_siblings(release: Release, path: str) -> bool:
+    kind = dirname(path), splitext(path)[1]
+    others = (other for other in release.source.paths() if basename(other) != "__init__.py")
+    return any((dirname(other), splitext(other)[1]) == kind for other in others)
 
-    `old` is our file with the patch, without it, and as upstream has it now.
-    """
-    (lost, added), (ours, base, theirs) = _difference(taken), old
-    for name in (name for statement in added for name in imports_of(statement)):
-        was, now = (_absolute(name, path).rpartition(".")[0] for path in (ours.path, result.path))
-        if was != now and any(map(follower.has, files_for(was))):
-            raise MisplacedError(f"in {result.path}, `{name.code}` would import something else")
-    if follower.file(ours.path) == result.path:
-        return
-    for variable in sorted(_variables(added) - _variables(lost)):
-        meant = _meaning(ours, variable)
-        meant = _meaning(theirs, variable) if meant == _meaning(base, variable) else meant
-        found = _meaning(result, variable)
-        if meant[0] and found[0] and meant[0] != found[0] and meant[1] != found[1]:
-            raise MisplacedError(f"it uses `{variable}`, which is something else in {result.path}")
+
+def _body(release: Release, address: Address) -> list[frozenset[str]]:
+    document = release.document(address.file)
+    runs = (range(body_start(document, scope), scope.stop) for scope in release.scopes(address))
+    codes = (document.statements[index].code for run in runs for index in run)
+    return [mark for code in codes if (mark := frozenset(words_of(code, address.file)))]
 
 
 def _difference(taken: Taken) -> tuple[list[Statement], list[Statement]]:
@@ -136,33 +197,5 @@ def _difference(taken: Taken) -> tuple[list[Statement], list[Statement]]:
     )
 
 
-def _variables(statements: Sequence[Statement]) -> set[str]:
+def _variables(statements: Iterable[Statement]) -> set[str]:
     return {node.label for statement in statements for node in variables(tree_of(statement))}
-
-
-def _bound(statement: Statement) -> Iterator[str]:
-    yield from (name.binds.partition(".")[0] for name in imports_of(statement))
-    if not statement.keyword and (field := member_at([statement], 0)):
-        yield field.name
-
-
-def _meaning(file: File, name: str) -> tuple[str, str]:
-    """The dotted path that a name of the module stands for, and the code that binds it there."""
-    document = file.document
-    scope, statements = module_scope(document), document.statements
-    for member in members_named(document, scope, name):
-        code = "\n".join(s.code for s in statements[member.first : member.stop])
-        return f"{module_name(file.path)}.{name}", code
-    for index in other_bindings(document, scope, name):
-        for imported in imports_of(statements[index]):
-            if imported.binds == name:
-                return _absolute(imported, file.path), _absolute(imported, file.path)
-    return "", ""
-
-
-def _absolute(imported: Imported, path: str) -> str:
-    """The dotted path of what it imports into that file."""
-    module = imported.module.lstrip(".")
-    dots = len(imported.module) - len(module)
-    package = path.split("/")[:-dots] if dots else []
-    return ".".join(filter(None, [*package, module, imported.name]))

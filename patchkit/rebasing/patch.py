@@ -8,6 +8,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from patchkit.capturing.revise import files_of
+from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
 from patchkit.edits.rebinding import judged, still_used
 from patchkit.edits.result import Place
@@ -181,6 +182,15 @@ class Carrier:
         theirs = self.new.file(self.follower.file(path) or path)
         files = self.base.file(path), end.file(path), theirs
         if not (result := merge_file(*files)):
+            return None
+        try:
+            for taken in (
+                t for entry in stuck for i in entry.indexes for t in self.on_base[i].trail
+            ):
+                self._merger.other_files.refuse_merge(
+                    taken, theirs, File(theirs.path, result), self.new
+                )
+        except MisplacedError:
             return None
         wanted = {theirs.path: result}
         unwanted = {theirs.path: unmerged(*files)} if result == theirs.data else {}
