@@ -4,12 +4,14 @@ The likeness must hold both ways: one new file alone is like the old, and no oth
 like the new. Upstream's models are near copies of each other, and come and go.
 """
 
+import re
+from collections import Counter
 from functools import cached_property
 from posixpath import basename, dirname, splitext
 
 from patchkit.merging.release import Address, Release
 from patchkit.source import Source
-from patchkit.syntax.runs import ALIKE, likeness
+from patchkit.syntax.runs import ALIKE
 
 MOVED = 0.5  # how alike a file, or a definition that kept its name, must be
 
@@ -18,6 +20,8 @@ class FileFollower:
     def __init__(self, base: Source, new: Source) -> None:
         self.base, self.new = Release(base), Release(new)
         self._files: dict[str, str | None] = {}
+        self._usurpers: dict[str, str | None] = {}
+        self._new_words: dict[str, dict[str, set[str]]] = {}
         self._resembled: set[Address] = set()  # lost, though some new code is like it
 
     def has(self, path: str) -> bool:
@@ -29,14 +33,25 @@ class FileFollower:
             self._files[path] = path if self.has(path) else self._moved_file(path)
         return self._files[path]
 
-    def changed_files(self, suffix: str) -> list[str]:
-        """Those that the new release has added or changed."""
-        self.base.files(suffix)
-        was, now = self.base.source.read, self.new.source.read
-        return [path for path in self.new.files(suffix) if was(path) != now(path)]
+    def new_words(self, suffix: str) -> dict[str, set[str]]:
+        """For each such file, those of the rows that the new release has added or changed."""
+        if suffix not in self._new_words:
+            self.base.files(suffix)
+            found = self._new_words[suffix] = {}
+            for path in self.new.files(suffix):
+                was, now = (side.source.read(path) or b"" for side in (self.base, self.new))
+                if was != now:
+                    rows = Counter(now.splitlines()) - Counter(was.splitlines())
+                    found[path] = set(re.findall(r"\w+", b" ".join(rows).decode(errors="replace")))
+        return self._new_words[suffix]
 
     def usurper(self, path: str) -> str | None:
         """Its other version, such as `v2/worker.py` or `worker_v2.py`, if that has its path now."""
+        if path not in self._usurpers:
+            self._usurpers[path] = self._usurper(path)
+        return self._usurpers[path]
+
+    def _usurper(self, path: str) -> str | None:
         if self.base.source.read(path) == self.new.source.read(path) or not self.has(path):
             return None
         stem, suffix = splitext(path)
@@ -51,7 +66,7 @@ class FileFollower:
         for other in others:
             rows = self.base.rows(other)
             has_left = len((was - rows) & now) <= ALIKE * len(was - rows)
-            if has_left and likeness(now, rows) > max(MOVED, likeness(now, was)):
+            if has_left and _likeness(now, rows) > max(MOVED, _likeness(now, was)):
                 return other
         return None
 
@@ -64,7 +79,7 @@ class FileFollower:
         new = set(self.new.source.paths()).difference(self.base.source.paths())
         added = sorted(other for other in new if wanted and splitext(other)[1] == suffix)
         self.new.source.prefetch(added)
-        if alike := [other for other in added if likeness(wanted, self.new.rows(other)) >= MOVED]:
+        if alike := [other for other in added if _likeness(wanted, self.new.rows(other)) >= MOVED]:
             self._resembled.add(Address(path))
         found = [other for other in alike if self._is_origin(path, other)]
         return found[0] if len(found) == 1 and self._keeps_a_name(path, found[0]) else None
@@ -77,9 +92,13 @@ class FileFollower:
         """Whether the new file is more like this one of the base's than like any other."""
 
         def rank(old: str) -> tuple[float, bool]:
-            alike = likeness(self.new.rows(new), self.base.rows(old))
+            alike = _likeness(self.new.rows(new), self.base.rows(old))
             return alike, basename(old) == basename(new)
 
         own, others = rank(path), self.base.files(splitext(path)[1])
         others.sort(key=self.has)  # What is gone is likelier to be its origin, which saves time.
         return all(rank(other) < own for other in others if other != path)
+
+
+def _likeness(a: frozenset[str], b: frozenset[str]) -> float:
+    return 2 * len(a & b) / (len(a) + len(b)) if a or b else 1

@@ -38,12 +38,9 @@ def words_of(code: str, path: str) -> list[str]:
 def gainer(marks: Iterable[Mark], home: str, end: Workspace, follower: FileFollower) -> str | None:
     """A file beside `home` that has most of the marks more often than `end`, the patched base."""
     wanted = [mark for mark in marks if mark]
-    longest = [max(mark, key=len).encode(errors="replace") for mark in wanted]
-    for path in follower.changed_files(splitext(home)[1]) if wanted else ():
-        now = File(path, follower.new.source.read(path))
-        if path != home and sum(word in (now.data or b"") for word in longest) > ALIKE * len(
-            wanted
-        ):
+    for path, words in follower.new_words(splitext(home)[1]).items() if wanted else ():
+        if path != home and sum(mark <= words for mark in wanted) > ALIKE * len(wanted):
+            now = File(path, follower.new.source.read(path))
             with suppress(UnreadableError):
                 counts = (
                     _counts(wanted, file) for file in (end.original(path), end.file(path), now)

@@ -69,7 +69,7 @@ class Release:
     def __init__(self, source: Source) -> None:
         self.source = source
         self._documents: dict[str, Document] = {}
-        self._rows: dict[str, Counter[str]] = {}
+        self._rows: dict[str, frozenset[str]] = {}
 
     def has(self, path: str) -> bool:
         return self.source.read(path) is not None
@@ -85,12 +85,12 @@ class Release:
             self._documents[path] = File(path, self.source.read(path)).document
         return self._documents[path]
 
-    def rows(self, path: str) -> Counter[str]:
-        """The rows by which a file is known, each once."""
+    def rows(self, path: str) -> frozenset[str]:
+        """The rows by which a file is known."""
         if path not in self._rows:
             text = (self.source.read(path) or b"").decode(errors="replace")
-            rows = {row.strip() for row in text.splitlines()}
-            self._rows[path] = Counter(r for r in rows if len(r) > 3 and not r.startswith("#"))
+            rows = set(map(str.strip, text.splitlines()))
+            self._rows[path] = frozenset(r for r in rows if len(r) > 3 and not r.startswith("#"))
         return self._rows[path]
 
     def scopes(self, address: Address) -> list[Scope]:

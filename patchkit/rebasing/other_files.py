@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from keyword import iskeyword
 from posixpath import basename, dirname, splitext
 
 from patchkit.checks.static.modules import files_for, module_name
 from patchkit.edits.file import File
 from patchkit.edits.workspace import Taken, Workspace
 from patchkit.merging.follow import Follower
-from patchkit.merging.gains import codes_of, gainer, words_of
+from patchkit.merging.gains import Mark, codes_of, gainer, words_of
 from patchkit.merging.release import Address, Release
 from patchkit.placement.comparison import MisplacedError
 from patchkit.rebasing.bindings import binding_of, target_of
@@ -20,7 +21,7 @@ from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import body_start, bound_names, imports_of, is_used
 from patchkit.syntax.nodes import variables
 from patchkit.syntax.outline import Statement
-from patchkit.syntax.runs import ALIKE
+from patchkit.syntax.runs import ALIKE, common_ends
 from patchkit.syntax.scopes import all_scopes, find_scopes, module_scope, own_statements
 
 
@@ -61,8 +62,8 @@ class OtherFiles:
     def _removed(self, taken: Taken) -> list[Address]:
         base, path = taken.before, taken.step.file
         removed = [Address(path)] if base.exists and not taken.after.exists else []
-        if base.exists and is_python(path) and base is not taken.after:
-            with suppress(UnreadableError):
+        with suppress(UnreadableError):
+            if is_python(path) and any(statement.name for statement in _difference(taken)[0]):
                 kept = (all_scopes(file.document) for file in (taken.after, self.end.file(path)))
                 gone = set(all_scopes(base.document)).difference(*kept)
                 outermost = (s for s in sorted(gone) if Address(path, s).outer.scope not in gone)
@@ -105,8 +106,10 @@ class OtherFiles:
         follower = self.follower
         if not follower.had(old) or not (now := follower.follow(old)):
             return None
+        if follower.base.text(old) == follower.new.text(now):
+            return None
         was, kept = _body(follower.base, old), _body(follower.new, now)
-        lost = [mark for mark in was if not any(mark <= other for other in kept)]
+        lost = [mark for mark in was - kept if not any(mark <= other for other in kept)]
         is_hollow = len(lost) > ALIKE * len(was)
         return gainer(lost, now.file, self.end, follower) if is_hollow else None
 
@@ -130,18 +133,20 @@ class OtherFiles:
 
     def _rebound(self, taken: Taken) -> set[str]:
         """The module's names that the step gives another value, or whose value it changes."""
-        names, ours = set[str](), self.end.file(taken.step.file)
-        changed = {statement.code for side in _difference(taken) for statement in side}
-        for document in (taken.before.document, taken.after.document):
+        lost, added = _difference(taken)
+        was, now = ({name for each in side for name in imports_of(each)} for side in (lost, added))
+        names = {name.binds for name in was - now}
+        for file, changed in ((taken.before, lost), (taken.after, added)):
+            document, codes = file.document, {statement.code for statement in changed}
             own = (
                 document.statements[i] for i, _ in own_statements(document, module_scope(document))
             )
-            for statement in (each for each in own if each.code in changed):
-                imported = [name.binds for name in imports_of(statement)]
-                for name in imported or words(statement.code)[:1]:
-                    was, now = binding_of(taken.before, name), binding_of(ours, name)
-                    names |= {name} if was and now and (was != now or was.code) else set()
-        return names
+            names |= {word for each in own if each.code in codes for word in words(each.code)[:1]}
+        ours = self.end.file(taken.step.file)
+        bindings = (
+            (n, binding_of(taken.before, n), binding_of(ours, n)) for n in names if not iskeyword(n)
+        )
+        return {name for name, old, new in bindings if old and new and (old != new or old.code)}
 
     def _other_imports(self, taken: Taken, result: File) -> Iterator[str]:
         """A relative import must still find the module that it found."""
@@ -180,16 +185,18 @@ def _has_siblings(release: Release, path: str) -> bool:
     return any((dirname(other), splitext(other)[1]) == kind for other in others)
 
 
-def _body(release: Release, address: Address) -> list[frozenset[str]]:
+def _body(release: Release, address: Address) -> set[Mark]:
     document = release.document(address.file)
     runs = (range(body_start(document, scope), scope.stop) for scope in release.scopes(address))
     codes = (document.statements[index].code for run in runs for index in run)
-    return [mark for code in codes if (mark := frozenset(words_of(code, address.file)))]
+    return {mark for code in codes if (mark := frozenset(words_of(code, address.file)))}
 
 
 def _difference(taken: Taken) -> tuple[list[Statement], list[Statement]]:
     """The statements that the step takes out, and those that it writes."""
     was, now = (file.document.statements for file in (taken.before, taken.after))
+    head, tail = common_ends(was, now)
+    was, now = was[head : len(was) - tail], now[head : len(now) - tail]
     old, new = (Counter(statement.code for statement in side) for side in (was, now))
     return (
         [statement for statement in was if old[statement.code] > new[statement.code]],
