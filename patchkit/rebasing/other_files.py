@@ -16,13 +16,14 @@ from patchkit.merging.release import Address, Release
 from patchkit.placement.comparison import MisplacedError
 from patchkit.rebasing.bindings import binding_of, target_of
 from patchkit.source import is_python
+from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import body_start, bound_names, imports_of, is_used
 from patchkit.syntax.nodes import variables
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import ALIKE, common_ends
-from patchkit.syntax.scopes import all_scopes, find_scopes, module_scope, own_statements
+from patchkit.syntax.scopes import Scope, all_scopes, find_scopes, module_scope, own_statements
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,18 @@ class OtherFiles:
     def refuse_merge(self, taken: Taken, theirs: File, result: File, new: Workspace) -> None:
         """`result` is what the merge of that step has made of their file."""
         path, is_made = taken.step.file, result.data == theirs.data
-        reasons = [self._lost_folder(path)] if not taken.before.exists else []
-        reasons += [self._moved_code(taken, theirs.path)] if is_made else []
+        rules: list[Iterator[str]] = []  # each gives its reasons against the merge
+        if not taken.before.exists:
+            rules.append(self._lost_folder(path))
+        if is_made:
+            rules.append(self._moved_code(taken, theirs.path))
         if is_python(path) and taken.before.exists and taken.after.exists:
-            reasons += (
-                [self._shim(taken)] if taken.step.scope else [self._lost_users(taken, theirs)]
-            )
+            rules.append(self._shim(taken) if taken.step.scope else self._lost_users(taken, theirs))
             if result.path != path and not is_made:
-                reasons += self._other_imports(taken, result), self._other_names(taken, result, new)
-        for each in reasons:
+                rules += self._other_imports(taken, result), self._other_names(taken, result, new)
+        for rule in rules:
             with suppress(UnreadableError):
-                for reason in each:
+                for reason in rule:
                     raise MisplacedError(reason)
 
     def _removed(self, taken: Taken) -> list[Address]:
@@ -94,7 +96,10 @@ class OtherFiles:
                 del was[statement.code]
         lost, added = ([words_of(code, home) for code in run] for run in (was - now, now - was))
         old, new = (Counter(word for each in side for word in each) for side in (lost, added))
-        marks = [] if new - old else [frozenset(old - new)] if new else map(frozenset, lost)
+        if new - old:
+            return  # It writes new code, and that shows where it has been made.
+        # Of a statement that stays, only the words that it takes out count.
+        marks = [frozenset(old - new)] if new else map(frozenset, lost)
         if path := gainer(marks, home, self.end, self.follower):
             yield f"what it removes has only moved: {path} has such code now"
 
@@ -120,7 +125,7 @@ class OtherFiles:
             return
         ours = self.end.file(path).document
         for user, scope in all_scopes(ours).items():
-            codes = (ours.statements[i].code for i, _ in own_statements(ours, scope))
+            codes = _own_codes(ours, scope)
             used = sorted(names.intersection(word for code in codes for word in words(code)))
             if not (user and used and follower.had(old := Address(path, user))):
                 continue
@@ -137,15 +142,11 @@ class OtherFiles:
         was, now = ({name for each in side for name in imports_of(each)} for side in (lost, added))
         names = {name.binds for name in was - now}
         for file, changed in ((taken.before, lost), (taken.after, added)):
-            document, codes = file.document, {statement.code for statement in changed}
-            own = (
-                document.statements[i] for i, _ in own_statements(document, module_scope(document))
-            )
-            names |= {word for each in own if each.code in codes for word in words(each.code)[:1]}
+            codes = _own_codes(file.document, module_scope(file.document))
+            codes &= {statement.code for statement in changed}
+            names |= {word for code in codes for word in words(code)[:1] if not iskeyword(word)}
         ours = self.end.file(taken.step.file)
-        bindings = (
-            (n, binding_of(taken.before, n), binding_of(ours, n)) for n in names if not iskeyword(n)
-        )
+        bindings = ((n, binding_of(taken.before, n), binding_of(ours, n)) for n in names)
         return {name for name, old, new in bindings if old and new and (old != new or old.code)}
 
     def _other_imports(self, taken: Taken, result: File) -> Iterator[str]:
@@ -183,6 +184,10 @@ def _has_siblings(release: Release, path: str) -> bool:
     kind = dirname(path), splitext(path)[1]
     others = (other for other in release.source.paths() if basename(other) != "__init__.py")
     return any((dirname(other), splitext(other)[1]) == kind for other in others)
+
+
+def _own_codes(document: Document, scope: Scope) -> set[str]:
+    return {document.statements[index].code for index, _ in own_statements(document, scope)}
 
 
 def _body(release: Release, address: Address) -> set[Mark]:

@@ -183,13 +183,11 @@ class Carrier:
         files = self.base.file(path), end.file(path), theirs
         if not (result := merge_file(*files)):
             return None
+        attempts = (self.on_base[index] for entry in stuck for index in entry.indexes)
+        merged = File(theirs.path, result)
         try:
-            for taken in (
-                t for entry in stuck for i in entry.indexes for t in self.on_base[i].trail
-            ):
-                self._merger.other_files.refuse_merge(
-                    taken, theirs, File(theirs.path, result), self.new
-                )
+            for taken in (taken for attempt in attempts for taken in attempt.trail):
+                self._merger.other_files.refuse_merge(taken, theirs, merged, self.new)
         except MisplacedError:
             return None
         wanted = {theirs.path: result}
