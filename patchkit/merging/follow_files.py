@@ -36,7 +36,7 @@ class FileFollower:
     def new_words(self, suffix: str) -> dict[str, set[str]]:
         """For each such file, those of the rows that the new release has added or changed."""
         if suffix not in self._new_words:
-            self.base.files(suffix)
+            self.base.files(suffix)  # which fetches them together
             found = self._new_words[suffix] = {}
             for path in self.new.files(suffix):
                 was, now = (side.source.read(path) or b"" for side in (self.base, self.new))
@@ -101,4 +101,5 @@ class FileFollower:
 
 
 def _likeness(a: frozenset[str], b: frozenset[str]) -> float:
+    """As `likeness`, on sets: counters are too slow for every file of a release."""
     return 2 * len(a & b) / (len(a) + len(b)) if a or b else 1

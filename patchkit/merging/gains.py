@@ -40,11 +40,9 @@ def gainer(marks: Iterable[Mark], home: str, end: Workspace, follower: FileFollo
     wanted = [mark for mark in marks if mark]
     for path, words in follower.new_words(splitext(home)[1]).items() if wanted else ():
         if path != home and sum(mark <= words for mark in wanted) > ALIKE * len(wanted):
-            now = File(path, follower.new.source.read(path))
+            files = end.original(path), end.file(path), follower.new.file(path)
             with suppress(UnreadableError):
-                counts = (
-                    _counts(wanted, file) for file in (end.original(path), end.file(path), now)
-                )
+                counts = (_counts(wanted, file) for file in files)
                 gained = sum(new > max(was) for *was, new in zip(*counts, strict=True))
                 if gained > ALIKE * len(wanted):
                     return path

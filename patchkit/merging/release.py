@@ -68,7 +68,7 @@ class Definition(Struct, frozen=True):
 class Release:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._documents: dict[str, Document] = {}
+        self._files: dict[str, File] = {}
         self._rows: dict[str, frozenset[str]] = {}
 
     def has(self, path: str) -> bool:
@@ -80,10 +80,13 @@ class Release:
         self.source.prefetch(paths)
         return paths
 
+    def file(self, path: str) -> File:
+        if path not in self._files:
+            self._files[path] = File(path, self.source.read(path))
+        return self._files[path]
+
     def document(self, path: str) -> Document:
-        if path not in self._documents:
-            self._documents[path] = File(path, self.source.read(path)).document
-        return self._documents[path]
+        return self.file(path).document
 
     def rows(self, path: str) -> frozenset[str]:
         """The rows by which a file is known."""
@@ -123,7 +126,7 @@ class Release:
     def defining(self, name: str) -> list[str]:
         """The files that seem to have a class or function of this name."""
         word, header = name.encode(), re.compile(rf"(?:def|class)\s+{name}\b".encode())
-        files = self._python_files.items()  # `in` is far quicker than the pattern
+        files = self.python_files.items()  # `in` is far quicker than the pattern
         return [path for path, data in files if word in data and header.search(data)]
 
     def uses(self, address: Address, name: str) -> int:
@@ -131,7 +134,7 @@ class Release:
         return _mentions(self.document(address.file), address.scope)[name]
 
     @cached_property
-    def _python_files(self) -> dict[str, bytes]:
+    def python_files(self) -> dict[str, bytes]:
         paths = sorted(filter(is_python, self.source.paths()))
         self.source.prefetch(paths)
         return {path: self.source.read(path) or b"" for path in paths}

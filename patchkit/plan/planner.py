@@ -67,7 +67,7 @@ def plan(
     everything = in_order((unasked | given | kept).values())
     stack = [patch for patch in everything if patch.name in kept or patch.name not in left]
 
-    if receipt and unwound.untouched and _is_recorded(stack, receipt, version):
+    if receipt and unwound.untouched and _is_recorded(stack, recorded.values(), receipt, version):
         results, files = _from_receipt(stack, receipt, unwound, version)
         problems = list[Problem]()
     else:
@@ -125,8 +125,9 @@ def _dropped(
     }
 
 
-def _is_recorded(stack: Sequence[Patch], receipt: Receipt, version: str | None) -> bool:
-    recorded = [record.as_patch() for record in receipt.patches]
+def _is_recorded(
+    stack: Sequence[Patch], recorded: Collection[Patch], receipt: Receipt, version: str | None
+) -> bool:
     essence = [[(p.name, p.requires, p.edits) for p in group] for group in (stack, recorded)]
     # The earlier run may have assumed another version. Only a change shows that an edit was tried.
     return essence[0] == essence[1] and all(

@@ -132,7 +132,7 @@ class OtherFiles:
             now = follower.follow(old)
             home = self._body_taken_by(old) or (now.file if now else theirs.path)
             for name in used if home != theirs.path else ():
-                there = binding_of(File(home, follower.new.document(home)), name)
+                there = binding_of(follower.new.file(home), name)
                 if there and (there.code or there == binding_of(taken.before, name)):
                     yield f"`{user}` is in {home} now, with its own `{name}`"
 

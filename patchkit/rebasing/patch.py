@@ -12,6 +12,7 @@ from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
 from patchkit.edits.rebinding import judged, still_used
 from patchkit.edits.result import Place
+from patchkit.edits.sites import place_at, place_of_scope
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Follower
@@ -230,10 +231,9 @@ def _place(attempt: Attempt, new: Workspace) -> Place:
     with suppress(UnreadableError):
         document = new.file(step.file).document
         if splice:
-            return Place(step.file, step.scope, document.row_at(splice.start))
+            return place_at(step, document, splice.start)
         for scope in find_scopes(document, step.scope) if step.scope else ():
-            header = document.code_span(scope.body - 1)[0]
-            return Place(step.file, step.scope, document.row_at(header))
+            return place_of_scope(step, document, scope)
     return Place(step.file, step.scope)
 
 

@@ -4,12 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
-from patchkit.edits.file import File
-from patchkit.merging.release import Address
+from patchkit.merging.release import Address, Release
 from patchkit.source import Source, is_python
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.runs import ALIKE
@@ -25,8 +23,7 @@ class Whereabouts:
     """Only tells a person where to look. No change is ever made on its word."""
 
     def __init__(self, base: Source, new: Source) -> None:
-        self._base, self._new = base, new
-        self._files: dict[tuple[bool, str], File] = {}
+        self._base, self._new = Release(base), Release(new)
 
     def find(self, lines: Collection[str], home: Address, origin: Address) -> Sighting:
         """The scopes that newly have at least half: in the file of `home`, or else in any."""
@@ -37,7 +34,7 @@ class Whereabouts:
         longest = sorted(lines, key=len)[ceil(ALIKE * len(lines)) - 1 :]
         paths = sorted({path for line in longest for path in self._holders(line)})
         wanted = [line.encode(errors="replace") for line in lines]
-        held = (sum(line in (self._file(True, p).data or b"") for line in wanted) for p in paths)
+        held = (sum(line in self._new.python_files[p] for line in wanted) for p in paths)
         paths = [p for p, count in zip(paths, held, strict=True) if count >= ALIKE * len(lines)]
         return self._sighting(lines, paths, home, origin)
 
@@ -45,24 +42,26 @@ class Whereabouts:
         """The files with a class or function of this name, which they did not have."""
         heads = [head.format(name).encode() for head in ("def {}(", "class {}(", "class {}:")]
 
-        def defines(is_new: bool, path: str) -> bool:
-            return any(head in (self._file(is_new, path).data or b"") for head in heads)
+        def defines(data: bytes | None) -> bool:
+            return any(head in (data or b"") for head in heads)
 
-        return [path for path in self._paths if defines(True, path) and not defines(False, path)]
+        paths = (path for path, data in self._new.python_files.items() if defines(data))
+        return [path for path in paths if not defines(self._base.file(path).data)]
 
     def mentions(self, word: str) -> bool:
         return bool(self._holders(word))
 
     def _holders(self, text: str) -> list[str]:
         wanted = text.encode(errors="replace")
-        return [path for path in self._paths if wanted in (self._file(True, path).data or b"")]
+        return [path for path, data in self._new.python_files.items() if wanted in data]
 
     def _sighting(
         self, lines: Collection[str], paths: Sequence[str], home: Address, origin: Address
     ) -> Sighting:
         counts, shown = Counter[Address](), set[Address]()
         for line in lines:
-            now = {place for path in paths for place in self._places(True, path, line)} - {home}
+            now = {place for path in paths for place in self._places(self._new, path, line)}
+            now.discard(home)
             new = {place for place in now if not self._had(place, line, home, origin)}
             counts.update(new)
             shown |= new if new == now else set()  # A line that other code had too shows nothing.
@@ -72,10 +71,10 @@ class Whereabouts:
 
     def _had(self, place: Address, line: str, home: Address, origin: Address) -> bool:
         path = origin.file if place.file == home.file else place.file
-        return Address(path, place.scope) in self._places(False, path, line)
+        return Address(path, place.scope) in self._places(self._base, path, line)
 
-    def _places(self, is_new: bool, path: str, line: str) -> list[Address]:
-        file, found = self._file(is_new, path), []
+    def _places(self, release: Release, path: str, line: str) -> list[Address]:
+        file, found = release.file(path), []
         if is_python(path) and line.encode(errors="replace") in (file.data or b""):
             with suppress(UnreadableError):
                 # What follows a bracket may be on the same row now.
@@ -85,14 +84,3 @@ class Whereabouts:
                     scopes = enclosing_scopes(document, document.index_at(hit.start()))
                     found += [Address(path, scopes[0][0])]
         return found
-
-    @cached_property
-    def _paths(self) -> list[str]:
-        paths = sorted(filter(is_python, self._new.paths()))
-        self._new.prefetch(paths)
-        return paths
-
-    def _file(self, is_new: bool, path: str) -> File:
-        if (is_new, path) not in self._files:
-            self._files[is_new, path] = File(path, (self._new if is_new else self._base).read(path))
-        return self._files[is_new, path]

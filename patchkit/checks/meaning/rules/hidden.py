@@ -13,25 +13,26 @@ def check_hidden(release: Patched) -> Iterator[Finding]:
     paths = release.after.files.paths
     others = sorted(p for p in paths if p.endswith((".so", ".pyd", "/__init__.py")))
     for path in release.review.written:
-        hidden, hider = path, _what_hides(path, others, paths)
-        module = path.removesuffix("/__init__.py") + ".py"
-        if (
-            path.endswith("/__init__.py")
-            and module in paths
-            and path not in release.before.files.paths
-        ):
-            hidden, hider = module, path
-        if hider:
+        module = _module_behind(path, release)
+        if cause := module or _what_hides(path, others, paths):
+            hidden, hider = (module, path) if module else (path, cause)
             lines = range(1, len(release.after.lines(path)) + 1)
             yield Finding(
                 check="hidden",
                 file=path,
                 line=next((line for line in lines if release.wrote_line(path, line)), 1),
                 subject=path,
-                causes=((hider if hidden == path else hidden, 0),),
+                causes=((cause, 0),),
                 message=f"`{hidden}` is never imported: Python takes `{hider}` in its place",
                 hint="Make the change in the code that is imported, or give the file another name.",
             )
+
+
+def _module_behind(path: str, release: Patched) -> str | None:
+    """The module of the same name, if this file makes a new package."""
+    is_new_package = path.endswith("/__init__.py") and path not in release.before.files.paths
+    module = path.removesuffix("/__init__.py") + ".py"
+    return module if is_new_package and module in release.after.files.paths else None
 
 
 def _what_hides(path: str, others: list[str], paths: frozenset[str]) -> str | None:
