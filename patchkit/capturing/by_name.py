@@ -11,6 +11,7 @@ from patchkit.syntax.members import (
     Imported,
     Member,
     body_depth,
+    import_statements,
     imports_of,
     member_at,
     statements_importing,
@@ -35,7 +36,8 @@ def propose(shift: Shift) -> Iterator[Proposal]:
         for group in _groups([thing for thing in old if thing not in shared])
     ]
     additions = _groups([thing for thing in new if thing not in shared])
-    for places_imports, keeps_gaps in product((False, True), repeat=2):
+    placings = (True,) if _divides_imports(shift, scope) else (False, True)
+    for places_imports, keeps_gaps in product(placings, (False, True)):
         steps, below = list(removals), _name_above(shift)
         for group in additions:
             first, last = group[0], group[-1]
@@ -69,6 +71,12 @@ def _named(document: Document, statements: range) -> list[_Named] | None:
         else:
             return None
     return found
+
+
+def _divides_imports(shift: Shift, scope: str) -> bool:
+    """Whether other code stands between the imports. It may matter which side of it one is on."""
+    runs = (list(import_statements(shift.new, each)) for each in find_scopes(shift.new, scope))
+    return any(run and run[-1] - run[0] >= len(run) for run in runs)
 
 
 def _leaves_imported(shift: Shift, scope: str, old: list[_Named], new: list[_Named]) -> bool:

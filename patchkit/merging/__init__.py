@@ -3,6 +3,7 @@
 `follow_files` and `follow` find code in the new `release`, and `places` each change within it.
 `excerpts` makes the changes there. One statement that both sides changed goes to `statement`, which
 merges its `nodes` and its `rows`, both as `sequences`. `untouched` places rows without any syntax.
-`order` and `replay` settle two kinds of clash that have one answer, and `comments` keeps comments.
+`order`, `replay` with `renamed_imports`, and `logs` settle kinds of clash that have one answer.
+`comments` keeps comments.
 `gains` finds the file that has taken in what another has lost.
 """

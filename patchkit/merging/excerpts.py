@@ -8,8 +8,9 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from patchkit.merging.comments import with_comments
+from patchkit.merging.logs import without_new_logs
 from patchkit.merging.places import Finder, Spot, similarity_of
-from patchkit.merging.replay import replayed
+from patchkit.merging.replay import with_their_names, with_their_versions
 from patchkit.merging.rows import Clash, Piece, is_clean, merged
 from patchkit.merging.statement import merge_statement
 from patchkit.placement.alignment import Score
@@ -57,21 +58,27 @@ def merge(
     return [Clash(piece.start, piece.end, error) for piece in pieces]
 
 
-def _second_tries(first: Finder, pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
-    """With the statements that we rework paired as they are alike, or with theirs replayed."""
+def _second_tries(first: "_Merge", pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    """With what we rework paired by likeness, with theirs replayed, or without their new logs."""
     binds = tuple(name for change in first.difference.changes for name in change.binds)
     sets = tuple(name for change in first.difference.changes for name in change.sets)
 
-    def again(base: Excerpt, ours: Excerpt, similarity: Score | None = None) -> list[Piece]:
+    def again(base: Excerpt, ours: Excerpt, similarity: Score | None = None) -> _Merge:
         found = difference_of(base, ours, base.document, ours.document, similarity)
         changes = tuple(replace(change, binds=binds, sets=sets) for change in found.changes)
         found = replace(found, changes=changes, written=first.difference.written)
-        return _Merge(found, base, ours, first.theirs, first.helpers).pieces()
+        return _Merge(found, base, ours, first.theirs, first.helpers)
 
     if all(isinstance(piece.error, ChangedError) for piece in pieces if isinstance(piece, Clash)):
-        yield again(first.base, first.ours, similarity_of(first.base, first.ours))
-    if sides := replayed(first):
-        yield again(*sides)
+        yield again(first.base, first.ours, similarity_of(first.base, first.ours)).pieces()
+    last = first
+    for replay in (with_their_names, with_their_versions):
+        if sides := replay(last):
+            last = again(*sides)
+            yield last.pieces()
+    quiet = without_new_logs(first)
+    if quiet and not _Merge(first.difference, first.base, first.ours, quiet, ()).pieces():
+        yield []
 
 
 class _Merge(Finder):

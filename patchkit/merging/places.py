@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
+from keyword import iskeyword
 from typing import NamedTuple, TypeVar
 
 from patchkit.merging.order import goes_first
@@ -23,7 +24,7 @@ from patchkit.placement.hashes import ROOT, Sort
 from patchkit.placement.rules import Placement, Presence
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import without_comments, words
-from patchkit.syntax.members import imports_of
+from patchkit.syntax.members import bound_names, imports_of
 from patchkit.syntax.nodes import variables
 from patchkit.syntax.runs import ALIKE, likeness, terms
 
@@ -105,7 +106,7 @@ class Finder:
         place = placement.loosely(change, Counter(m for each in scopes for m in each.all_marks()))
         if placement.theirs is self.theirs and not any(placement.touches(change, place)):
             placement.loosely(change)
-        if not all(
+        if self._has_passed_a_neighbour(placement, change, place) or not all(
             self._may_cross(placement, change, place, i) for i in placement.crossing(change)
         ):
             raise MisplacedError("upstream has moved other code across it")
@@ -126,7 +127,8 @@ class Finder:
         if above is None or below is None:
             if not any(index in placement.pairs for index in self.difference.neighbours(change)):
                 raise GoneError
-            refuse_moved_neighbour(placement, change)
+            if not self._prepares_for_next(placement, change):
+                refuse_moved_neighbour(placement, change)
             if position < len(new) and new[position].sort is Sort.CLAUSE:
                 raise MisplacedError("upstream has added a branch at the same place")
         elif above != below and not self._goes_in_any_order(change):
@@ -140,6 +142,25 @@ class Finder:
             position = above if is_first else below
         refuse_doubles(placement, change, range(position, position))
         return range(position, position)
+
+    def _prepares_for_next(self, placement: Placement, change: Change) -> bool:
+        """Whether it sets a variable for the statement below, and has no name of the one above.
+
+        That one must be right above still, in a block that upstream has put around it.
+        """
+        (above, below), theirs = self.difference.neighbours(change), placement.theirs
+        if not self.base.is_code or above is None or below is None or below not in placement.pairs:
+            return False
+        stop = placement.pairs[below]
+        start = max(j for j in placement.pairs.values() if j < stop) + 1
+        mine = [self.ours.statement(j) for j in change.new]
+        sets = {name for statement in mine for name in bound_names(statement)}
+        uses = {word for s in mine for word in words(s.code) if not iskeyword(word)} - {"self"}
+        return (
+            self.base.hashes[above].key in (item.key for item in theirs.hashes[start:stop])
+            and not sets.isdisjoint(words(theirs.text(stop)))
+            and all(uses.isdisjoint(words(theirs.text(j))) for j in range(start, stop))
+        )
 
     def _goes_in_any_order(self, change: Change) -> bool:
         ours = self.difference.ours
@@ -160,6 +181,17 @@ class Finder:
         names = set(words(re.split("[:=]", text)[0])) - {"self"}
         used = (word for j in change.new for word in words(self.ours.text(j)))
         return any(touches) and names.isdisjoint(used)
+
+    def _has_passed_a_neighbour(self, placement: Placement, change: Change, place: range) -> bool:
+        """Whether it has lost both neighbours, and a version of one is on its other side."""
+        if any(placement.touches(change, place)):
+            return False
+        new, score = placement.theirs.hashes, similarity_of(self.base, placement.theirs)
+        lost = set(self.difference.neighbours(change)).difference(placement.pairs)
+        return any(
+            i is not None and score(i, j) and (i < change.old.start) != (j < place.start)
+            for i, j in product(lost, placement.added(new.units(new.parent(place.start))))
+        )
 
     def _has_copied_row(self, placement: Placement, change: Change) -> bool:
         """Whether a new statement has the rows that we change, and so may need the change too."""

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from patchkit.placement.comparison import Comparison, MisplacedError, scope_of
 from patchkit.placement.difference import Change, whole_units
-from patchkit.placement.hashes import ROOT, Sort, word_marks
+from patchkit.placement.hashes import ROOT, Sort, hash_file, word_marks
 from patchkit.syntax.runs import ALIKE
 
 _NAMED = (Sort.ASSIGNMENT, Sort.DEFINITION)
@@ -200,6 +200,24 @@ def refuse_split(seen: Comparison, change: Change) -> None:
         change.removed, dict.fromkeys(change.removed, 1)
     ):
         raise MisplacedError("upstream has moved part of its scope, and has a copy of it too")
+
+
+def refuse_fork(seen: Comparison, change: Change) -> None:
+    """Raise if its code has a new copy, in a function that has more of the base's than this one."""
+    base, theirs = seen.difference.base, seen.theirs
+    body = {item.key for item in base[1:] if item.sort not in (Sort.TRIVIAL, Sort.CLAUSE)}
+    kept = body.intersection(item.key for item in theirs.hashes)
+    if not (theirs.is_code and theirs.scope) or kept == body:
+        return
+    around = (change.removed, change.above, change.below)
+    if not any(seen.is_elsewhere(marks, dict.fromkeys(marks, 1)) for marks in around):
+        return
+    file, own = hash_file(theirs.document, True), {base[i].key for i in change.old}
+    for header in (j for j, item in enumerate(file) if item.sort is Sort.DEFINITION):
+        keys = set() if header in theirs.span else {file[j].key for j in file.own(header)}
+        if own <= keys and len(body & keys) > len(kept):
+            name = theirs.document.statements[header].name
+            raise MisplacedError(f"`{name}` has its code too, and is more like what it changes")
 
 
 def _moved_out(seen: Comparison, indexes: Iterable[int]) -> Iterator[int]:

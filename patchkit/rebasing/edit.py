@@ -1,6 +1,6 @@
 """Locating and merging one edit: what the new release must come to, whatever its anchors match."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -21,6 +21,7 @@ from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.placement.difference import Difference
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.fingerprint import fingerprint
+from patchkit.rebasing.extractions import Extractions
 from patchkit.rebasing.new_place import refuse_other_effect, refuse_stranded_variables
 from patchkit.rebasing.other_files import OtherFiles
 from patchkit.source import is_python
@@ -36,6 +37,8 @@ _NOT_THERE = (Cause.MISSING_ANCHOR, Cause.MISFIT, Cause.AMBIGUOUS)
 class MergedEdit(Struct, frozen=True):
     steps: tuple[Step, ...]  # as they were, at the new address of their code
     files: dict[str, File]  # those that it changes; none if upstream has the edit
+    # If an earlier edit has made the change, in code that both share: the file without it.
+    shared: dict[str, bytes | None] = {}
 
 
 class Merger:
@@ -47,14 +50,25 @@ class Merger:
         for attempt in on_base:
             self._end.keep(attempt)
         self._trail = [taken for attempt in on_base for taken in attempt.trail]
+        self._extractions = Extractions(start, self._end, follower)
         self.other_files = OtherFiles(self._end, follower)
 
     def merge(self, index: int, new: Workspace) -> MergedEdit:
         """Raises `MisplacedError` if that takes a person."""
+        try:
+            return self._merged_edit(index, new, self._located)
+        except MisplacedError:
+            if extracted := self._in_extracted_code(index, new):
+                return extracted
+            raise
+
+    def _merged_edit(
+        self, index: int, new: Workspace, locate: Callable[[Step], Step]
+    ) -> MergedEdit:
         steps, files = [], dict[str, File]()
         for taken in self._on_base[index].trail:
             try:
-                step = self._located(taken.step)
+                step = locate(taken.step)
                 theirs = files.get(step.file) or new.file(step.file)
                 self.other_files.refuse_moved_removal(taken)
                 result, step = self._merged(with_origin(taken), step, theirs)
@@ -65,13 +79,40 @@ class Merger:
             files |= {step.file: result} if result.data != theirs.data else {}
         return MergedEdit(tuple(steps), files)
 
+    def _in_extracted_code(self, index: int, new: Workspace) -> MergedEdit | None:
+        """The edit in the function of another file that has the body of its own now."""
+        steps = self._on_base[index].steps
+        old, *others = {Address(step.file, step.scope) for step in steps}
+        is_plain = not others and all(isinstance(step, Replace | ReplaceText) for step in steps)
+        if not (home := is_plain and self._extractions.home(old)):
+            return None
+
+        def locate(step: Step) -> Step:
+            return replace(step, file=home.file, scope=home.scope)
+
+        with suppress(MisplacedError, UnreadableError):
+            # Another caller's edits may have made all of this one's changes there.
+            was, now = new.original(home.file), new.file(home.file)
+            if text_hash(was, home.scope) != text_hash(now, home.scope):
+                whole = Taken(steps[0], self._start.file(old.file), self._end.file(old.file))
+                wanted = self._three_way(whole, locate(steps[0]), was)[0]
+                if text_hash(wanted, home.scope) == text_hash(now, home.scope):
+                    return MergedEdit(tuple(map(locate, steps)), {}, {was.path: was.data})
+        with suppress(MisplacedError):
+            return self._merged_edit(index, new, locate)
+        return None
+
     def merge_as_one(self, indexes: Sequence[int], new: Workspace) -> MergedEdit:
         """Edits to one scope, as a single change."""
         trail = [taken for i in indexes for taken in self._on_base[i].trail]
         first, last = trail[0], trail[-1]
         step = self._located(first.step)
         whole, theirs = Taken(first.step, first.before, last.after), new.file(step.file)
-        result, _ = self._three_way(whole, step, theirs)
+        try:
+            self.other_files.refuse_moved_removal(whole)
+            result, _ = self._three_way(whole, step, theirs)
+        except UnreadableError as error:
+            raise MisplacedError(f"the file cannot be read: {error}") from error
         self.other_files.refuse_merge(whole, theirs, result, new)
         return MergedEdit((step,), {step.file: result})
 
@@ -161,7 +202,9 @@ class Merger:
         ours, path = base.after(taken.after.document), taken.step.file
         difference = self._difference(taken, base)
         origin = Address(path, taken.step.scope)
-        helpers = self._follower.helpers(origin) if is_code else []
+        helpers = (
+            [h for h in self._follower.helpers(origin) if h.file == step.file] if is_code else []
+        )
         now, *others = (
             Excerpt.of(theirs.document, scope, is_code)
             for scope in (step.scope, *(h.scope for h in helpers))

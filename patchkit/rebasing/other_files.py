@@ -53,7 +53,7 @@ class OtherFiles:
         if is_made:
             rules.append(self._moved_code(taken, theirs.path))
         if is_python(path) and taken.before.exists and taken.after.exists:
-            rules.append(self._shim(taken) if taken.step.scope else self._lost_users(taken, theirs))
+            rules.append((self._shim if taken.step.scope else self._lost_users)(taken, theirs))
             if result.path != path and not is_made:
                 rules += self._other_imports(taken, result), self._other_names(taken, result, new)
         for rule in rules:
@@ -103,8 +103,9 @@ class OtherFiles:
         if path := gainer(marks, home, self.end, self.follower):
             yield f"what it removes has only moved: {path} has such code now"
 
-    def _shim(self, taken: Taken) -> Iterator[str]:
-        if path := self._body_taken_by(Address(taken.step.file, taken.step.scope)):
+    def _shim(self, taken: Taken, theirs: File) -> Iterator[str]:
+        path = self._body_taken_by(Address(taken.step.file, taken.step.scope))
+        if path not in (None, theirs.path):
             yield f"little of it is left: most of its code is in {path} now"
 
     def _body_taken_by(self, old: Address) -> str | None:

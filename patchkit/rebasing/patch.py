@@ -23,7 +23,7 @@ from patchkit.rebasing.entries import Entry, Fate, rewritten
 from patchkit.rebasing.imports import missing_imports, with_moved_modules
 from patchkit.rebasing.rows import merge_file, unmerged
 from patchkit.source import is_python
-from patchkit.spec.model import Either, Patch, Remove, steps_of
+from patchkit.spec.model import Either, Patch, Remove, Replace, steps_of
 from patchkit.syntax.lexer import UnreadableError, comments
 from patchkit.syntax.scopes import find_scopes, same_code
 
@@ -40,6 +40,7 @@ class _Trial:
     unfit: list[Entry] = field(default_factory=list)  # merged, but their edits give other code
     paths: set[str] = field(default_factory=set)  # of those
     unwanted: dict[str, bytes | None] = field(default_factory=dict)  # as `rewritten` takes it
+    is_shared: bool = False  # what is there already is an earlier edit's, and not upstream's
 
     def keep(self, entry: Entry, attempt: Attempt) -> None:
         self.entries.append(entry if attempt.is_pending else replace(entry, fate=Fate.UPSTREAM))
@@ -51,6 +52,7 @@ class _Trial:
         self.unfit += entries
         self.paths |= {step.file for step in merged.steps}
         self.result.files.update(merged.files)
+        self.is_shared |= bool(merged.shared)
 
     def captured(self, base: Workspace, new: Workspace) -> list[Entry]:
         """The entries, with new steps for those that were set aside."""
@@ -58,7 +60,8 @@ class _Trial:
             return self.entries
         wanted = {path: self.result.file(path).data for path in self.paths}
         failed = ChangedError("it merges, but no edits were found that give the result")
-        return rewritten(self.entries, self.unfit, base, new, wanted, self.unwanted, _MERGED) or [
+        fates = (Fate.MERGED, Fate.MERGED) if self.is_shared else _MERGED
+        return rewritten(self.entries, self.unfit, base, new, wanted, self.unwanted, fates) or [
             entry.refused(failed) if entry in self.unfit else entry for entry in self.entries
         ]
 
@@ -123,6 +126,9 @@ class Carrier:
                 trial.entries.append(entry.refused(error))
         if any(attempt.conflict for attempt in judged(trial.kept, new, trial.result)):
             trial = self._merged_as_one(entries, new)
+        elif _has_conflict(trial) and self._may_be_one_change(indexes):
+            whole = self._merged_as_one(entries, new)
+            trial = trial if _has_conflict(whole) else whole
         return [self._with_imports(with_old_removals(e, new)) for e in trial.captured(base, new)]
 
     def _keep_or_set_aside(self, entry: Entry, merged: MergedEdit, trial: _Trial) -> None:
@@ -138,15 +144,27 @@ class Carrier:
             if fits and not _loses_comments(attempt, merged, start):
                 trial.keep(option, attempt)
                 return
-        unwanted = {} if merged.files else self._merger.without(index, merged.steps, start)
+        unwanted = merged.shared
+        if not (merged.files or unwanted):
+            unwanted = self._merger.without(index, merged.steps, start)
         trial.unwanted |= unwanted
         if merged.files or unwanted:
             trial.set_aside([entry], merged)
         else:  # Upstream has it in a form that no edit can state, so it is not for this release.
             trial.entries.append(replace(entry, fate=Fate.UPSTREAM, steps=()))
 
+    def _may_be_one_change(self, indexes: Sequence[int]) -> bool:
+        """Whether several edits rework one scope. Those that go by name have other rules."""
+        steps = [taken.step for index in indexes for taken in self.on_base[index].trail]
+        places = {(step.file, step.scope) for step in steps}
+        return (
+            len(indexes) > 1 == len(places)
+            and all(isinstance(step, Replace) for step in steps)
+            and all(self.on_base[index].is_pending for index in indexes)
+        )
+
     def _merged_as_one(self, entries: Sequence[Entry], new: Workspace) -> _Trial:
-        """An import that is removed and one that is added may be one change to one statement."""
+        """One edit may put back what another takes out, as when code or an import is moved."""
         trial = _Trial(new.copy())
         try:
             trial.set_aside(
@@ -214,6 +232,10 @@ class Carrier:
         patched = self.base.after(self.patch.edits, self.guide) or self.base
         adds = missing_imports(entry.steps, patched.file(origin), self.new.file(path))
         return replace(entry, steps=(*entry.steps, *adds))
+
+
+def _has_conflict(trial: _Trial) -> bool:
+    return any(entry.error for entry in trial.entries)
 
 
 def with_old_removals(entry: Entry, new: Workspace) -> Entry:

@@ -1,0 +1,76 @@
+"""Functions whose body upstream takes out into another file."""
+
+import pytest
+
+from tests.rebasing.test_other_files import ONLY_MERGING, changed, prepare
+
+BODY = """\
+        logits = batch.forward()
+        accepted = batch.accept(logits)
+        lengths = batch.count(accepted)
+        batch.record(logits, accepted, self.steps)
+        return accepted
+"""
+SHARED = "def run_verify(batch, steps):\n" + BODY.replace("self.", "").replace("        ", "    ")
+CALL = "        return run_verify(batch, self.steps)\n"
+IMPORT = "from demo.common import run_verify\n"
+FIX = [["logits, accepted, ", "logits, accepted, lengths, "]]
+
+
+def worker(name, body=BODY):
+    return f"class {name}:\n    def verify(self, batch):\n{body}"
+
+
+def callers(ours, **more):
+    """Two workers whose method became one function."""
+    theirs = {f"{n}.py": IMPORT + worker(n.title(), CALL) for n in ("eagle", "multi")}
+    return {
+        "base": {"eagle.py": worker("Eagle"), "multi.py": worker("Multi")},
+        "ours": {f"{name}.py": change for name, change in ours.items()},
+        "theirs": {**theirs, "common.py": SHARED, **{f"{n}.py": t for n, t in more.items()}},
+    }
+
+
+def part(ours, owner="Updater(self)"):
+    """A method that went to a new class."""
+    start = "class Runner:\n    def __init__(self):\n        self.steps = {}\n\n"
+    return {
+        "base": {"runner.py": start.format(1) + worker("X").partition("\n")[2]},
+        "ours": {"runner.py": ours},
+        "theirs": {"runner.py": start.format(owner), "updater.py": worker("Updater")},
+    }
+
+
+def test_a_change_to_every_caller_is_made_once(project):
+    prepare(project, callers({"eagle": FIX, "multi": FIX}))
+    report = project.run("upgrade", "--to", "2.0", *ONLY_MERGING, "--json").json
+    assert "upstream" not in {edit["state"] for edit in report["patches"][0]["edits"]}
+    assert project.patched("2.0", "common.py") == changed({"": SHARED}, {"": FIX})[""]
+
+
+def test_a_change_follows_a_method_to_a_new_part_of_its_class(project):
+    prepare(project, part(FIX))
+    project.run("upgrade", "--to", "2.0", *ONLY_MERGING)
+    assert project.patched("2.0", "updater.py") == changed({"": worker("Updater")}, {"": FIX})[""]
+
+
+SELF = [["count(accepted)", "count(accepted, self.limit)"]]
+PARAMETER = [["batch):", "batch, n=1):"], ["forward()", "forward(n)"]]
+RENAMED_IMPORT = "from demo.common import run_verify as check\n"
+REFUSED = {
+    "one caller of two": callers({"eagle": FIX}),
+    "two callers in two ways": callers({"eagle": FIX, "multi": [["forward()", "forward(1)"]]}),
+    "a new caller": callers({"eagle": FIX, "multi": FIX}, mtp=IMPORT + worker("Mtp", CALL)),
+    "a user by another name": callers({"eagle": FIX, "multi": FIX}, mtp=RENAMED_IMPORT),
+    "a use of self in a function": callers({"eagle": SELF, "multi": SELF}),
+    "a new parameter": callers({"eagle": PARAMETER, "multi": PARAMETER}),
+    "a use of self in another class": part(SELF),
+    "a class that the old one does not use": part(FIX, owner="2"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_it_is_a_conflict(project, name):
+    prepare(project, REFUSED[name])
+    report = project.run("upgrade", "--to", "2.0", *ONLY_MERGING, "--json", code=1).json
+    assert {edit["state"] for edit in report["patches"][0]["edits"]} == {"conflict"}
