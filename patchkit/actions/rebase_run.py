@@ -51,7 +51,7 @@ class RebaseRun(Run):
         results = self.rewrite(results, pins_of(self.patch_set) if is_needed else ())
         patch_set, (old, new) = self.patch_set_of(results), self.opened
         releases = [
-            release_of(old, patch_set, trusted=True),
+            replace(release_of(old, patch_set, trusted=True), keeps_records=True),
             release_of(new, patch_set, self.job.assume_version, rebased=True),
         ]
         results, warnings = self.with_contexts(results, releases, with_pins=True)

@@ -1,7 +1,9 @@
 """Using a patch's context: it may refuse what an anchor finds, or choose among its matches."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -16,15 +18,26 @@ from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.rules import Placement, Presence
 from patchkit.source import sha256
 from patchkit.spec.context import ContextState, context_state
-from patchkit.spec.model import Add, Insert, Occurrence, Patch, Remove, Replace, ReplaceText, Step
+from patchkit.spec.model import (
+    Add,
+    Edit,
+    Insert,
+    Occurrence,
+    Patch,
+    Remove,
+    Replace,
+    ReplaceText,
+    Step,
+    steps_of,
+)
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.scopes import find_scopes, scope_span
 
 
 class Guide:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, edits: Sequence[Edit] = ()) -> None:
+        self._context, self._edits = context, edits
         self._indexes: dict[str, list[int]] = {}
         for index, record in enumerate(context.records):
             self._indexes.setdefault(record.step, []).append(index)
@@ -33,7 +46,7 @@ class Guide:
     def of(cls, patch: Patch) -> "Guide":
         """Without a current context, it leaves every result as it is."""
         is_current = context_state(patch) is ContextState.CURRENT
-        return cls(read_context(patch) if is_current else Context())
+        return cls(read_context(patch) if is_current else Context(), patch.edits)
 
     def knows(self, step: Step, original: File, only_rebased: bool = False) -> bool:
         """Whether a base had this very scope, or its patched form this very file."""
@@ -57,7 +70,15 @@ class Guide:
         result, indexes = evaluate(step, file), self._indexes.get(step_digest(step))
         if not indexes or (not isinstance(result, Conflict) and self.knows(step, original)):
             return result
-        return checked(step, file, result, [self._context.difference(i) for i in indexes])
+        differences = [self._context.difference(i, self._by_file[step.file]) for i in indexes]
+        return checked(step, file, result, differences)
+
+    @cached_property
+    def _by_file(self) -> dict[str, list[int]]:
+        found = defaultdict[str, list[int]](list)
+        for step in (step for edit in self._edits for step in steps_of(edit)):
+            found[step.file] += self._indexes.get(step_digest(step), ())
+        return found
 
 
 def text_hash(file: File, scope: str) -> str:

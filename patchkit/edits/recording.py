@@ -13,7 +13,7 @@ from patchkit.edits.workspace import Attempt, Taken, Workspace
 from patchkit.placement.context import StepRecord, step_digest
 from patchkit.placement.difference import Difference, changes_between, counted_now, difference_of
 from patchkit.placement.excerpt import Excerpt
-from patchkit.spec.model import Add, Replace, ReplaceText, WholeFile
+from patchkit.spec.model import Add, Replace, ReplaceText, Step, WholeFile
 from patchkit.syntax.lexer import UnreadableError
 
 
@@ -21,14 +21,28 @@ def records_of(
     base: str, attempts: Sequence[Attempt], start: Workspace, end: Workspace
 ) -> Iterator[StepRecord]:
     """The attempts led from `start` to `end`."""
+    return (record_of(base, taken, start, end) for taken in _recorded(attempts))
+
+
+def are_records_of(
+    records: Sequence[StepRecord], attempts: Sequence[Attempt], start: Workspace, end: Workspace
+) -> bool:
+    """Whether they are of the same steps, from the same code to the same files."""
+    made = [(step_digest(t.step), _known(t.step, start, end)) for t in _recorded(attempts)]
+    return made == [(record.step, record.known) for record in records]
+
+
+def _recorded(attempts: Sequence[Attempt]) -> Iterator[Taken]:
     trail = (taken for attempt in attempts for taken in attempt.trail)
-    return (record_of(base, t, start, end) for t in trail if not isinstance(t.step, WholeFile))
+    return (taken for taken in trail if not isinstance(taken.step, WholeFile))
+
+
+def _known(step: Step, start: Workspace, end: Workspace) -> tuple[str, str]:
+    return text_hash(start.original(step.file), step.scope), text_hash(end.file(step.file), "")
 
 
 def record_of(base: str, taken: Taken, start: Workspace, end: Workspace) -> StepRecord:
-    step = taken.step
-    known = text_hash(start.original(step.file), step.scope), text_hash(end.file(step.file), "")
-    record = StepRecord(base, step_digest(step), known)
+    record = StepRecord(base, step_digest(taken.step), _known(taken.step, start, end))
     with suppress(UnreadableError):
         record = replace(record, adds=_added_keys(taken))
         if has_place(taken):

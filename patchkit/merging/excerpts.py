@@ -23,7 +23,7 @@ from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import moved, rendered, unit_change, unit_near, unit_of
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.outline import CLAUSES, Statement
+from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import common_ends
 from patchkit.syntax.splice_statements import (
     merged_gap,
@@ -31,6 +31,13 @@ from patchkit.syntax.splice_statements import (
     unfolded,
     whole_rows,
 )
+
+_CLAUSE_FOLLOWS = {
+    "elif": ("if", "elif"),
+    "else": ("if", "elif", "for", "while", "except"),
+    "except": ("try", "except"),
+    "finally": ("try", "except", "else"),
+}
 
 
 def merge(
@@ -248,11 +255,8 @@ def _is_well_formed(document: Document, theirs: Document) -> bool:
         for statement in document.statements:
             if statement.code not in known:
                 tree_of(statement)
-            if statement.keyword in CLAUSES and openers.get(statement.depth, "") in (
-                "",
-                "def",
-                "class",
-            ):
+            above = openers.get(statement.depth, "")
+            if above not in _CLAUSE_FOLLOWS.get(statement.keyword, [above]):
                 return False
             openers[statement.depth], openers[statement.depth + 1] = statement.keyword, ""
         return not any(statement.keyword for statement in document.statements[-1:])

@@ -136,8 +136,8 @@ class Follower(FileFollower):
 
     def _new_definitions(self, name: str, parent: Address | None) -> Iterator[Definition]:
         """Those that the base lacks, in the parent's file and in any file that defines `name`."""
-        base, new = self.base.source, self.new.source
-        paths = {path for path in self.new.defining(name) if new.read(path) != base.read(path)}
+        base, new = self.base, self.new
+        paths = {path for path in new.defining(name) if new.read(path) != base.read(path)}
         for path in sorted(paths.union([parent.file] if parent else [])):
             yield from self._new_in(path)
 

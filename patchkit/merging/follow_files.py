@@ -4,7 +4,6 @@ The likeness must hold both ways: one new file alone is like the old, and no oth
 like the new. Upstream's models are near copies of each other, and come and go.
 """
 
-import re
 from collections import Counter
 from functools import cached_property
 from posixpath import basename, dirname, splitext
@@ -21,7 +20,7 @@ class FileFollower:
         self.base, self.new = Release(base), Release(new)
         self._files: dict[str, str | None] = {}
         self._usurpers: dict[str, str | None] = {}
-        self._new_words: dict[str, dict[str, set[str]]] = {}
+        self._new_rows: dict[str, dict[str, str]] = {}
         self._resembled: set[Address] = set()  # lost, though some new code is like it
 
     def has(self, path: str) -> bool:
@@ -33,17 +32,18 @@ class FileFollower:
             self._files[path] = path if self.has(path) else self._moved_file(path)
         return self._files[path]
 
-    def new_words(self, suffix: str) -> dict[str, set[str]]:
-        """For each such file, those of the rows that the new release has added or changed."""
-        if suffix not in self._new_words:
+    def new_rows(self, suffix: str) -> dict[str, str]:
+        """For each such file, the rows that the new release has added or changed, as one text."""
+        if suffix not in self._new_rows:
             self.base.files(suffix)  # which fetches them together
-            found = self._new_words[suffix] = {}
+            found = self._new_rows[suffix] = {}
             for path in self.new.files(suffix):
-                was, now = (side.source.read(path) or b"" for side in (self.base, self.new))
-                if was != now:
-                    rows = Counter(now.splitlines()) - Counter(was.splitlines())
-                    found[path] = set(re.findall(r"\w+", b" ".join(rows).decode(errors="replace")))
-        return self._new_words[suffix]
+                old, new = (side.read(path) or b"" for side in (self.base, self.new))
+                if old != new:
+                    was, now = Counter(old.splitlines()), Counter(new.splitlines())
+                    rows = (row for row, count in now.items() - was.items() if count > was[row])
+                    found[path] = b" ".join(rows).decode(errors="replace")
+        return self._new_rows[suffix]
 
     def usurper(self, path: str) -> str | None:
         """Its other version, such as `v2/worker.py` or `worker_v2.py`, if that has its path now."""
@@ -52,7 +52,7 @@ class FileFollower:
         return self._usurpers[path]
 
     def _usurper(self, path: str) -> str | None:
-        if self.base.source.read(path) == self.new.source.read(path) or not self.has(path):
+        if self.base.read(path) == self.new.read(path) or not self.has(path):
             return None
         stem, suffix = splitext(path)
         lost = (
@@ -95,11 +95,16 @@ class FileFollower:
             alike = _likeness(self.new.rows(new), self.base.rows(old))
             return alike, basename(old) == basename(new)
 
+        def may_be_as_like(old: str) -> bool:
+            """Even if it had no other rows than those that it shares. This is far quicker."""
+            rows = self.new.rows(new)
+            return _likeness(rows, rows & self.base.all_rows(old)) >= own[0]
+
         own, others = rank(path), self.base.files(splitext(path)[1])
         others.sort(key=self.has)  # What is gone is likelier to be its origin, which saves time.
-        return all(rank(other) < own for other in others if other != path)
+        return all(rank(other) < own for other in filter(may_be_as_like, others) if other != path)
 
 
-def _likeness(a: frozenset[str], b: frozenset[str]) -> float:
+def _likeness(a: frozenset[bytes], b: frozenset[bytes]) -> float:
     """As `likeness`, on sets: counters are too slow for every file of a release."""
     return 2 * len(a & b) / (len(a) + len(b)) if a or b else 1

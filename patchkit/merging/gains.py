@@ -38,8 +38,8 @@ def words_of(code: str, path: str) -> list[str]:
 def gainer(marks: Iterable[Mark], home: str, end: Workspace, follower: FileFollower) -> str | None:
     """A file beside `home` that has most of the marks more often than `end`, the patched base."""
     wanted = [mark for mark in marks if mark]
-    for path, words in follower.new_words(splitext(home)[1]).items() if wanted else ():
-        if path != home and sum(mark <= words for mark in wanted) > ALIKE * len(wanted):
+    for path, rows in follower.new_rows(splitext(home)[1]).items() if wanted else ():
+        if path != home and _has_most(rows, wanted):
             files = end.original(path), end.file(path), follower.new.file(path)
             with suppress(UnreadableError):
                 counts = (_counts(wanted, file) for file in files)
@@ -47,6 +47,13 @@ def gainer(marks: Iterable[Mark], home: str, end: Workspace, follower: FileFollo
                 if gained > ALIKE * len(wanted):
                     return path
     return None
+
+
+def _has_most(text: str, marks: Sequence[Mark]) -> bool:
+    # A search for the words is much quicker than cutting the text into its own.
+    near = [mark for mark in marks if all(map(text.__contains__, mark))]
+    words = set(_WORD.findall(text)) if len(near) > ALIKE * len(marks) else set()
+    return sum(mark <= words for mark in near) > ALIKE * len(marks)
 
 
 def _counts(marks: Sequence[Mark], file: File) -> list[int]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from patchkit.merging.sequences import Decision, Rules, reconcile
 from patchkit.placement.comparison import ChangedError, MisplacedError
-from patchkit.syntax.fragment import Reading, read_fragment
+from patchkit.syntax.fragment import Fragment, Reading, read_fragment
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.layout import DEFAULT_UNIT, shifted
 from patchkit.syntax.lexer import balanced
@@ -196,13 +196,19 @@ def _grafted(statement: Statement, graft: _Graft, source: Statement) -> str:
     old = ", ".join(_quoted(statement, node) for node in parent.children[first:stop])
     row = statement.code[: max(parent.children[first].start, 0)].rpartition("\n")
     comma = ",\n" if row[1] and not row[2].strip() and "\n" in "".join(texts) else ", "
-    before, after = (read_fragment(text, True) for text in (old, comma.join(texts)))
+    before, after = (_fragment(text, reading) for text in (old, comma.join(texts)))
     match = Match(reading, 0, 0, 0, first, stop, graft.path)
     is_readable = reading in before.nodes and reading in after.nodes
     splice = splice_nodes(statement, match, before, after, DEFAULT_UNIT) if is_readable else None
     if splice is None:
         raise ChangedError(_SAME_STATEMENT)
     return statement.code[: splice.start] + splice.text + statement.code[splice.end :]
+
+
+def _fragment(text: str, reading: Reading) -> Fragment:
+    """Newer grammar is tried last, as LibCST is slow to import."""
+    plain = read_fragment(text)
+    return plain if reading in plain.nodes else read_fragment(text, True)
 
 
 def _quoted(statement: Statement, node: Node) -> str:

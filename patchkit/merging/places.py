@@ -146,20 +146,24 @@ class Finder:
     def _prepares_for_next(self, placement: Placement, change: Change) -> bool:
         """Whether it sets a variable for the statement below, and has no name of the one above.
 
-        That one must be right above still, in a block that upstream has put around it.
+        That one must be an assignment, of which upstream has made an `if` with one in each branch.
         """
         (above, below), theirs = self.difference.neighbours(change), placement.theirs
         if not self.base.is_code or above is None or below is None or below not in placement.pairs:
             return False
-        stop = placement.pairs[below]
-        start = max(j for j in placement.pairs.values() if j < stop) + 1
+        was, stop = self.base.hashes[above], placement.pairs[below]
+        run = range(max(j for j in placement.pairs.values() if j < stop) + 1, stop)
+        shape = " ".join(
+            theirs.statement(j).keyword or "=" * (theirs.hashes[j].head == was.head) for j in run
+        )
         mine = [self.ours.statement(j) for j in change.new]
         sets = {name for statement in mine for name in bound_names(statement)}
         uses = {word for s in mine for word in words(s.code) if not iskeyword(word)} - {"self"}
         return (
-            self.base.hashes[above].key in (item.key for item in theirs.hashes[start:stop])
+            was.sort is Sort.ASSIGNMENT
+            and re.fullmatch("if = (elif = )*else =", shape) is not None
             and not sets.isdisjoint(words(theirs.text(stop)))
-            and all(uses.isdisjoint(words(theirs.text(j))) for j in range(start, stop))
+            and all(uses.isdisjoint(words(theirs.text(j))) for j in run)
         )
 
     def _goes_in_any_order(self, change: Change) -> bool:

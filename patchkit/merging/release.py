@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import splitext
 
 from msgspec import Struct
@@ -69,10 +69,11 @@ class Release:
     def __init__(self, source: Source) -> None:
         self.source = source
         self._files: dict[str, File] = {}
-        self._rows: dict[str, frozenset[str]] = {}
+        self.read = cache(source.read)
+        self.rows, self.all_rows = cache(self._rows), cache(self._all_rows)
 
     def has(self, path: str) -> bool:
-        return self.source.read(path) is not None
+        return self.read(path) is not None
 
     def files(self, suffix: str) -> list[str]:
         """Those with this suffix, fetched together."""
@@ -82,19 +83,18 @@ class Release:
 
     def file(self, path: str) -> File:
         if path not in self._files:
-            self._files[path] = File(path, self.source.read(path))
+            self._files[path] = File(path, self.read(path))
         return self._files[path]
 
     def document(self, path: str) -> Document:
         return self.file(path).document
 
-    def rows(self, path: str) -> frozenset[str]:
+    def _rows(self, path: str) -> frozenset[bytes]:
         """The rows by which a file is known."""
-        if path not in self._rows:
-            text = (self.source.read(path) or b"").decode(errors="replace")
-            rows = set(map(str.strip, text.splitlines()))
-            self._rows[path] = frozenset(r for r in rows if len(r) > 3 and not r.startswith("#"))
-        return self._rows[path]
+        return frozenset(r for r in self.all_rows(path) if len(r) > 3 and not r.startswith(b"#"))
+
+    def _all_rows(self, path: str) -> frozenset[bytes]:
+        return frozenset(map(bytes.strip, (self.read(path) or b"").splitlines()))
 
     def scopes(self, address: Address) -> list[Scope]:
         return find_scopes(self.document(address.file), address.scope)
@@ -137,7 +137,7 @@ class Release:
     def python_files(self) -> dict[str, bytes]:
         paths = sorted(filter(is_python, self.source.paths()))
         self.source.prefetch(paths)
-        return {path: self.source.read(path) or b"" for path in paths}
+        return {path: self.read(path) or b"" for path in paths}
 
 
 def _text(document: Document, scope: str) -> str:

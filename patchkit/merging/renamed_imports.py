@@ -1,18 +1,19 @@
 """Imported names that upstream has replaced by others throughout a file.
 
 The new name need not mean what the old did. So it only goes into our code if we move the old uses
-about, and neither add one nor take one out.
+about, and neither add, change nor take out one.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate, takewhile
 
 from patchkit.placement.excerpt import Excerpt
-from patchkit.placement.fingerprint import fingerprint
+from patchkit.placement.fingerprint import fingerprint, tokens
 from patchkit.syntax.document import Document
 from patchkit.syntax.lexer import masked, without_comments
-from patchkit.syntax.members import bound_names, import_statements, imports_of
+from patchkit.syntax.members import bound_names, import_statements, imports_of, is_used
 from patchkit.syntax.runs import ALIKE
 from patchkit.syntax.scopes import module_scope
 
@@ -20,17 +21,35 @@ _VARIABLE = re.compile(r"(?<![\w.])\w+\b(?!\s*=(?!=))")
 
 
 def renames(base: Excerpt, ours: Excerpt, theirs: Excerpt) -> dict[str, str]:
-    """The new name of each such import that the base and ours use equally often."""
-    lost = _imported(base.document) & _words(base).keys()
-    lost -= _words(Excerpt.of(theirs.document, "", True)).keys()
+    """The new name of each such import of which the base and ours have the same uses."""
+    used = _imported(base.document) & _words(_codes(base))
+    lost = used - _imported(theirs.document)
+    lost = {name for name in lost if not is_used(theirs.document, name)}
     found = {old: new for old in sorted(lost) if (new := _successor(old, base, theirs))}
-    local = {name for side in (base, ours) for name in _bound(side)} if found else set()
-    was, mine = (_words(side, found) for side in (base, ours))
+    if not found:
+        return {}
+    local = {name for side in (base, ours) for name in _bound(side)}
+    was, mine = ([renamed(code, found) for code in _codes(side)] for side in (base, ours))
+    left = _words([*was, *mine])
     return {
         old: new
         for old, new in found.items()
-        if was[new] == mine[new] and not (was[old] or mine[old] or local & {old, new})
+        if uses_of(new, was) == uses_of(new, mine) and old not in left and not local & {old, new}
     }
+
+
+def uses_of(name: str, codes: Iterable[str]) -> Counter[str]:
+    """Each use of a variable, with the attributes that follow it and the arguments of its call."""
+    found = Counter[str]()
+    for parts in (tokens(code) for code in codes if name in code):
+        for start in (i for i, part in enumerate(parts) if part == name and parts[i - 1] != "."):
+            stop = start + 1
+            while parts[stop : stop + 1] == ["."]:
+                stop += 2
+            depths = accumulate((part == "(") - (part == ")") for part in parts[stop:])
+            stop += len(list(takewhile((0).__lt__, depths)))
+            found[" ".join(parts[start:stop])] += 1
+    return found
 
 
 def renamed(code: str, names: Mapping[str, str]) -> str:
@@ -49,7 +68,12 @@ def _successor(old: str, base: Excerpt, theirs: Excerpt) -> str | None:
         keys = (fingerprint(renamed(code, {old: new})) for code in users)
         return sum(theirs.count(key) > base.count(key) for key in keys) > ALIKE * len(users)
 
-    found = list(filter(fits, _imported(theirs.document)))
+    gained = (
+        n
+        for n in _imported(theirs.document)
+        if theirs.document.text.count(n) > base.document.text.count(n)
+    )
+    found = list(filter(fits, gained))
     return found[0] if len(found) == 1 else None
 
 
@@ -58,11 +82,13 @@ def _imported(document: Document) -> set[str]:
     return {name.binds for names in statements.values() for name in names}
 
 
-def _words(side: Excerpt, names: Mapping[str, str] = {}) -> Counter[str]:
-    """Those in strings and in imports too, which are never renamed."""
-    statements = map(side.statement, range(len(side.indexes)))
-    codes = (renamed(s.code, names) if names and not imports_of(s) else s.code for s in statements)
-    return Counter(re.findall(r"\w+", without_comments("\n".join(codes))))
+def _codes(side: Excerpt) -> list[str]:
+    return list(map(side.text, range(len(side.indexes))))
+
+
+def _words(codes: Iterable[str]) -> set[str]:
+    """Those in strings too, which are never renamed."""
+    return set(re.findall(r"\w+", without_comments("\n".join(codes))))
 
 
 def _bound(side: Excerpt) -> Iterator[str]:

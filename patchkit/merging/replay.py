@@ -25,6 +25,7 @@ from patchkit.syntax.nodes import NodeKind
 from patchkit.syntax.runs import ALIKE, likeness, terms
 
 _CALLEE = re.compile(r"(\w+)\(")
+_JUMPS = frozenset({"break", "continue", "return", "raise", "yield", "await"})
 
 
 Sides = tuple[Excerpt, Excerpt]
@@ -90,6 +91,7 @@ def _rewrapped(finder: Finder, change: Change) -> Iterator[_Rewrite]:
         is_safe = there is not None or (
             _is_apart(finder, change, kept, i, k) and not _was_split(finder, i, k)
         )
+        is_safe = is_safe and not (len(old) > 1 and _reaches_out(finder, i, k))
         if is_safe and not has_copy and theirs.hashes.digest(k) != digest:
             texts = (
                 _code(theirs, k, s.block.indent) for s in (base.statement(i), ours.statement(j))
@@ -182,16 +184,42 @@ def _was_split(finder: Finder, i: int, k: int) -> bool:
     if not {name for n in _unit(base, i) for name in _CALLEE.findall(masked(base.text(n)))} <= now:
         return True
     known = {item.key for item in base.hashes}
-    new = [j for j, item in enumerate(theirs.hashes) if j not in own and item.key not in known]
-    inside, outside = (
-        {n for j in run for n in bound_names(theirs.statement(j))} for run in (own, new)
-    )
+    new = (j for j, item in enumerate(theirs.hashes) if j not in own and item.key not in known)
+    inside = {name for j in own for name in bound_names(theirs.statement(j))}
     return any(
-        ((was - now) | (inside - outside - was)).intersection(words(theirs.text(j)))
+        (was - now).intersection(words(theirs.text(j)))
         or (now - was - inside).intersection(bound_names(theirs.statement(j)))
         for j in new
         if theirs.hashes[j].sort is not Sort.DEFINITION
     )
+
+
+def _reaches_out(finder: Finder, i: int, k: int) -> bool:
+    """Whether what they did to a block concerns the code around it, from which ours parts it."""
+    base, theirs, own = finder.base, finder.theirs, _unit(finder.theirs, k)
+    was, now = (_inside_and_outside(*unit) for unit in ((base, i), (theirs, k)))
+    has_crossed = (now[0] - was[0]) & (was[1] - now[1]) or (was[0] - now[0]) & (now[1] - was[1])
+    jumps = (
+        Counter(word for n in _unit(*unit) for word in words(unit[0].text(n)) if word in _JUMPS)
+        for unit in ((theirs, k), (base, i))
+    )
+    if has_crossed or next(jumps) - next(jumps):
+        return True
+    old = {word for n in range(len(base.hashes)) for word in words(base.text(n))}
+    names = {word for word in _words(theirs, k) - old if not iskeyword(word)}
+    names.update(name for j in own for name in bound_names(theirs.statement(j)))
+    known, around = {item.key for item in base.hashes}, set(theirs.hashes.ancestors(k))
+    return any(
+        item.key not in known and names.intersection(words(theirs.text(j)))
+        for j, item in enumerate(theirs.hashes)
+        # What is in another branch above it does not run together with it.
+        if j >= own.stop or (j < k and theirs.hashes.parent(j) in around)
+    )
+
+
+def _inside_and_outside(side: Excerpt, index: int) -> tuple[Counter[str], Counter[str]]:
+    inside = Counter(side.hashes[n].head for n in _unit(side, index))
+    return inside, Counter(item.head for item in side.hashes) - inside
 
 
 def _named_result(finder: Finder, change: Change) -> Iterator[_Rewrite]:

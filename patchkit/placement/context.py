@@ -1,6 +1,6 @@
 """The records of context.json: what each step of a patch did on each base. See docs/context.md."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -42,10 +42,12 @@ class Context(Struct, frozen=True):
     bases: tuple[Base, ...] = ()
     records: tuple[StepRecord, ...] = ()
 
-    def difference(self, index: int) -> Difference:
-        record = self.records[index]
-        later = (other for other in self.records[index + 1 :] if other.base == record.base)
-        written = frozenset().union(*(other.written for other in later))
+    def difference(self, index: int, in_file: Iterable[int]) -> Difference:
+        """Of one record. `in_file` has those of all the steps that change the same file."""
+        record, later = self.records[index], (self.records[i] for i in in_file if i > index)
+        written = frozenset().union(
+            *(other.written for other in later if other.base == record.base)
+        )
         base, ours = Hashes.parse(record.before), Hashes.parse(record.after)
         return Difference(base, ours, record.changes, written)
 

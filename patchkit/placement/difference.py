@@ -56,7 +56,7 @@ class Difference(Struct, frozen=True):
     base: Hashes
     ours: Hashes
     changes: tuple[Change, ...]
-    written: frozenset[str] = frozenset()  # the keys of what later edits of the patch write
+    written: frozenset[str] = frozenset()  # the keys of what later edits write in the file
 
     def reversed(self) -> "Difference":
         return Difference(self.ours, self.base, (), self.written)

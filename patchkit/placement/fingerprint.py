@@ -13,6 +13,7 @@ from hashlib import blake2s
 from patchkit.syntax.lexer import strings_and_comments
 
 _TOKEN = re.compile(r"\.?\d(?:[\w.]|(?<=[eE])[+-])*|\w+|[=!<>:]=|[^\s\\]")
+_NUMBER = re.compile(r"(?<!\w)\d")
 _ESCAPE = re.compile(r"""\\(?:[abfnrtv\n\\'"]|[0-3]?[0-7]{1,2}|x[\da-fA-F]{2}|u[\da-fA-F]{4})""")
 # What formatters change in a docstring, in the fields of an f-string, or by joining two literals.
 _LOOSE = re.compile(r"""[\s'"{}()]""")
@@ -54,6 +55,8 @@ def tokens(code: str) -> list[str]:
         last = token
     if found[:1] == ["class"] and found[-3:] == ["(", ")", ":"]:
         del found[-3:-1]
+    if "," not in found:
+        return found
     return [
         t for t, after in zip(found, [*found[1:], "="], strict=False) if (t, after) != (",", "=")
     ]
@@ -62,11 +65,12 @@ def tokens(code: str) -> list[str]:
 def _raw_tokens(code: str) -> list[str]:
     found, position = list[str](), 0
     for start, end in strings_and_comments(code):
-        found += map(_plain_number, _TOKEN.findall(code, position, start))
+        found += _TOKEN.findall(code, position, start)
         if code[start] != "#":
             found.append('"' + _content(code[start:end]))
         position = end
-    return [*found, *map(_plain_number, _TOKEN.findall(code, position))]
+    found += _TOKEN.findall(code, position)
+    return list(map(_plain_number, found)) if _NUMBER.search(code) else found
 
 
 def _plain_number(token: str) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from patchkit.compat import StrEnum
 from patchkit.placement.fingerprint import short_hash, tokens
 from patchkit.syntax.document import Document, remembered
-from patchkit.syntax.members import imports_of
+from patchkit.syntax.members import imports_at
 from patchkit.syntax.outline import CLAUSES
 from patchkit.syntax.runs import rows_of
 
@@ -114,8 +114,10 @@ class Hashes(tuple[Hashed, ...]):
     def digest(self, index: int) -> str:
         """The key of a statement together with its block."""
         item = self[index]
-        inner = (f"{self[i].depth - item.depth}{self[i].key}" for i in self.own(index))
-        return short_hash(item.key + text) if (text := "".join(inner)) else item.key
+        if self.end(index) == index + 1:
+            return item.key
+        inner = [f"{self[i].depth - item.depth}{self[i].key}" for i in self.own(index)]
+        return short_hash(item.key + "".join(inner))
 
     def marks(self, index: int) -> list[str]:
         """By what a unit would be found elsewhere. A definition may have a new name or body."""
@@ -125,17 +127,19 @@ class Hashes(tuple[Hashed, ...]):
         body = [other.key for other in self[index + 1 : end] if other.sort is not Sort.TRIVIAL]
         return [item.head, *([short_hash("".join(body))] if body else [])]
 
-    def all_marks(self) -> Iterator[str]:
+    def all_marks(self) -> list[str]:
         """Of each statement, each unit and each two neighbours."""
-        for index, item in enumerate(self):
-            yield from {item.key, *self.marks(index)}
-            if (end := self.end(index)) < len(self) and self[end].depth == item.depth:
-                yield from {
-                    pair_mark(item.key, self[end].head),
-                    pair_mark(item.head, self[end].key),
-                }
+        found, ends, length = list[str](), self._nesting[1], len(self)
+        for index, (depth, sort, head, key) in enumerate(self):
+            end = ends[index]
+            is_plain = end == index + 1 and sort is not Sort.DEFINITION
+            found += (key,) if is_plain else {key, *self.marks(index)}
+            if end < length and (below := self[end]).depth == depth:
+                found += {pair_mark(key, below.head), pair_mark(head, below.key)}
+        return found
 
 
+@lru_cache(maxsize=2**16)
 def hashed(depth: int, code: str, keyword: str, name: str) -> Hashed:
     return Hashed(depth, *_described(code, keyword, name))
 
@@ -167,9 +171,9 @@ def _sort_and_head(words: list[str], keyword: str) -> tuple[Sort, list[str]]:
 
 @remembered
 def hash_statements(document: Document, indexes: range | tuple[int, ...]) -> Hashes:
-    statements = [document.statements[index] for index in indexes]
-    top = min((statement.depth for statement in statements), default=0)
-    return Hashes(hashed(s.depth - top, s.code, s.keyword, s.name) for s in statements)
+    statements = list(map(document.statements.__getitem__, indexes))
+    top = min(map(document.depths.__getitem__, indexes), default=0)
+    return Hashes([hashed(s.block.depth - top, s.code, s.keyword, s.name) for s in statements])
 
 
 def hash_rows(rows: Sequence[str]) -> Hashes:
@@ -203,10 +207,10 @@ def pair_mark(*hashes: str) -> str:
 def census(document: Document, is_code: bool) -> Counter[str]:
     """How often the whole file has each mark."""
     hashes = hash_file(document, is_code)
-    found = list(hashes.all_marks())
+    found = hashes.all_marks()
     for index, item in enumerate(hashes):
         if item.sort is Sort.IMPORT:  # A definition that went to another file is imported here.
-            names = (imported.binds for imported in imports_of(document.statements[index]))
+            names = (imported.binds for imported in imports_at(document, index))
             found += map(name_mark, names)
     return Counter(found)
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from patchkit.edits.guide import Guide
-from patchkit.edits.recording import records_of
+from patchkit.edits.recording import are_records_of, records_of
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.merging.follow import Follower
 from patchkit.placement.context import Base, Context, encode_context, read_context, step_digest
@@ -24,6 +24,7 @@ class Release(Struct, frozen=True):
     base: Base
     source: Source
     is_trusted: bool = False
+    keeps_records: bool = False  # if the patch does to it what they say; `lock` makes them anew
 
 
 class Unrecorded(Struct, frozen=True):
@@ -73,7 +74,9 @@ def with_context(
             continue
         starts.append(start)
         bases[name] = release.base if release.base.rebased else bases.get(name, release.base)
-        records[name] = list(records_of(name, attempts, start, end))
+        own = records.setdefault(name, [])
+        if not (release.keeps_records and are_records_of(own, attempts, start, end)):
+            records[name] = list(records_of(name, attempts, start, end))
     return so_far(), left_out
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,6 +50,7 @@ class Merger:
         for attempt in on_base:
             self._end.keep(attempt)
         self._trail = [taken for attempt in on_base for taken in attempt.trail]
+        self._written = cache(written_by)
         self._extractions = Extractions(start, self._end, follower)
         self.other_files = OtherFiles(self._end, follower)
 
@@ -227,15 +228,14 @@ class Merger:
                     refuse_other_effect(base, ours, [now, *others], helper)
         return result
 
-    @cached_property
-    def _written(self) -> list[set[str]]:
-        return [written_by(taken) for taken in self._trail]
-
     def _difference(self, taken: Taken, base: Excerpt | None = None) -> Difference:
-        """What the step does. What later edits write is ours too, though upstream may have it."""
+        """What the step does. What later edits write in its file counts as ours too."""
         difference = difference_for(taken, self._start, self._end, base)
-        place = next((i for i, other in enumerate(self._trail) if other.after is taken.after), 0)
-        return replace(difference, written=frozenset().union(*self._written[place + 1 :]))
+        trail = [other for other in self._trail if other.step.file == taken.step.file]
+        place = next((i for i, other in enumerate(trail) if other.after is taken.after), 0)
+        return replace(
+            difference, written=frozenset().union(*map(self._written, trail[place + 1 :]))
+        )
 
     def _at_change(self, step: Step, theirs: Document, result: Document) -> Step:
         """The step in the helper, if that is where the change went."""

@@ -31,6 +31,10 @@ def callers(ours, **more):
     }
 
 
+def logged(below):
+    return [[f"        {below}", f"        print(logits)\n        {below}"]]
+
+
 def part(ours, owner="Updater(self)"):
     """A method that went to a new class."""
     start = "class Runner:\n    def __init__(self):\n        self.steps = {}\n\n"
@@ -56,6 +60,8 @@ def test_a_change_follows_a_method_to_a_new_part_of_its_class(project):
 
 SELF = [["count(accepted)", "count(accepted, self.limit)"]]
 PARAMETER = [["batch):", "batch, n=1):"], ["forward()", "forward(n)"]]
+GLOBAL = [["        lengths =", "        global LAST\n        LAST = logits\n        lengths ="]]
+BATCH = [["count(accepted)", "count(accepted, batch.size)"]]
 RENAMED_IMPORT = "from demo.common import run_verify as check\n"
 REFUSED = {
     "one caller of two": callers({"eagle": FIX}),
@@ -64,7 +70,19 @@ REFUSED = {
     "a user by another name": callers({"eagle": FIX, "multi": FIX}, mtp=RENAMED_IMPORT),
     "a use of self in a function": callers({"eagle": SELF, "multi": SELF}),
     "a new parameter": callers({"eagle": PARAMETER, "multi": PARAMETER}),
+    "two callers at two places": callers(
+        {"eagle": logged("accepted ="), "multi": logged("lengths =")}
+    ),
+    "a global of the old module": callers({"eagle": GLOBAL, "multi": GLOBAL}),
+    "a parameter that gets another value": callers(
+        {"eagle": BATCH, "multi": BATCH},
+        multi=IMPORT + worker("Multi", CALL.replace("(batch", "(batch.draft")),
+    ),
+    "a second copy of the body": callers(
+        {"eagle": FIX, "multi": FIX}, other=SHARED.replace("run_verify", "check")
+    ),
     "a use of self in another class": part(SELF),
+    "another attribute of self in another class": part([["self.steps)", "self.limit)"]]),
     "a class that the old one does not use": part(FIX, owner="2"),
 }
 
