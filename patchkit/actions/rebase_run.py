@@ -28,6 +28,7 @@ class RebaseRun(Run):
     ) -> None:
         super().__init__(target, job, progress)
         self._work, self._is_fresh = work, is_fresh
+        self._carriers: list[Carrier] = []  # Their files spare the later steps a second parse.
 
     def finish(self, dry_run: bool, checks: bool) -> RebaseResult:
         if not self._is_fresh:
@@ -80,7 +81,7 @@ class RebaseRun(Run):
     ) -> tuple[RebasedPatch, Workspace]:
         if found := blockers(earlier, required):
             return waiting_for(found[0], result), new
-        carrier = Carrier(patch := result.old, base, new, self._follower)
+        self._carriers.append(carrier := Carrier(patch := result.old, base, new, self._follower))
         entries = carrier.entries()
         marked = list(offers(carrier, entries, self.new.version or "upstream"))
         # Its files would lack the resolutions that the earlier patch has yet to get.

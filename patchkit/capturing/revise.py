@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
 
 from msgspec import Struct
 
@@ -72,6 +71,8 @@ def _capture_all(
     if sum(sizes) < _WORTH_A_POOL:
         yield from (capture_file(*job) for job in jobs)
         return
+    from concurrent.futures import ProcessPoolExecutor
+
     with ProcessPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         results = pool.map(capture_file, *zip(*jobs, strict=True))
         with progress(f"Capturing {len(jobs)} files", sum(sizes)) as advance:

@@ -1,5 +1,6 @@
 """Noting what a patch's steps do on a base, for its context and for the merge."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ from patchkit.edits.guide import excerpt_for, text_hash
 from patchkit.edits.kinds import evaluate, validate
 from patchkit.edits.result import BadStepError, Pending
 from patchkit.edits.workspace import Attempt, Taken, Workspace
+from patchkit.parallel import parallel_map
 from patchkit.placement.context import StepRecord, step_digest
 from patchkit.placement.difference import Difference, changes_between, counted_now, difference_of
 from patchkit.placement.excerpt import Excerpt
@@ -21,7 +23,14 @@ def records_of(
     base: str, attempts: Sequence[Attempt], start: Workspace, end: Workspace
 ) -> Iterator[StepRecord]:
     """The attempts led from `start` to `end`."""
-    return (record_of(base, taken, start, end) for taken in _recorded(attempts))
+    trail = list(_recorded(attempts))
+
+    def of_file(path: str) -> list[StepRecord]:
+        return [record_of(base, taken, start, end) for taken in trail if taken.step.file == path]
+
+    paths = [path for path, _ in Counter(taken.step.file for taken in trail).most_common()]
+    records = dict(zip(paths, map(iter, parallel_map(of_file, paths)), strict=True))
+    return (next(records[taken.step.file]) for taken in trail)
 
 
 def are_records_of(

@@ -105,7 +105,7 @@ class Follower(FileFollower):
             return None
         was = Definition(old, self.base.document(old.file), scopes[0])
         moved, renamed = [], []
-        for now in self._new_definitions(old.name, parent):
+        for now in self._new_definitions(old, parent):
             address = now.address
             alike = likeness(was.terms, now.terms) if now.keyword == was.keyword else 0
             if address.name == old.name and self._may_have_moved(old, address):
@@ -130,19 +130,18 @@ class Follower(FileFollower):
     def _was_split(self, old: Address) -> bool:
         """Whether its name lives on in several new ones, each of which is then somewhat like it."""
         path = self.file(old.file) if old.scope else None
-        names = [each.address.name for each in self._new_in(path)] if path else []
+        names = [each.address.name for each in self._new_in(path, old.file)] if path else []
         parts = terms(old.name)
         return sum(parts < terms(name) for name in names if all(p in name for p in parts)) > 1
 
-    def _new_definitions(self, name: str, parent: Address | None) -> Iterator[Definition]:
-        """Those that the base lacks, in the parent's file and in any file that defines `name`."""
+    def _new_definitions(self, old: Address, parent: Address | None) -> Iterator[Definition]:
+        """Those that the base lacks, in the parent's file and in any file that defines its name."""
         base, new = self.base, self.new
-        paths = {path for path in new.defining(name) if new.read(path) != base.read(path)}
+        paths = {path for path in new.defining(old.name) if new.read(path) != base.read(path)}
         for path in sorted(paths.union([parent.file] if parent else [])):
-            yield from self._new_in(path)
+            yield from self._new_in(path, old.file if path == self.file(old.file) else path)
 
-    def _new_in(self, path: str) -> Iterator[Definition]:
-        origin = next((old for old, new in self._files.items() if new == path), path)
+    def _new_in(self, path: str, origin: str) -> Iterator[Definition]:
         known = {each.address.scope for each in self.base.definitions(origin)}
         return (each for each in self.new.definitions(path) if each.address.scope not in known)
 
@@ -151,7 +150,13 @@ class Follower(FileFollower):
         had = [each.address for each in self.base.definitions(old.file)]
         inner = (a.scope.removeprefix(old.scope).lstrip(".") for a in had if a.is_within(old))
         known = {address.scope for address in (*had, *map(now.inner, inner))}
-        return [each.address for each in self._new_in(now.file) if each.address.scope not in known]
+        return [
+            each.address
+            for each in self._new_in(
+                now.file, old.file if now.file == self.file(old.file) else now.file
+            )
+            if each.address.scope not in known
+        ]
 
     def _may_have_moved(self, old: Address, new: Address) -> bool:
         """A method goes to a module or a base class. If its class is gone, also within its file."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import filterfalse
 from keyword import iskeyword
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from patchkit.compat import StrEnum
 from patchkit.placement.fingerprint import short_hash, tokens
 from patchkit.syntax.document import Document, remembered
-from patchkit.syntax.members import imports_at
+from patchkit.syntax.members import imports_of
 from patchkit.syntax.outline import CLAUSES
 from patchkit.syntax.runs import rows_of
 
@@ -20,7 +20,7 @@ ROOT = -1
 
 _LEADS = frozenset({"return", "raise", "assert", "del", "yield", "global", "nonlocal"})
 _TRIVIAL = frozenset({"pass", "break", "continue", "return", "None", "True", "False", "."})
-_ROW_NAME = re.compile(r"[^:=]*\w[^:=]*(?=[:=])")
+_ROW_NAME = re.compile(r"(?=[^:=\w]*\w)[^:=]*(?=[:=])")
 
 
 class Sort(StrEnum):
@@ -176,21 +176,19 @@ def hash_statements(document: Document, indexes: range | tuple[int, ...]) -> Has
     return Hashes([hashed(s.block.depth - top, s.code, s.keyword, s.name) for s in statements])
 
 
-def hash_rows(rows: Sequence[str]) -> Hashes:
-    def of(row: str) -> Hashed:
-        key = short_hash(row.removesuffix("\n"))
-        if name := _ROW_NAME.match(row[:200]):
-            return Hashed(0, Sort.ASSIGNMENT, short_hash(name[0]), key)
-        return Hashed(0, Sort.OTHER if re.search(r"\w", row) else Sort.TRIVIAL, key, key)
-
-    return Hashes(map(of, rows))
+@lru_cache(maxsize=2**16)
+def _hashed_row(row: str) -> Hashed:
+    key = short_hash(row.removesuffix("\n"))
+    if name := _ROW_NAME.match(row[:200]):
+        return Hashed(0, Sort.ASSIGNMENT, short_hash(name[0]), key)
+    return Hashed(0, Sort.OTHER if re.search(r"\w", row) else Sort.TRIVIAL, key, key)
 
 
 @remembered
 def hash_file(document: Document, is_code: bool) -> Hashes:
     if is_code:
         return hash_statements(document, range(len(document.statements)))
-    return hash_rows(rows_of(document.text))
+    return Hashes(map(_hashed_row, rows_of(document.text)))
 
 
 def name_mark(name: str) -> str:
@@ -210,7 +208,7 @@ def census(document: Document, is_code: bool) -> Counter[str]:
     found = hashes.all_marks()
     for index, item in enumerate(hashes):
         if item.sort is Sort.IMPORT:  # A definition that went to another file is imported here.
-            names = (imported.binds for imported in imports_at(document, index))
+            names = (imported.binds for imported in imports_of(document.statements[index]))
             found += map(name_mark, names)
     return Counter(found)
 

@@ -1,11 +1,13 @@
 """Writing carried edits so that the older pins still get what they got."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 
 from packaging.version import Version
 
 from patchkit.capturing.revise import files_of
+from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
@@ -14,7 +16,8 @@ from patchkit.source import is_python
 from patchkit.spec.model import Edit, Either, Patch, Step, forms_of
 from patchkit.spec.releases import covers, narrowed, releases_of
 from patchkit.spec.write import is_creation
-from patchkit.syntax.scopes import scope_meaning
+from patchkit.syntax.lexer import UnreadableError
+from patchkit.syntax.scopes import same_code
 
 
 class TwoPinsError(RefusalError):
@@ -120,13 +123,15 @@ def _do_the_same(
     if (result := start.after(edits, guide)) is None:
         return False
     for path in files_of(edits) | wanted.files.keys():
-        a, b = result.file(path).data, wanted.file(path).data
-        if a != b and not (a and b and is_python(path) and _mean_the_same(a, b, start, path)):
+        a, b = result.file(path), wanted.file(path)
+        if a is not b and a.data != b.data and not _mean_the_same(a, b, start.file(path)):
             return False
     return True
 
 
-def _mean_the_same(a: bytes, b: bytes, start: Workspace, path: str) -> bool:
+def _mean_the_same(a: File, b: File, was: File) -> bool:
     """Layout may differ, unless layout or a comment is all that the edit changes."""
-    was, first, second = (scope_meaning(data, "") for data in (start.file(path).data or b"", a, b))
-    return first == second and first not in (None, was)
+    with suppress(UnreadableError):
+        if a.data and b.data and is_python(a.path):
+            return same_code(a.document, b.document) and not same_code(a.document, was.document)
+    return False

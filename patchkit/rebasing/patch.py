@@ -1,5 +1,6 @@
 """Carrying one patch from the base to the new release."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,7 +18,9 @@ from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Follower
 from patchkit.merging.release import Address
+from patchkit.parallel import parallel_map
 from patchkit.placement.comparison import ChangedError, MisplacedError
+from patchkit.rebasing.bundles import Bundle, bundles
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
 from patchkit.rebasing.imports import missing_imports, with_moved_modules
@@ -76,9 +79,23 @@ class Carrier:
         self._merger = Merger(base, self.on_base, follower)
 
     def entries(self) -> list[Entry]:
-        """What becomes of each edit. Those of one scope are rewritten together."""
+        """What becomes of each edit. Files are carried apart, unless an edit concerns several."""
+        done: dict[Bundle, list[Entry]] = {}
+        paths = [files_of([edit]) for edit in self.patch.edits]
+        for path in set[str]().union(*paths):
+            if self.follower.had(Address(path)):  # Found once, and not in each process.
+                self.follower.file(path)
+        while todo := [bundle for bundle in bundles(paths) if bundle not in done]:
+            todo.sort(key=len, reverse=True)
+            done.update(zip(todo, parallel_map(self._bundle_entries, todo), strict=True))
+            for entry in (entry for bundle in todo for entry in done[bundle]):
+                paths[entry.indexes[0]] |= files_of(entry.new)
+        return list(heapq.merge(*map(done.__getitem__, bundles(paths)), key=lambda e: e.indexes[0]))
+
+    def _bundle_entries(self, indexes: Bundle) -> list[Entry]:
+        """Those of one scope are rewritten together."""
         base, new, entries = self.base.copy(), self.new.copy(), list[Entry]()
-        for origin, group in groupby(range(len(self.on_base)), self._origin):
+        for origin, group in groupby(indexes, self._origin):
             carried = self._carried(list(group), origin, base, new)
             new.make([edit for e in carried if e.fate is not Fate.CONFLICT for edit in e.new])
             for index in (index for entry in carried for index in entry.indexes):
@@ -92,7 +109,8 @@ class Carrier:
     def result(self, entries: Sequence[Entry]) -> Workspace:
         """The new release with all that has been carried."""
         new = self.new.copy()
-        new.make([edit for e in entries if e.fate is not Fate.CONFLICT for edit in e.new])
+        # Kept, since what has been found in a version of a file lasts only as long as that does.
+        self._on_new = new.make([x for e in entries if e.fate is not Fate.CONFLICT for x in e.new])
         return new
 
     def disagreements(self) -> Iterator[tuple[int, str, Place]]:

@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import compress
 from unicodedata import is_normalized
 
@@ -70,16 +71,21 @@ def is_docstring(statement: Statement) -> bool:
     )
 
 
-def _parsed(statement: Statement) -> ast.stmt | None:
+def _parsed(code: str) -> ast.stmt | None:
     try:
         with without_warnings():
-            return ast.parse(statement.code).body[0]
+            return ast.parse(code).body[0]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
 def imports_of(statement: Statement) -> list[Imported]:
-    node = _parsed(statement) if _IMPORT.match(statement.code) else None
+    return _imports_in(statement.code) if _IMPORT.match(statement.code) else []
+
+
+@lru_cache(maxsize=4096)
+def _imports_in(code: str) -> list[Imported]:
+    node = _parsed(code)
     if not isinstance(node, ast.Import | ast.ImportFrom):
         return []
     module = ""
@@ -140,7 +146,7 @@ def _field_depth(statement: Statement) -> int | None:
 
 def _shared_targets(statement: Statement) -> list[str]:
     """The names that an assignment binds, unless it is a plain field: `a, b = c` or `a = b = c`."""
-    node = _parsed(statement) if "=" in statement.code and not statement.keyword else None
+    node = _parsed(statement.code) if "=" in statement.code and not statement.keyword else None
     if not isinstance(node, ast.Assign):
         return []
     nodes = [node for target in node.targets for node in ast.walk(target)]

@@ -6,6 +6,7 @@ depend on the Python version that a file was written for.
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ from patchkit.syntax.lexer import LimitError, UnreadableError, string_span
 CLAUSES = frozenset({"elif", "else", "except", "finally"})
 _HEADERS = CLAUSES | {"if", "for", "while", "try", "with", "def", "class"}
 _MAX_BLOCKS = 100  # Python's own limit on indentation
+_WORTH_A_PATTERN = 20_000  # characters; a shorter text is read before the pattern is compiled
 
 _GAP = regex.compile(r"(?:[ \t\f]*+(?:#[^\n]*+)?\n|[ \t\f]*+(?:#[^\n]*+)?\Z)*+(?:[ \t]*+\f)*+")
 _INDENT = re.compile(r"[ \t]*")
@@ -62,27 +64,67 @@ class Statement(Struct, frozen=True):
 
 def scan(text: str, position: int = 0, previous: Statement | None = None) -> Iterator[Statement]:
     """The statements from `position` on, where `previous` ended. The first sets the indent."""
+    is_long = len(text) - position > _WORTH_A_PATTERN
     while True:
         inline = previous is not None and not previous.ends_row
-        lead = "" if inline else _take(_GAP, text, position)
-        indent = _take(_INDENT, text, position + len(lead))
-        start = position + len(lead) + len(indent)
-        if start >= len(text):
+        if is_long and not inline and (plain := _plain_statement().match(text, position)):
+            lead, indent, code, tail, keyword, defines, name = plain.group(
+                "lead", "indent", "code", "tail", "keyword", "defines", "name"
+            )
+            block = _block_of(indent, False, previous, plain.start("code"))
+            keyword = keyword or defines or ""
+            previous = Statement(lead, indent, code, tail, block, keyword, name or "")
+            position = plain.end()
+        elif previous := _statement(text, position, previous, inline):
+            position += len(previous.text)
+        else:
             return
-        block = _block_of(indent, inline, previous, start)
-        keyword, name = _introduction(text, start, block)
-        end = _code_end(text, start, stop_at_colon=keyword not in ("", "@"))
-        code = text[start:end].rstrip(" \t\f\\\n")
-        if not keyword and code.endswith(":") and re.match(r"match\b", code):
-            keyword = "match"
-        if inline and keyword:
-            raise UnreadableError(f"`{keyword}` does not start its row", start)
-        if not code:
-            raise UnreadableError("a statement is missing", start)
-        tail = _take(_TAIL, text, start + len(code))
-        previous = Statement(lead, indent, code, tail, block, keyword, name, inline)
-        position = start + len(code) + len(tail)
         yield previous
+
+
+def _statement(
+    text: str, position: int, previous: Statement | None, inline: bool
+) -> Statement | None:
+    lead = "" if inline else _take(_GAP, text, position)
+    indent = _take(_INDENT, text, position + len(lead))
+    start = position + len(lead) + len(indent)
+    if start >= len(text):
+        return None
+    block = _block_of(indent, inline, previous, start)
+    keyword, name = _introduction(text, start, block)
+    end = _code_end(text, start, stop_at_colon=keyword not in ("", "@"))
+    code = text[start:end].rstrip(" \t\f\\\n")
+    if not keyword and code.endswith(":") and re.match(r"match\b", code):
+        keyword = "match"
+    if inline and keyword:
+        raise UnreadableError(f"`{keyword}` does not start its row", start)
+    if not code:
+        raise UnreadableError("a statement is missing", start)
+    tail = _take(_TAIL, text, start + len(code))
+    return Statement(lead, indent, code, tail, block, keyword, name, inline)
+
+
+@cache
+def _plain_statement() -> re.Pattern[str]:
+    """Most statements in one match, which is far quicker. `_statement` reads them in the same way.
+
+    They end their row, have no backslash outside strings, and no quote or brace in a field.
+    """
+    one = (
+        r"""QQQ(?:[^Q\\{}]++|\\[^{}]|Q(?!QQ)|FIELD)*+QQQ|Q(?!QQ)(?:[^Q\\{}\n]++|\\[^{}]|FIELD)*+Q"""
+    )
+    one = one.replace("FIELD", r"\{[^Q\\{}\n]*+\}")
+    inside = string = "|".join(one.replace("Q", quote) for quote in "'\"")
+    for _ in range(3):
+        inside = rf"""{string}|[(\[{{](?:[^'"()\[\]{{}}#]++|#[^\n]*+|{inside})*+[)\]}}]"""
+    run = rf"""(?:[ \t]*+(?:[^'"()\[\]{{}}\s;#:\\]++|{inside}|(?(header)(?!)|:)))++"""
+    headers = "|".join(_HEADERS - {"def", "class"})
+    return regex.compile(
+        rf"(?P<lead>(?:[ \t]*+(?:#[^\n]*+)?\n)*+)(?P<indent>[ \t]*+)(?!(?:async|match|case)\b)"
+        rf"(?>(?=(?P<header>(?P<defines>def|class) ++(?P<name>\w++)|(?P<keyword>{headers})\b))"
+        rf"|(?!def\b|class\b|@))"
+        rf"(?P<code>{run}(?(header):))(?P<tail>[ \t]*+(?:#[^\n]*+)?\n)"
+    )
 
 
 def _take(pattern: re.Pattern[str], text: str, position: int) -> str:

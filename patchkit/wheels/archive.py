@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import struct
 import weakref
 import zipfile
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from patchkit import limits
 from patchkit.errors import InputError
@@ -141,11 +142,39 @@ class Archive:
             raise DamagedWheelError(self._filename, str(error) or "it ends early") from error
 
 
+class _OwnPosition(io.RawIOBase):
+    """A file whose position is not shared with a forked worker, as that of a descriptor is."""
+
+    def __init__(self, file: io.FileIO) -> None:
+        self._file, self._position = file, 0
+
+    def readinto(self, buffer: Any, /) -> int:
+        data = os.pread(self._file.fileno(), len(buffer), self._position)
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        if whence == os.SEEK_CUR:
+            offset, whence = self._position + offset, os.SEEK_SET
+        self._position = self._file.seek(offset, whence)
+        return self._position
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+
 class DiskFile(io.BufferedReader):
     """A wheel on disk, for `Archive`."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(io.FileIO(path))
+        super().__init__(_OwnPosition(io.FileIO(path)))
         self._filename = path.name
 
     def read(self, size: int | None = -1, /) -> bytes:
