@@ -1,5 +1,6 @@
 """Sharing work out among forked processes, which start with all that this one has found out."""
 
+import gc
 import os
 import pickle
 import signal
@@ -62,6 +63,7 @@ def _worker(job: Callable[[], object]) -> Iterator[BinaryIO]:
         if not (pid := os.fork()):
             try:
                 is_worker = True
+                gc.freeze()  # A collection would copy every page that it shares with its parent.
                 reader.close()  # Else it would wait for itself if its parent were killed.
                 writer.write(pickle.dumps(job()))
                 writer.flush()

@@ -7,6 +7,8 @@ That is loose, and so only ever the reason for a conflict.
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import filterfalse
 from posixpath import splitext
 
 from patchkit.edits.file import File
@@ -29,10 +31,11 @@ def codes_of(file: File) -> list[str]:
     return (file.data or b"").decode(errors="replace").splitlines()
 
 
-def words_of(code: str, path: str) -> list[str]:
+@lru_cache(maxsize=2**14)
+def words_of(code: str, path: str) -> tuple[str, ...]:
     """Those in strings too."""
     found = _WORD.findall(without_comments(code) if is_python(path) else code)
-    return [word for word in found if word not in _FILLERS]
+    return tuple(filterfalse(_FILLERS.__contains__, found))
 
 
 def gainer(marks: Iterable[Mark], home: str, end: Workspace, follower: FileFollower) -> str | None:

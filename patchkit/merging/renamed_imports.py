@@ -65,15 +65,12 @@ def _successor(old: str, base: Excerpt, theirs: Excerpt) -> str | None:
     users = [s.code for s in statements if old in _VARIABLE.findall(masked(s.code))]
 
     def fits(new: str) -> bool:
+        if theirs.document.text.count(new) - base.document.text.count(new) <= ALIKE * len(users):
+            return False
         keys = (fingerprint(renamed(code, {old: new})) for code in users)
         return sum(theirs.count(key) > base.count(key) for key in keys) > ALIKE * len(users)
 
-    gained = (
-        n
-        for n in _imported(theirs.document)
-        if theirs.document.text.count(n) > base.document.text.count(n)
-    )
-    found = list(filter(fits, gained))
+    found = list(filter(fits, _imported(theirs.document)))
     return found[0] if len(found) == 1 else None
 
 

@@ -202,12 +202,16 @@ def refuse_split(seen: Comparison, change: Change) -> None:
         raise MisplacedError("upstream has moved part of its scope, and has a copy of it too")
 
 
-def refuse_fork(seen: Comparison, change: Change) -> None:
+def refuse_fork(seen: Comparison, change: Change, place: range) -> None:
     """Raise if its code has a new copy, in a function that has more of the base's than this one."""
     base, theirs = seen.difference.base, seen.theirs
     body = {item.key for item in base[1:] if item.sort not in (Sort.TRIVIAL, Sort.CLAUSE)}
     kept = body.intersection(item.key for item in theirs.hashes)
     if not (theirs.is_code and theirs.scope) or kept == body:
+        return
+    neighbours = seen.difference.neighbours(change)
+    near = place or [j for i, j in seen.pairs.items() if i in neighbours]
+    if not any(map(theirs.may_have_copy, near)):
         return
     around = (change.removed, change.above, change.below)
     if not any(seen.is_elsewhere(marks, dict.fromkeys(marks, 1)) for marks in around):

@@ -16,6 +16,7 @@ from patchkit.placement.hashes import (
     word_marks,
 )
 from patchkit.syntax.document import Document, remembered
+from patchkit.syntax.lexer import words
 from patchkit.syntax.members import bound_names
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import rows_of
@@ -86,6 +87,14 @@ class Excerpt:
     def count(self, mark: str) -> int:
         """In the whole file."""
         return (word_census if is_word_mark(mark) else census)(self.document, self.is_code)[mark]
+
+    def may_have_copy(self, index: int) -> bool:
+        """Whether a statement outside the excerpt has all of its names. This needs no hashes."""
+        statements = self.document.statements
+        codes = [s.code for s in (*statements[: self.span.start], *statements[self.span.stop :])]
+        for name in sorted(set(words(self.text(index))), key=len, reverse=True):
+            codes = [code for code in codes if name in code]
+        return bool(codes)
 
     @cached_property
     def words(self) -> Counter[str]:

@@ -39,6 +39,9 @@ def tokens(code: str) -> list[str]:
     is_call: list[bool] = []
     last = ""
     for token in _raw_tokens(code):
+        if token[0] not in '()]}"':
+            found.append(last := token)
+            continue
         if token in ")]}" and found[-1:] == [","]:
             found.pop()
         if token == "(":

@@ -109,7 +109,7 @@ class Placement(Comparison):
             doubts.refuse_taken_name(self, change, place)
             doubts.refuse_stranded_block(self, change, place)
             doubts.refuse_new_user(self, change, place)
-        doubts.refuse_fork(self, change)
+        doubts.refuse_fork(self, change, place)
         doubts.refuse_doubles(self, change, place)
         doubts.refuse_other_parent(self, change, place)
         return place

@@ -16,7 +16,7 @@ from patchkit.merging.release import Address, Release
 from patchkit.placement.comparison import MisplacedError
 from patchkit.rebasing.bindings import binding_of, target_of
 from patchkit.source import is_python
-from patchkit.syntax.document import Document
+from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import UnreadableError, words
 from patchkit.syntax.members import body_start, bound_names, imports_of, is_used
@@ -114,7 +114,10 @@ class OtherFiles:
             return None
         if follower.base.text(old) == follower.new.text(now):
             return None
-        was, kept = _body(follower.base, old), _body(follower.new, now)
+        was, kept = (
+            _body(side.document(a.file), a)
+            for side, a in ((follower.base, old), (follower.new, now))
+        )
         lost = [mark for mark in was - kept if not any(mark <= other for other in kept)]
         is_hollow = len(lost) > ALIKE * len(was)
         return gainer(lost, now.file, self.end, follower) if is_hollow else None
@@ -191,9 +194,10 @@ def _own_codes(document: Document, scope: Scope) -> set[str]:
     return {document.statements[index].code for index, _ in own_statements(document, scope)}
 
 
-def _body(release: Release, address: Address) -> set[Mark]:
-    document = release.document(address.file)
-    runs = (range(body_start(document, scope), scope.stop) for scope in release.scopes(address))
+@remembered
+def _body(document: Document, address: Address) -> set[Mark]:
+    scopes = find_scopes(document, address.scope)
+    runs = (range(body_start(document, scope), scope.stop) for scope in scopes)
     codes = (document.statements[index].code for run in runs for index in run)
     return {mark for code in codes if (mark := frozenset(words_of(code, address.file)))}
 

@@ -31,6 +31,7 @@ from patchkit.syntax.lexer import UnreadableError, comments
 from patchkit.syntax.scopes import find_scopes, same_code
 
 _MERGED = Fate.MERGED, Fate.UPSTREAM
+_LOST = ""  # stands for every file that the new release lacks
 
 
 @dataclass
@@ -82,11 +83,13 @@ class Carrier:
         """What becomes of each edit. Files are carried apart, unless an edit concerns several."""
         done: dict[Bundle, list[Entry]] = {}
         paths = [files_of([edit]) for edit in self.patch.edits]
-        for path in set[str]().union(*paths):
-            if self.follower.had(Address(path)):  # Found once, and not in each process.
-                self.follower.file(path)
+        for (
+            own
+        ) in paths:  # The search for lost files reads a whole release, so one process does it.
+            if any(self.follower.had(Address(p)) and not self.follower.has(p) for p in own):
+                own.add(_LOST)
         while todo := [bundle for bundle in bundles(paths) if bundle not in done]:
-            todo.sort(key=len, reverse=True)
+            todo.sort(key=lambda bundle: (_LOST in paths[bundle[0]], len(bundle)), reverse=True)
             done.update(zip(todo, parallel_map(self._bundle_entries, todo), strict=True))
             for entry in (entry for bundle in todo for entry in done[bundle]):
                 paths[entry.indexes[0]] |= files_of(entry.new)

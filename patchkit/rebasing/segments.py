@@ -137,9 +137,10 @@ def _cut(file: File) -> list[Segment]:
     with suppress(UnreadableError):
         row = 0
         for statement in document.statements if is_python(file.path) else ():
-            starts.setdefault(first := row + statement.lead.count("\n"), statement)
-            row += statement.text.count("\n")
-            inside.update(range(first, first + statement.code.count("\n")))
+            starts.setdefault(row := row + statement.lead.count("\n"), statement)
+            if breaks := statement.code.count("\n"):
+                inside.update(range(row, row + breaks))
+            row += breaks + statement.tail.count("\n")
     rows, segments, start, own = rows_of(document.text), list[Segment](), 0, None
     for number, text in enumerate(rows):
         own = own or starts.get(number)

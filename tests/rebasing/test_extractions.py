@@ -1,5 +1,9 @@
 """Functions whose body upstream takes out into another file."""
 
+import os
+import threading
+from pathlib import Path
+
 import pytest
 
 from tests.rebasing.test_other_files import ONLY_MERGING, changed, prepare
@@ -92,3 +96,16 @@ def test_it_is_a_conflict(project, name):
     prepare(project, REFUSED[name])
     report = project.run("upgrade", "--to", "2.0", *ONLY_MERGING, "--json", code=1).json
     assert {edit["state"] for edit in report["patches"][0]["edits"]} == {"conflict"}
+
+
+def test_files_that_are_carried_in_parallel_give_the_same(project, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(threading, "active_count", lambda: 1)
+    case, others = callers({"eagle": FIX, "multi": FIX}), [f"other{n}.py" for n in range(20)]
+    for path in others:
+        case["base"][path] = f"def {path[:-3]}(job):\n    job.start()\n    job.wait(1, tries=2)\n"
+        case["ours"][path], case["theirs"][path] = [["wait(1", "wait(5"]], [["=2", "=3"]]
+    prepare(project, case)
+    project.run("upgrade", "--to", "2.0", *ONLY_MERGING)
+    assert project.patched("2.0", "common.py") == changed({"": SHARED}, {"": FIX})[""]
+    assert all("wait(5, tries=3)" in Path("work/demo", path).read_text() for path in others)
