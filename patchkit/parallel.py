@@ -4,6 +4,7 @@ import gc
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,7 +18,22 @@ _TASKS_FOR_A_FORK = 8  # Fewer are done before it has paid for itself.
 _MOST_TICKETS = 256  # Each is one byte.
 
 is_worker = False
-"""Whether this is such a process. It must not use the connections of its parent."""
+"""Whether this is such a process."""
+
+
+class ParentOnlyError(Exception):
+    """Hands a task back from a worker, which must not use the connections of its parent."""
+
+
+def require_parent() -> None:
+    if is_worker:
+        raise ParentOnlyError
+
+
+def cores() -> int:
+    """Those that this process may use. Past eight, starting workers costs more than it saves."""
+    count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(count or 1, 8)
 
 
 def parallel_map(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
@@ -25,19 +41,19 @@ def parallel_map(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
 
     A task that fails, or whose worker dies, is done again here, so errors are as they would be.
     """
-    count = min(os.cpu_count() or 1, _MOST_PROCESSES, len(tasks) // _TASKS_FOR_A_FORK)
+    count = min(cores(), _MOST_PROCESSES, len(tasks) // _TASKS_FOR_A_FORK)
     # A lock that another thread holds would stay locked in the worker.
     if count < 2 or threading.active_count() > 1:
         return list(map(function, tasks))
-    tickets, end = os.pipe()
+    parent, (tickets, end) = os.getpid(), os.pipe()
     os.write(end, bytes(range(_MOST_TICKETS)))
     os.close(end)
 
     def share() -> dict[int, R]:
         done = {}
-        with suppress(Exception):
-            while ticket := os.read(tickets, 1):
-                for index in range(ticket[0], len(tasks), _MOST_TICKETS):
+        while parent in (os.getpid(), os.getppid()) and (ticket := os.read(tickets, 1)):
+            for index in range(ticket[0], len(tasks), _MOST_TICKETS):
+                with suppress(Exception):
                     done[index] = function(tasks[index])
         return done
 

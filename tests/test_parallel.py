@@ -12,7 +12,7 @@ TASKS = range(40)
 
 @pytest.fixture(autouse=True)
 def alone_on_four_cores(monkeypatch):
-    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+    monkeypatch.setattr(parallel, "cores", lambda: 4)
     monkeypatch.setattr(threading, "active_count", lambda: 1)  # The test runner has threads.
 
 
@@ -38,7 +38,9 @@ def test_results_come_in_order_from_several_processes(tmp_path):
     assert any(in_worker for _, in_worker in results)
 
 
-@pytest.mark.parametrize("fault", [lambda: os._exit(1), lambda: 1 / 0], ids=["dies", "raises"])
+@pytest.mark.parametrize(
+    "fault", [lambda: os._exit(1), parallel.require_parent], ids=["dies", "needs its parent"]
+)
 def test_the_tasks_of_a_failed_worker_are_done_again(tmp_path, fault):
     results = parallel_map(after_a_worker(tmp_path / "flag", fault), TASKS)
     assert results == [(number, False) for number in TASKS]

@@ -1,10 +1,10 @@
 """The edits that lead from some files to others, keeping what still serves of existing edits."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from patchkit import parallel
 from patchkit.capturing.file import Captured, Fallback, capture_file
 from patchkit.edits.workspace import Workspace
 from patchkit.progress import Progress, silent
@@ -68,12 +68,12 @@ def _capture_all(
     jobs: Sequence[tuple[str, bytes | None, bytes | None]], progress: Progress
 ) -> Iterator[Captured]:
     sizes = [len(old) if old and new else 0 for _, old, new in jobs]
-    if sum(sizes) < _WORTH_A_POOL:
+    if sum(sizes) < _WORTH_A_POOL or parallel.is_worker:
         yield from (capture_file(*job) for job in jobs)
         return
     from concurrent.futures import ProcessPoolExecutor
 
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ProcessPoolExecutor(parallel.cores()) as pool:
         results = pool.map(capture_file, *zip(*jobs, strict=True))
         with progress(f"Capturing {len(jobs)} files", sum(sizes)) as advance:
             for size, captured in zip(sizes, results, strict=True):

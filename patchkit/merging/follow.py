@@ -130,7 +130,7 @@ class Follower(FileFollower):
     def _was_split(self, old: Address) -> bool:
         """Whether its name lives on in several new ones, each of which is then somewhat like it."""
         path = self.file(old.file) if old.scope else None
-        names = [each.address.name for each in self._new_in(path, old.file)] if path else []
+        names = [each.address.name for each in self._new_in(path, old)] if path else []
         parts = terms(old.name)
         return sum(parts < terms(name) for name in names if all(p in name for p in parts)) > 1
 
@@ -139,9 +139,11 @@ class Follower(FileFollower):
         base, new = self.base, self.new
         paths = {path for path in new.defining(old.name) if new.read(path) != base.read(path)}
         for path in sorted(paths.union([parent.file] if parent else [])):
-            yield from self._new_in(path, old.file if path == self.file(old.file) else path)
+            yield from self._new_in(path, old)
 
-    def _new_in(self, path: str, origin: str) -> Iterator[Definition]:
+    def _new_in(self, path: str, old: Address) -> Iterator[Definition]:
+        """What a file has gained: since it was the file of `old`, or else under its own path."""
+        origin = old.file if path == self.file(old.file) else path
         known = {each.address.scope for each in self.base.definitions(origin)}
         return (each for each in self.new.definitions(path) if each.address.scope not in known)
 
@@ -151,11 +153,7 @@ class Follower(FileFollower):
         inner = (a.scope.removeprefix(old.scope).lstrip(".") for a in had if a.is_within(old))
         known = {address.scope for address in (*had, *map(now.inner, inner))}
         return [
-            each.address
-            for each in self._new_in(
-                now.file, old.file if now.file == self.file(old.file) else now.file
-            )
-            if each.address.scope not in known
+            each.address for each in self._new_in(now.file, old) if each.address.scope not in known
         ]
 
     def _may_have_moved(self, old: Address, new: Address) -> bool:

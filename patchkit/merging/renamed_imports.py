@@ -5,18 +5,18 @@ about, and neither add, change nor take out one.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate, takewhile
 
+from patchkit.merging.uses import uses_of
 from patchkit.placement.excerpt import Excerpt
-from patchkit.placement.fingerprint import fingerprint, tokens
+from patchkit.placement.fingerprint import fingerprint
 from patchkit.syntax.document import Document
-from patchkit.syntax.lexer import masked, without_comments
+from patchkit.syntax.lexer import masked, without_comments, words
 from patchkit.syntax.members import bound_names, import_statements, imports_of, is_used
 from patchkit.syntax.runs import ALIKE
 from patchkit.syntax.scopes import module_scope
 
+_INNER_VARIABLES = re.compile(r"\bfor\b.*?\bin\b|\blambda\b[^:]*", re.DOTALL)
 _VARIABLE = re.compile(r"(?<![\w.])\w+\b(?!\s*=(?!=))")
 
 
@@ -36,20 +36,6 @@ def renames(base: Excerpt, ours: Excerpt, theirs: Excerpt) -> dict[str, str]:
         for old, new in found.items()
         if uses_of(new, was) == uses_of(new, mine) and old not in left and not local & {old, new}
     }
-
-
-def uses_of(name: str, codes: Iterable[str]) -> Counter[str]:
-    """Each use of a variable, with the attributes that follow it and the arguments of its call."""
-    found = Counter[str]()
-    for parts in (tokens(code) for code in codes if name in code):
-        for start in (i for i, part in enumerate(parts) if part == name and parts[i - 1] != "."):
-            stop = start + 1
-            while parts[stop : stop + 1] == ["."]:
-                stop += 2
-            depths = accumulate((part == "(") - (part == ")") for part in parts[stop:])
-            stop += len(list(takewhile((0).__lt__, depths)))
-            found[" ".join(parts[start:stop])] += 1
-    return found
 
 
 def renamed(code: str, names: Mapping[str, str]) -> str:
@@ -92,3 +78,5 @@ def _bound(side: Excerpt) -> Iterator[str]:
     for statement in map(side.statement, range(len(side.indexes))):
         yield from (statement.name, *bound_names(statement))
         yield from (name.binds for name in imports_of(statement))
+        for names in _INNER_VARIABLES.findall(masked(statement.code)):
+            yield from words(names)

@@ -29,7 +29,7 @@ from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step,
 from patchkit.syntax.document import Document, Splice
 from patchkit.syntax.lexer import UnreadableError, comments
 from patchkit.syntax.runs import common_start
-from patchkit.syntax.scopes import enclosing_scopes, same_code
+from patchkit.syntax.scopes import enclosing_scopes, find_scopes, same_code, scope_span
 
 _NOT_THERE = (Cause.MISSING_ANCHOR, Cause.MISFIT, Cause.AMBIGUOUS)
 
@@ -92,16 +92,25 @@ class Merger:
             return replace(step, file=home.file, scope=home.scope)
 
         with suppress(MisplacedError, UnreadableError):
-            # Another caller's edits may have made all of this one's changes there.
+            # All of the function's edits go there or none, whatever others have made there since.
             was, now = new.original(home.file), new.file(home.file)
-            if text_hash(was, home.scope) != text_hash(now, home.scope):
-                whole = Taken(steps[0], self._start.file(old.file), self._end.file(old.file))
-                wanted = self._three_way(whole, locate(steps[0]), was)[0]
-                if text_hash(wanted, home.scope) == text_hash(now, home.scope):
-                    return MergedEdit(tuple(map(locate, steps)), {}, {was.path: was.data})
-        with suppress(MisplacedError):
+            whole = self._in_whole_scope(steps[0])
+            wanted = self._three_way(whole, locate(steps[0]), was)[0]
+            self.other_files.refuse_merge(whole, was, wanted, new)
+            first, last, goal = (text_hash(file, home.scope) for file in (was, now, wanted))
+            if first != last == goal:  # Another caller's edits have made the same changes.
+                return MergedEdit(tuple(map(locate, steps)), {}, {was.path: was.data})
             return self._merged_edit(index, new, locate)
         return None
+
+    def _in_whole_scope(self, step: Step) -> Taken:
+        """All that the patch does to the step's scope, and nothing else."""
+        before = self._start.file(step.file)
+        was, now = before.document, self._end.file(step.file).document
+        old, new = (scope_span(side, find_scopes(side, step.scope)[0]) for side in (was, now))
+        return Taken(
+            step, before, File(step.file, was.spliced(Splice(*old, now.text[slice(*new)])))
+        )
 
     def merge_as_one(self, indexes: Sequence[int], new: Workspace) -> MergedEdit:
         """Edits to one scope, as a single change."""

@@ -1,6 +1,7 @@
 """Functions whose body upstream has taken out into another file, which the old one now uses."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from patchkit.merging.follow import Follower
 from patchkit.merging.follow_files import MOVED
 from patchkit.merging.gains import gainer, words_of
 from patchkit.merging.release import Address, Definition, Release
-from patchkit.merging.renamed_imports import uses_of
+from patchkit.merging.uses import uses_of
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.fingerprint import tokens
 from patchkit.rebasing.bindings import binding_of
@@ -25,8 +26,8 @@ from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import equal_pairs, gaps_between, likeness
 from patchkit.syntax.scopes import enclosing_scopes
 
-_OF_THE_MODULE = {"global", "nonlocal", "globals", "__file__", "__name__"}
-_OF_THE_CLASS = "self", "cls", "super"
+# Words whose meaning depends on the module or the class that they are written in.
+_OF_ITS_PLACE = re.compile(r"globals?|nonlocal|super|__\w+")
 
 
 class _Change(NamedTuple):
@@ -47,7 +48,9 @@ class Extractions:
         """Where the patch's changes to that function's body belong now, if that is beyond doubt."""
         with suppress(UnreadableError, SyntaxError):
             was = _function(self.follower.base, old) if is_python(old.file) else None
-            if was is None or not self._keeps_header(was) or self._new_words(old) & _OF_THE_MODULE:
+            if was is None or not self._keeps_header(was):
+                return None
+            if any(map(_OF_ITS_PLACE.fullmatch, self._new_words(old))):
                 return None
             now = self.follower.follow(old)
             home = self._callee(was, now) if now else self._method_of_a_part(was)
@@ -104,7 +107,7 @@ class Extractions:
         follower, old = self.follower, was.address
         for change in self._changes(old):
             lost, added = ([s.code for s in run] for run in (change.lost, change.added))
-            if any(uses_of(name, added) - uses_of(name, lost) for name in _OF_THE_CLASS):
+            if any(uses_of(name, added) - uses_of(name, lost) for name in ("self", "cls")):
                 return None
         if not (owner := follower.follow(old.outer) if old.outer.scope else None):
             return None

@@ -1,5 +1,6 @@
 """What the rest of the release says against a merge that is clean in its own file."""
 
+import builtins
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +15,7 @@ from patchkit.merging.follow import Follower
 from patchkit.merging.gains import Mark, codes_of, gainer, words_of
 from patchkit.merging.release import Address, Release
 from patchkit.placement.comparison import MisplacedError
-from patchkit.rebasing.bindings import binding_of, target_of
+from patchkit.rebasing.bindings import Binding, binding_of, target_of
 from patchkit.source import is_python
 from patchkit.syntax.document import Document, remembered
 from patchkit.syntax.grammar import tree_of
@@ -175,6 +176,8 @@ class OtherFiles:
             meant, found = binding_of(self.end.file(path), name), binding_of(result, name)
             if meant == binding_of(self.end.original(path), name):
                 meant = binding_of(new.original(path), name)
+            if not meant and hasattr(builtins, name):
+                meant = Binding(f"builtins.{name}")
             # Each module has a logger of its own, made from its name.
             if meant and found and meant.target != found.target and "__name__" not in found.code:
                 yield f"it uses `{name}`, which is something else in {result.path}"

@@ -46,8 +46,9 @@ class _Trial:
     unwanted: dict[str, bytes | None] = field(default_factory=dict)  # as `rewritten` takes it
     is_shared: bool = False  # what is there already is an earlier edit's, and not upstream's
 
-    def keep(self, entry: Entry, attempt: Attempt) -> None:
-        self.entries.append(entry if attempt.is_pending else replace(entry, fate=Fate.UPSTREAM))
+    def keep(self, entry: Entry, attempt: Attempt, merged: MergedEdit) -> None:
+        is_ours = attempt.is_pending or merged.shared
+        self.entries.append(entry if is_ours else replace(entry, fate=Fate.UPSTREAM))
         self.kept.append(attempt)
         self.result.keep(attempt)
 
@@ -78,14 +79,15 @@ class Carrier:
         self.guide = Guide.of(patch)
         self.on_base = base.copy().make(patch.edits, self.guide)
         self._merger = Merger(base, self.on_base, follower)
+        # Only held: what has been found in a version of a file lasts as long as that version.
+        self._on_new: list[Attempt] = []
 
     def entries(self) -> list[Entry]:
         """What becomes of each edit. Files are carried apart, unless an edit concerns several."""
         done: dict[Bundle, list[Entry]] = {}
         paths = [files_of([edit]) for edit in self.patch.edits]
-        for (
-            own
-        ) in paths:  # The search for lost files reads a whole release, so one process does it.
+        # The search for lost files reads a whole release, so one process does it.
+        for own in paths:
             if any(self.follower.had(Address(p)) and not self.follower.has(p) for p in own):
                 own.add(_LOST)
         while todo := [bundle for bundle in bundles(paths) if bundle not in done]:
@@ -112,7 +114,6 @@ class Carrier:
     def result(self, entries: Sequence[Entry]) -> Workspace:
         """The new release with all that has been carried."""
         new = self.new.copy()
-        # Kept, since what has been found in a version of a file lasts only as long as that does.
         self._on_new = new.make([x for e in entries if e.fate is not Fate.CONFLICT for x in e.new])
         return new
 
@@ -163,7 +164,7 @@ class Carrier:
             attempt = start.attempt(Either((option.steps,)) if option.steps else entry.old[0])
             fits = not attempt.conflict and _gives(attempt, merged, start)
             if fits and not _loses_comments(attempt, merged, start):
-                trial.keep(option, attempt)
+                trial.keep(option, attempt, merged)
                 return
         unwanted = merged.shared
         if not (merged.files or unwanted):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from patchkit.errors import InputError, SurroundingsError
+from patchkit.parallel import cores
 from patchkit.tree import portable
 
 T = TypeVar("T")
@@ -59,7 +60,7 @@ class Interpreter(Struct, frozen=True):
         its sibling modules and pure Python from `libraries`. Much code is spread over every core.
         """
         size = sum(len(part) for job in jobs for part in job if isinstance(part, bytes))
-        workers = min(len(jobs), _cores() if size > _MUCH_CODE else 1)
+        workers = min(len(jobs), cores() if size > _MUCH_CODE else 1)
         if not jobs or (workers == 1 and self.cache_tag == OWN.cache_tag):
             return [function(*job) for job in jobs]
         from concurrent.futures import ThreadPoolExecutor
@@ -128,11 +129,6 @@ def _executable(python: Path) -> Path:
         f"there is no interpreter at {python}",
         "Give --python the path of an environment's python, such as .venv/bin/python.",
     )
-
-
-def _cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(cores or 1, 8)  # past this, starting workers costs more than it saves
 
 
 def _call(

@@ -21,8 +21,9 @@ from unearth.collector import IndexPage
 from unearth.fetchers import PyPIClient
 from unearth.link import Link
 
-from patchkit import limits, parallel
+from patchkit import limits
 from patchkit.errors import InputError, SurroundingsError
+from patchkit.parallel import require_parent
 from patchkit.progress import Progress
 from patchkit.wheels.choice import IndexFile
 from patchkit.wheels.ranges import NoRangesError
@@ -145,8 +146,7 @@ class Client:
 
     @contextmanager
     def _get(self, url: str, headers: dict[str, str]) -> Iterator[httpx2.Response]:
-        if parallel.is_worker:
-            raise RuntimeError("a worker leaves downloads to its parent")
+        require_parent()
         with self._session.get_stream(url, headers=headers) as response:
             try:
                 # unearth sends a token that has no password only from the second request on.

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from patchkit.parallel import require_parent
 from patchkit.progress import Progress, silent
 from patchkit.wheels.archive import check_read_size
 
@@ -69,6 +70,7 @@ class RangeFile(io.RawIOBase):
         runs = [gap for run in coalesce(spans) for gap in self._gaps(run)]
         if not runs:
             return
+        require_parent()
         total = sum(map(len, runs))
         shown = progress if total > RUN_BYTES else silent
         pool = ThreadPoolExecutor(CONNECTIONS)

@@ -1,11 +1,11 @@
 """Functions whose body upstream takes out into another file."""
 
-import os
 import threading
 from pathlib import Path
 
 import pytest
 
+from patchkit import parallel
 from tests.rebasing.test_other_files import ONLY_MERGING, changed, prepare
 
 BODY = """\
@@ -57,7 +57,7 @@ def test_a_change_to_every_caller_is_made_once(project):
 
 
 def test_a_change_follows_a_method_to_a_new_part_of_its_class(project):
-    prepare(project, part(FIX))
+    prepare(project, part([*FIX, ["class Runner", "LIMIT = 8\n\n\nclass Runner"]]))
     project.run("upgrade", "--to", "2.0", *ONLY_MERGING)
     assert project.patched("2.0", "updater.py") == changed({"": worker("Updater")}, {"": FIX})[""]
 
@@ -66,6 +66,8 @@ SELF = [["count(accepted)", "count(accepted, self.limit)"]]
 PARAMETER = [["batch):", "batch, n=1):"], ["forward()", "forward(n)"]]
 GLOBAL = [["        lengths =", "        global LAST\n        LAST = logits\n        lengths ="]]
 BATCH = [["count(accepted)", "count(accepted, batch.size)"]]
+SUPER = [["count(accepted)", "count(accepted, super().size)"]]
+POW = [["count(accepted)", "count(accepted, pow(2, 3, 5))"]]
 RENAMED_IMPORT = "from demo.common import run_verify as check\n"
 REFUSED = {
     "one caller of two": callers({"eagle": FIX}),
@@ -81,6 +83,10 @@ REFUSED = {
     "a parameter that gets another value": callers(
         {"eagle": BATCH, "multi": BATCH},
         multi=IMPORT + worker("Multi", CALL.replace("(batch", "(batch.draft")),
+    ),
+    "a call of super": callers({"eagle": SUPER, "multi": SUPER}),
+    "a builtin that the new file hides": callers(
+        {"eagle": POW, "multi": POW}, common="from math import pow\n" + SHARED
     ),
     "a second copy of the body": callers(
         {"eagle": FIX, "multi": FIX}, other=SHARED.replace("run_verify", "check")
@@ -98,8 +104,25 @@ def test_it_is_a_conflict(project, name):
     assert {edit["state"] for edit in report["patches"][0]["edits"]} == {"conflict"}
 
 
+def test_the_same_words_of_two_callers_must_mean_the_same(project):
+    clamp = [["count(accepted)", "count(clamp(accepted))"]]
+    case = callers({"eagle": clamp, "multi": [*clamp, ["(2)", "(3)"]]})
+    case["base"] |= {"a.py": "clamp = min\n", "b.py": "clamp = max\n"}
+    for side in ("base", "theirs"):
+        for path, module in (("eagle.py", "a"), ("multi.py", "b"), ("common.py", "a")):
+            if path in case[side]:
+                case[side][path] = f"from demo.{module} import clamp\n" + case[side][path]
+    size = "def size():\n    return read(2)\n"  # It moves along, so both files are carried as one.
+    case["base"]["multi.py"] += size
+    case["theirs"]["common.py"] += size
+    prepare(project, case)
+    report = project.run("upgrade", "--to", "2.0", *ONLY_MERGING, "--json", code=1).json
+    states = [edit["state"] for edit in report["patches"][0]["edits"]]
+    assert states.count("conflict") == 1
+
+
 def test_files_that_are_carried_in_parallel_give_the_same(project, monkeypatch):
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
     monkeypatch.setattr(threading, "active_count", lambda: 1)
     case, others = callers({"eagle": FIX, "multi": FIX}), [f"other{n}.py" for n in range(20)]
     for path in others:
