@@ -18,7 +18,7 @@ from patchkit.merging.order import goes_first
 from patchkit.placement.alignment import Score, align
 from patchkit.placement.comparison import GoneError, MisplacedError
 from patchkit.placement.difference import Change, Difference, whole_units
-from patchkit.placement.doubts import refuse_doubles, refuse_moved_neighbour
+from patchkit.placement.doubts import refuse_doubles, refuse_moved_neighbour, refuse_other_branch
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import ROOT, Sort
 from patchkit.placement.rules import Placement, Presence
@@ -140,6 +140,7 @@ class Finder:
             if is_first is None:
                 raise MisplacedError("upstream has put other code at the same place")
             position = above if is_first else below
+        refuse_other_branch(placement, change)
         refuse_doubles(placement, change, range(position, position))
         return range(position, position)
 

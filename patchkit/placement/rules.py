@@ -49,6 +49,7 @@ class Placement(Comparison):
             block = self.pairs.get(self.difference.block(change))
             if block is None or not block < position <= self.theirs.hashes.end(block):
                 raise GoneError
+            doubts.refuse_other_branch(self, change)
             doubts.refuse_doubles(self, change, range(position, position))
             if self.difference.neighbours(change)[1] is None:  # The start stays the start.
                 doubts.refuse_moved_neighbour(self, change)
@@ -109,6 +110,7 @@ class Placement(Comparison):
             doubts.refuse_taken_name(self, change, place)
             doubts.refuse_stranded_block(self, change, place)
             doubts.refuse_new_user(self, change, place)
+        doubts.refuse_other_branch(self, change)
         doubts.refuse_fork(self, change, place)
         doubts.refuse_doubles(self, change, place)
         doubts.refuse_other_parent(self, change, place)

@@ -108,9 +108,8 @@ class Merger:
         before = self._start.file(step.file)
         was, now = before.document, self._end.file(step.file).document
         old, new = (scope_span(side, find_scopes(side, step.scope)[0]) for side in (was, now))
-        return Taken(
-            step, before, File(step.file, was.spliced(Splice(*old, now.text[slice(*new)])))
-        )
+        after = was.spliced(Splice(*old, now.text[slice(*new)]))
+        return Taken(step, before, File(step.file, after))
 
     def merge_as_one(self, indexes: Sequence[int], new: Workspace) -> MergedEdit:
         """Edits to one scope, as a single change."""
