@@ -1,6 +1,7 @@
 """The imports that a patch needs once upstream has moved a module, or the patch's own code."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -55,6 +56,21 @@ def _moved(module: str, follower: Follower) -> str | None:
     if was is None or any(map(follower.has, paths)):
         return None
     return module_name(now) if (now := follower.file(was)) else None
+
+
+def doubled_imports(result: File, *sides: File) -> set[str]:
+    """The names that a merged module imports twice, and more often than either side does."""
+    with suppress(UnreadableError):
+        merged, *others = map(_import_counts, (result, *sides))
+        return {name for name, n in merged.items() if n > max(1, *(each[name] for each in others))}
+    return set()
+
+
+def _import_counts(file: File) -> Counter[str]:
+    statements = import_statements(file.document, module_scope(file.document))
+    return Counter(
+        name.binds for names in statements.values() for name in names if name.name != "*"
+    )
 
 
 def missing_imports(steps: Sequence[Step], old: File, new: File) -> Iterator[Add]:

@@ -1,6 +1,7 @@
 """Carrying one patch from the base to the new release."""
 
 import heapq
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.rebasing.bundles import Bundle, bundles
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
-from patchkit.rebasing.imports import missing_imports, with_moved_modules
+from patchkit.rebasing.imports import doubled_imports, missing_imports, new_code, with_moved_modules
 from patchkit.rebasing.rows import merge_file, unmerged
 from patchkit.source import is_python
 from patchkit.spec.model import Either, Patch, Remove, Replace, steps_of
@@ -109,7 +110,8 @@ class Carrier:
         for path in dict.fromkeys(e.origin.file for e in entries if e.fate is Fate.CONFLICT):
             entries = self._by_rows(path, entries, base) or entries
         end = self.result(entries)
-        return [self._unless_still_used(entry, end) for entry in entries]
+        entries = [self._unless_still_used(entry, end) for entry in entries]
+        return [self._unless_imported_twice(entry, base, end) for entry in entries]
 
     def result(self, entries: Sequence[Entry]) -> Workspace:
         """The new release with all that has been carried."""
@@ -242,6 +244,15 @@ class Carrier:
             if isinstance(step, Remove) and not self.guide.knows(step, original):
                 for conflict in still_used(step, self.new, end):
                     return entry.refused(MisplacedError(conflict.message))
+        return entry
+
+    def _unless_imported_twice(self, entry: Entry, ours: Workspace, end: Workspace) -> Entry:
+        """A conflict if its merge brings back a name that upstream takes from elsewhere."""
+        for step in entry.steps or () if entry.fate is Fate.MERGED else ():
+            if is_python(step.file) and "import" in (code := new_code(step)):
+                files = end.file(step.file), ours.file(entry.origin.file), self.new.file(step.file)
+                for name in sorted(doubled_imports(*files).intersection(re.findall(r"\w+", code))):
+                    return entry.refused(MisplacedError(f"`{name}` would be imported twice"))
         return entry
 
     def _with_imports(self, entry: Entry) -> Entry:
