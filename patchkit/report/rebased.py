@@ -112,6 +112,8 @@ def _entry_fields(entry: Entry) -> Fields:
     return {
         "numbers": [index + 1 for index in entry.indexes],
         "state": entry.fate.value,
+        "file": entry.origin.file,
+        "scope": entry.origin.scope,
         "place": entry_place(entry),
         "reason": entry.reason or None,
     }

@@ -52,7 +52,11 @@ def part(ours, owner="Updater(self)"):
 def test_a_change_to_every_caller_is_made_once(project):
     prepare(project, callers({"eagle": FIX, "multi": FIX}))
     report = project.run("upgrade", "--to", "2.0", *ONLY_MERGING, "--json").json
-    assert "upstream" not in {edit["state"] for edit in report["patches"][0]["edits"]}
+    edits = report["patches"][0]["edits"]
+    assert [(edit["file"], edit["scope"], edit["state"]) for edit in edits] == [
+        ("demo/eagle.py", "Eagle.verify", "merged"),
+        ("demo/multi.py", "Multi.verify", "merged"),
+    ]
     assert project.patched("2.0", "common.py") == changed({"": SHARED}, {"": FIX})[""]
 
 
