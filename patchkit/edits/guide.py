@@ -36,7 +36,7 @@ from patchkit.syntax.scopes import find_scopes, scope_span
 
 
 class Guide:
-    def __init__(self, context: Context, edits: Sequence[Edit] = ()) -> None:
+    def __init__(self, context: Context, edits: Sequence[Edit]) -> None:
         self._context, self._edits = context, edits
         self._indexes: dict[str, list[int]] = {}
         for index, record in enumerate(context.records):

@@ -154,9 +154,11 @@ def _by_hashes(old: Hashes, new: Hashes, a: Sequence[int], b: Sequence[int]) -> 
         was, now = old[i], new[j]
         if was.sort in _HEADERS and now.sort in _HEADERS:
             shared = likeness(body(False, i), body(True, j))
+            if was.key == now.key:
+                return 1 + shared
             # That both only `continue` or `return` does not make one a version of the other.
             is_telling = any(old[k].sort is not Sort.TRIVIAL for k in old.own(i))
-            return 1 + shared if was.key == now.key else shared * (shared >= ALIKE and is_telling)
+            return shared * (shared >= ALIKE and is_telling)
         return 2 if was.key == now.key else float(was.head == now.head and heads[was.head] == 2)
 
     return score

@@ -237,9 +237,11 @@ def refuse_split(seen: Comparison, change: Change) -> None:
 def refuse_fork(seen: Comparison, change: Change, place: range) -> None:
     """Raise if its code has a new copy, in a function that has more of the base's than this one."""
     base, theirs = seen.difference.base, seen.theirs
+    if not (theirs.is_code and theirs.scope):
+        return
     body = {item.key for item in base[1:] if item.sort not in (Sort.TRIVIAL, Sort.CLAUSE)}
     kept = body.intersection(item.key for item in theirs.hashes)
-    if not (theirs.is_code and theirs.scope) or kept == body:
+    if kept == body:
         return
     neighbours = seen.difference.neighbours(change)
     near = place or [j for i, j in seen.pairs.items() if i in neighbours]
@@ -292,8 +294,10 @@ def refuse_stranded_block(seen: Comparison, change: Change, place: range) -> Non
     """Raise if we move a header away from statements or a clause that upstream has given it."""
     new = seen.theirs.hashes
     for j in (j for j in _moved_by_us(seen, change, place) if new[j].sort is Sort.HEADER):
-        clause = [k for k in [new.end(j)] if k < len(new) and new[k].sort is Sort.CLAUSE]
-        if [*seen.added([*new.own(j), *(k for k in clause if new[k].depth == new[j].depth)])]:
+        under, end = list(new.own(j)), new.end(j)
+        if end < len(new) and new[end].sort is Sort.CLAUSE and new[end].depth == new[j].depth:
+            under.append(end)
+        if [*seen.added(under)]:
             raise MisplacedError("upstream has added code under a header that it moves")
 
 

@@ -1,7 +1,7 @@
 """Locating and merging one edit: what the new release must come to, whatever its anchors match."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from msgspec import Struct
@@ -68,14 +68,12 @@ class Merger:
     ) -> MergedEdit:
         steps, files = [], dict[str, File]()
         for taken in self._on_base[index].trail:
-            try:
+            with _refusing_unreadable():
                 step = locate(taken.step)
                 theirs = files.get(step.file) or new.file(step.file)
                 self.other_files.refuse_moved_removal(taken)
                 result, step = self._merged(with_origin(taken), step, theirs)
                 self.other_files.refuse_merge(taken, theirs, result, new)
-            except UnreadableError as error:
-                raise MisplacedError(f"the file cannot be read: {error}") from error
             steps.append(step)
             files |= {step.file: result} if result.data != theirs.data else {}
         return MergedEdit(tuple(steps), files)
@@ -117,11 +115,9 @@ class Merger:
         first, last = trail[0], trail[-1]
         step = self._located(first.step)
         whole, theirs = Taken(first.step, first.before, last.after), new.file(step.file)
-        try:
+        with _refusing_unreadable():
             self.other_files.refuse_moved_removal(whole)
             result, _ = self._three_way(whole, step, theirs)
-        except UnreadableError as error:
-            raise MisplacedError(f"the file cannot be read: {error}") from error
         self.other_files.refuse_merge(whole, theirs, result, new)
         return MergedEdit((step,), {step.file: result})
 
@@ -253,6 +249,14 @@ class Merger:
         around = [path for path, _ in enclosing_scopes(theirs, index)]
         own = Excerpt.of(theirs, step.scope, True).span
         return step if own.start <= index <= own.stop else replace(step, scope=around[0])
+
+
+@contextmanager
+def _refusing_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except UnreadableError as error:
+        raise MisplacedError(f"the file cannot be read: {error}") from error
 
 
 def _is_other_layout(base: Document, ours: Document, theirs: Excerpt) -> bool:

@@ -10,6 +10,7 @@ from patchkit.edits.file import File
 from patchkit.edits.workspace import Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.rows import is_clean, merge_rows, merged
+from patchkit.rebasing.bundles import bundles
 from patchkit.rebasing.disputes import disputes_in
 from patchkit.rebasing.entries import Entry, Fate, rewritten
 from patchkit.rebasing.markers import as_resolved, with_sides
@@ -99,10 +100,6 @@ def _confirmed(
 
 
 def _linked(offered: Sequence[Offer]) -> list[list[Offer]]:
-    """Those that share an edit go together."""
-    groups: list[list[Offer]] = []
-    for offer in offered:
-        met = [g for g in groups if any(set(offer.indexes) & set(other.indexes) for other in g)]
-        groups = [group for group in groups if group not in met]
-        groups.append([*(other for group in met for other in group), offer])
-    return groups
+    """Those that share an edit go together. The last offer is in the last group."""
+    groups = sorted(bundles([set(offer.indexes) for offer in offered]), key=max)
+    return [[offered[index] for index in group] for group in groups]
