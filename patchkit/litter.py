@@ -1,6 +1,9 @@
 """What editors and tools leave behind."""
 
+import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 
 LITTER = (
     *("*~", "*.orig", "*.rej", "*.bak", "*.backup", "*.old", "*.save", "*.tmp", "*.py-e"),
@@ -10,4 +13,14 @@ LITTER = (
 
 
 def is_litter(path: str) -> bool:
-    return any(fnmatchcase(path, form) for each in LITTER for form in (each, f"{each}/*"))
+    return matches_any(path, (form for each in LITTER for form in (each, f"{each}/*")))
+
+
+def matches_any(text: str, patterns: Iterable[str]) -> bool:
+    """As `fnmatchcase`. Compiling every pattern would be a tenth of a repeated `apply`."""
+    return any(_plain_part(each) in text and fnmatchcase(text, each) for each in patterns)
+
+
+@cache
+def _plain_part(pattern: str) -> str:
+    return max(re.split(r"[*?]|\[.*\]", pattern), key=len)

@@ -70,7 +70,7 @@ class MemorySource:
 def is_safe_path(path: str) -> bool:
     """Whether `path` stays inside the folder that it is joined to, on any system."""
     parts = path.split("/")
-    climbs = any(part in ("", ".", "..") for part in parts)
+    climbs = not {"", ".", ".."}.isdisjoint(parts)
     return not climbs and "\\" not in path and "\0" not in path and ":" not in parts[0]
 
 

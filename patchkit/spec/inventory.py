@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchkit.errors import InputError
-from patchkit.litter import is_litter
+from patchkit.litter import is_litter, matches_any
 from patchkit.spec.layout import (
     CONTEXT_NAME,
     CONTRACTS,
@@ -174,7 +174,7 @@ def _is_harmless(entry: Path) -> bool:
     name = entry.name.lower()
     if name.startswith(".") or name in _HARMLESS:  # In a patch, that one may be meant for a build.
         return name != "pyproject.toml" or not entry.with_name(SPEC_NAME).exists()
-    is_known = any(fnmatchcase(name, kind) for kind in _HARMLESS) or is_litter(f"/{entry.name}")
+    is_known = matches_any(name, _HARMLESS) or is_litter(f"/{entry.name}")
     return is_known and entry.suffix not in (*_DIFF_SUFFIXES, ".toml") and not entry.is_dir()
 
 

@@ -181,7 +181,8 @@ def read_file(file: Path, limit: int = MAX_TEXT_BYTES) -> bytes | None:
         raise SurroundingsError(f"{file} is not a regular file")
     if status.st_size > limit:
         raise InputError(f"{file} is larger than the limit of {limit // 2**20} MiB")
-    return file.read_bytes()
+    with file.open("rb", buffering=0) as opened:  # A check may read every file of the tree.
+        return opened.read()
 
 
 def _raise(error: OSError) -> None:

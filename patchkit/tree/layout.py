@@ -22,7 +22,7 @@ def own_receipt_path(target: Target) -> str:
 
 def is_target_file(path: str) -> bool:
     """Whether a path is the target's own, and not metadata, bytecode or one of patchkit's files."""
-    *folders, name = path.split("/")
-    if any(part == "__pycache__" or part.endswith((".dist-info", ".egg-info")) for part in folders):
+    name = path.rpartition("/")[2]
+    if "/__pycache__/" in f"/{path}" or ".dist-info/" in path or ".egg-info/" in path:
         return False
     return not name.endswith((".pyc", RECEIPT_NAME)) and SCRATCH_MARK not in name
