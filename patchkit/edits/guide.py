@@ -15,6 +15,7 @@ from patchkit.placement.context import Context, read_context, step_digest
 from patchkit.placement.difference import Difference
 from patchkit.placement.doubts import refuse_other_module, refuse_successors, refuse_survivors
 from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.hashes import Hashes
 from patchkit.placement.rules import Placement, Presence
 from patchkit.source import sha256
 from patchkit.spec.context import ContextState, context_state
@@ -72,6 +73,23 @@ class Guide:
             return result
         differences = [self._context.difference(i, self._by_file[step.file]) for i in indexes]
         return checked(step, file, result, differences)
+
+    def differences(self, step: Step) -> list[tuple[Difference, Hashes]]:
+        """For each base, what the step does there, and its scope before the patch's first step."""
+        records, found = self._context.records, []
+        for index in self._indexes.get(step_digest(step), ()):
+            own = (i for i in self._by_scope[step.file, step.scope] if records[i].before)
+            first = min((i for i in own if records[i].base == records[index].base), default=index)
+            found.append((self._context.difference(index, ()), Hashes.parse(records[first].before)))
+        return found
+
+    @cached_property
+    def _by_scope(self) -> dict[tuple[str, str], list[int]]:
+        found = defaultdict[tuple[str, str], list[int]](list)
+        for step in (step for edit in self._edits for step in steps_of(edit)):
+            if not isinstance(step, ReplaceText):
+                found[step.file, step.scope] += self._indexes.get(step_digest(step), ())
+        return found
 
     @cached_property
     def _by_file(self) -> dict[str, list[int]]:

@@ -10,36 +10,25 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from patchkit.edits.guide import Guide
 from patchkit.edits.named import removed_imports
 from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.sites import place_of_statement
-from patchkit.edits.workspace import Attempt, Workspace
-from patchkit.spec.model import Add, Insert, Remove, Replace, ReplaceText, Step
+from patchkit.edits.workspace import Workspace
+from patchkit.spec.model import Remove, Step, WholeFile, new_code
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.members import is_undefined, is_used, statements_importing
 from patchkit.syntax.scopes import find_scopes
 
 
-def judged(
-    attempts: Sequence[Attempt], start: Workspace, end: Workspace, guide: Guide | None = None
-) -> list[Attempt]:
-    """The attempts that led from `start` to `end`, with a conflict for each such removal."""
-    steps = [step for attempt in attempts for step in attempt.steps]
-
-    def judge(attempt: Attempt) -> Attempt:
-        for step in () if attempt.conflict or attempt.is_left_out else attempt.steps:
-            for conflict in _doubts(step, steps, start, end) if isinstance(step, Remove) else ():
-                return replace(attempt, conflict=conflict, failed=step)
-            # On a base, the author has seen what uses the name.
-            if isinstance(step, Remove) and guide and guide.is_new(step, start.original(step.file)):
-                for conflict in still_used(step, start, end):
-                    return replace(attempt, conflict=conflict, failed=step)
-        return attempt
-
-    return list(map(judge, attempts))
+def removal_conflicts(
+    step: Remove, steps: Sequence[Step], start: Workspace, end: Workspace, guide: Guide | None
+) -> Iterator[Conflict]:
+    """`steps` are all of its patch's, which led from `start` to `end`."""
+    yield from _doubts(step, steps, start, end)
+    # On a base, the author has seen what uses the name.
+    if guide and guide.is_new(step, start.original(step.file)):
+        yield from still_used(step, start, end)
 
 
 def still_used(step: Remove, start: Workspace, end: Workspace) -> Iterator[Conflict]:
@@ -97,8 +86,5 @@ def _is_needed(name: str, step: Remove, workspace: Workspace) -> bool:
 
 
 def _writes(step: Step, name: str) -> bool:
-    if isinstance(step, Replace | ReplaceText):
-        text = step.after
-    else:
-        text = step.code if isinstance(step, Add | Insert) else ""
-    return re.search(rf"\b{re.escape(name)}\b", text) is not None
+    code = "" if isinstance(step, Remove | WholeFile) else new_code(step)
+    return re.search(rf"\b{re.escape(name)}\b", code) is not None

@@ -227,7 +227,8 @@ def refuse_taken_name(seen: Comparison, change: Change, place: range) -> None:
 def refuse_split(seen: Comparison, change: Change) -> None:
     """Raise if code of its block has gone to another scope, and a copy of its own is new too."""
     base, block = seen.difference.base, seen.difference.block(change)
-    others = (i for i in base.units(block) if base[i].sort not in (Sort.TRIVIAL, Sort.CLAUSE))
+    common = Sort.TRIVIAL, Sort.CLAUSE, Sort.IMPORT
+    others = (i for i in base.units(block) if base[i].sort not in common)
     if any(True for _ in _moved_out(seen, others)) and seen.is_elsewhere(
         change.removed, dict.fromkeys(change.removed, 1)
     ):

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from patchkit.edits.footprint import Footprint
 from patchkit.edits.guide import Guide
 from patchkit.edits.kinds import validate
-from patchkit.edits.rebinding import judged
 from patchkit.edits.result import BadStepError, Cause, Conflict, Place
+from patchkit.edits.together import judged
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import InputError
 from patchkit.plan.diagnose import Diagnoser

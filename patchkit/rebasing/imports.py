@@ -11,7 +11,7 @@ from patchkit.edits.workspace import Workspace
 from patchkit.merging.follow import Follower
 from patchkit.merging.release import Address
 from patchkit.source import is_python
-from patchkit.spec.model import Add, Replace, ReplaceText, Step, WholeFile
+from patchkit.spec.model import Add, Step, new_code
 from patchkit.syntax.document import Splice
 from patchkit.syntax.lexer import UnreadableError, masked, words
 from patchkit.syntax.members import import_statements, imports_of
@@ -39,13 +39,6 @@ def _with_moved_modules(theirs: File, result: File, follower: Follower) -> File:
                 code = module.sub(now, statement.code, 1)
                 document = document.spliced(Splice(*document.code_span(index), code))
     return result if document is result.document else File(result.path, document)
-
-
-def new_code(step: Step) -> str:
-    """All that the step writes, with what it quotes around that."""
-    if isinstance(step, WholeFile):
-        return (step.content or b"").decode(errors="replace")
-    return step.after if isinstance(step, Replace | ReplaceText) else getattr(step, "code", "")
 
 
 def _moved(module: str, follower: Follower) -> str | None:

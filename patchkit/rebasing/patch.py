@@ -1,7 +1,6 @@
 """Carrying one patch from the base to the new release."""
 
 import heapq
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,9 +11,9 @@ from msgspec.structs import replace
 from patchkit.capturing.revise import files_of
 from patchkit.edits.file import File
 from patchkit.edits.guide import Guide
-from patchkit.edits.rebinding import judged, still_used
 from patchkit.edits.result import Place
 from patchkit.edits.sites import place_at, place_of_scope
+from patchkit.edits.together import judged
 from patchkit.edits.workspace import Attempt, Workspace
 from patchkit.errors import RefusalError
 from patchkit.merging.follow import Follower
@@ -24,10 +23,11 @@ from patchkit.placement.comparison import ChangedError, MisplacedError
 from patchkit.rebasing.bundles import Bundle, bundles
 from patchkit.rebasing.edit import MergedEdit, Merger
 from patchkit.rebasing.entries import Entry, Fate, rewritten
-from patchkit.rebasing.imports import doubled_imports, missing_imports, new_code, with_moved_modules
+from patchkit.rebasing.imports import missing_imports, with_moved_modules
 from patchkit.rebasing.rows import merge_file, unmerged
+from patchkit.rebasing.whole_patch import WholePatch
 from patchkit.source import is_python
-from patchkit.spec.model import Either, Patch, Remove, Replace, steps_of
+from patchkit.spec.model import Either, Patch, Replace
 from patchkit.syntax.lexer import UnreadableError, comments
 from patchkit.syntax.scopes import find_scopes, same_code
 
@@ -109,9 +109,8 @@ class Carrier:
             entries += carried
         for path in dict.fromkeys(e.origin.file for e in entries if e.fate is Fate.CONFLICT):
             entries = self._by_rows(path, entries, base) or entries
-        end = self.result(entries)
-        entries = [self._unless_still_used(entry, end) for entry in entries]
-        return [self._unless_imported_twice(entry, base, end) for entry in entries]
+        sides = self.base, base, self.new, self.result(entries)
+        return WholePatch(*sides, self.on_base, self.guide).judged(entries)
 
     def result(self, entries: Sequence[Entry]) -> Workspace:
         """The new release with all that has been carried."""
@@ -236,24 +235,6 @@ class Carrier:
         wanted = {theirs.path: result}
         unwanted = {theirs.path: unmerged(*files)} if result == theirs.data else {}
         return rewritten(entries, stuck, self.base, self.new, wanted, unwanted, _MERGED)
-
-    def _unless_still_used(self, entry: Entry, end: Workspace) -> Entry:
-        """A conflict if it removes an import that is still used, in code that is no base."""
-        for step in (step for edit in entry.new for step in steps_of(edit)):
-            original = self.new.original(step.file)
-            if isinstance(step, Remove) and not self.guide.knows(step, original):
-                for conflict in still_used(step, self.new, end):
-                    return entry.refused(MisplacedError(conflict.message))
-        return entry
-
-    def _unless_imported_twice(self, entry: Entry, ours: Workspace, end: Workspace) -> Entry:
-        """A conflict if its merge brings back a name that upstream takes from elsewhere."""
-        for step in entry.steps or () if entry.fate is Fate.MERGED else ():
-            if is_python(step.file) and "import" in (code := new_code(step)):
-                files = end.file(step.file), ours.file(entry.origin.file), self.new.file(step.file)
-                for name in sorted(doubled_imports(*files).intersection(re.findall(r"\w+", code))):
-                    return entry.refused(MisplacedError(f"`{name}` would be imported twice"))
-        return entry
 
     def _with_imports(self, entry: Entry) -> Entry:
         """Code that left its file needs the imports at its new place that it had at the old."""

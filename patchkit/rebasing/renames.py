@@ -16,12 +16,11 @@ from patchkit.edits.file import File
 from patchkit.edits.kinds import evaluate
 from patchkit.edits.result import Pending
 from patchkit.rebasing.entries import Fate
-from patchkit.rebasing.imports import new_code
 from patchkit.rebasing.layers import Layer, stacked
 from patchkit.rebasing.owners import Claims
 from patchkit.rebasing.resolving import absorbed
 from patchkit.source import Source
-from patchkit.spec.model import Add, steps_of
+from patchkit.spec.model import Add, new_code, steps_of
 from patchkit.syntax.document import Splice
 from patchkit.syntax.lexer import UnreadableError, without_comments
 from patchkit.syntax.members import Imported

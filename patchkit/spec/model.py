@@ -94,6 +94,13 @@ def steps_of(edit: Edit) -> tuple[Step, ...]:
     return tuple(step for form in forms_of(edit) for step in form)
 
 
+def new_code(step: Step) -> str:
+    """All that the step writes, with what it quotes around that."""
+    if isinstance(step, WholeFile):
+        return (step.content or b"").decode(errors="replace")
+    return step.after if isinstance(step, Replace | ReplaceText) else getattr(step, "code", "")
+
+
 class Waiver(Struct, frozen=True, kw_only=True):
     """A finding that the patch's author has judged harmless."""
 
