@@ -205,9 +205,10 @@ class Finder:
             {row.strip() for index in run for row in side.text(index).splitlines()}
             for side, run in ((self.base, change.old), (self.ours, change.new))
         )
-        added = placement.all_added()
-        return bool(was - now) and any(
-            was - now <= set(map(str.strip, theirs.text(j).splitlines())) for j in added
+        changed = was - now
+        return any(map(words, changed)) and any(
+            changed <= set(map(str.strip, theirs.text(j).splitlines()))
+            for j in placement.all_added()
         )
 
     def _has_second_candidate(self, placement: Placement, change: Change, place: range) -> bool:
