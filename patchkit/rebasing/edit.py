@@ -184,6 +184,8 @@ class Merger:
         return self._three_way(taken, step, theirs)
 
     def _three_way(self, taken: Taken, step: Step, theirs: File) -> tuple[File, Step]:
+        if theirs.exists and not taken.before.exists:
+            raise MisplacedError("upstream has added another file of that name")
         if taken.before is taken.after or not all(
             f.exists for f in (taken.before, taken.after, theirs)
         ):

@@ -142,6 +142,7 @@ def test_a_series_stops_at_each_conflict_and_is_written_at_the_end(project):  # 
         "get()\n",
         "take()\n",
     ]
+    assert "--no-checks" in report["next"][0]
     assert "core.py:5 still has" in run(project, "--continue", code=1).err
     assert "import --continue" in patchkit("upgrade", "--continue").expect(2).err
     project.run("upgrade", "--to", "1.0", code=2)

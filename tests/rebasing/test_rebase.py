@@ -527,3 +527,11 @@ def test_code_is_not_moved_away_from_a_variable_that_it_uses(project, value, par
     helper = f"\n    def _next({parameters}):\n        answer = self.queue.get(block=True)\n"
     core = changed(CORE, ("self.queue.get(block=True)", "self._next(name)")) + helper
     assert states(upgrade(project, core=core, code=int(fate == "conflict")))["timeout"][1] == fate
+
+
+def test_a_file_that_both_sides_add(project):
+    write_files(project.spec_path("timeout").parent, {"files/demo/retry.py": "TRIES = 3\n"})
+    project.release("2.0", {**FILES, "retry.py": "PAUSE = 1\n"})
+    report = project.run("rebase", "--to", "2.0", "--no-checks", code=1).out
+    assert "upstream has added another file of that name" in report
+    assert "--no-checks --continue" in report

@@ -5,7 +5,7 @@ from patchkit.checks.static.modules import Modules, module_name
 from patchkit.checks.static.portable.names import STARRED, TWICE, UNASSIGNED, UNDEFINED
 from patchkit.checks.static.review import Review, TargetCode
 
-_UNDEFINED = ("the name `{}` is not defined", "Import or define it with an `add` edit.")
+_UNDEFINED = ("the name `{}` is not defined", "Import or define it. In a spec, `add` does that.")
 _WORDING = {
     UNDEFINED: _UNDEFINED,
     STARRED: _UNDEFINED,

@@ -79,6 +79,7 @@ def command(
     run = continue_import if resume else import_diffs
     result = run(**given, checks=not no_checks, progress=progress)
     flags = options.patches_flags(given["patches"])
+    flags += ["--no-checks"] if no_checks and result.work_tree else []
     if as_json:
         show_json(import_fields(result, flags))
     else:

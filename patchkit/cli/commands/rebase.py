@@ -66,5 +66,7 @@ def command(
     if as_json:
         show_json(rebase_fields(result))
     else:
-        show(rebase_lines(result, options.patches_flags(patches), dry_run, verbose))
+        flags = options.patches_flags(patches)
+        flags += ["--no-checks"] if no_checks and result.plan is None else []
+        show(rebase_lines(result, flags, dry_run, verbose))
     finish(0 if result.ok else 1)

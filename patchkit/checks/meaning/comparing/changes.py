@@ -38,6 +38,8 @@ class Change(NamedTuple):
             return f"{self.path} had {old} in {pin.version} and has {new} in {release.version}"
         if old:
             return f"{old} was in {self.path} in {pin.version} and is gone from there"
+        if self.path not in pin.before.files.paths:
+            return f"{self.path} is new in {release.version}"
         return new_in(new, self.path, release)
 
 
