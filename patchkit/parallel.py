@@ -2,8 +2,6 @@
 
 import gc
 import os
-import pickle
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -45,6 +43,8 @@ def parallel_map(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
     # A lock that another thread holds would stay locked in the worker.
     if count < 2 or threading.active_count() > 1:
         return list(map(function, tasks))
+    import pickle
+
     parent, (tickets, end) = os.getpid(), os.pipe()
     os.write(end, bytes(range(_MOST_TICKETS)))
     os.close(end)
@@ -73,6 +73,9 @@ def parallel_map(function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
 @contextmanager
 def _worker(job: Callable[[], object]) -> Iterator[BinaryIO]:
     """A process that writes the job's result to this pipe, as a pickle."""
+    import pickle
+    import signal
+
     global is_worker
     ends = os.pipe()
     with os.fdopen(ends[0], "rb") as reader, os.fdopen(ends[1], "wb") as writer:

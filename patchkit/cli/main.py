@@ -1,13 +1,9 @@
-"""The entry point: finds the command, runs it, and turns whatever happens into an exit code."""
+"""Finding the command, running it, and turning whatever happens into an exit code."""
 
-import gc
-import io
 import os
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
@@ -73,14 +69,3 @@ def run(args: Sequence[str]) -> int:
         traceback = "--traceback" in args or os.environ.get("PATCHKIT_TRACEBACK") == "1"
         return report_failure(error, as_json="--json" in args, traceback=traceback)
     return code if isinstance(code, int) else 0
-
-
-def main() -> NoReturn:
-    # Syntax trees are many small objects without cycles; collecting often only slows parsing.
-    gc.set_threshold(100_000)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    exit_code = run(sys.argv[1:])
-    gc.freeze()  # spares the collection at exit, which is a tenth of a short run
-    sys.exit(exit_code)

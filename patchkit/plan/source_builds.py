@@ -10,7 +10,7 @@ from patchkit.plan.model import EditResult, EditState, PatchResult, PatchState
 from patchkit.source import ABOVE, Source
 from patchkit.spec.model import Step, Target, WholeFile
 
-_BUILD_NAMES = re.compile(
+_BUILD_NAMES = (
     r"(setup\.(py|cfg)|pyproject\.toml|CMakeLists\.txt|MANIFEST\.in)$|(csrc|cmake|requirements)/"
 )
 _HINT = (
@@ -44,7 +44,7 @@ def with_source_edits_refused(
         top = step.file.partition("/")[0]
         if is_in_package(step.file, target) or top.endswith((".dist-info", ".egg-info")):
             return False
-        if step.file.startswith(ABOVE) or _BUILD_NAMES.match(step.file):
+        if step.file.startswith(ABOVE) or re.match(_BUILD_NAMES, step.file):
             return True
         if source.read(f"{top}/__init__.py") is not None:
             return False

@@ -35,9 +35,9 @@ _HARMLESS = (
     *("__macosx", "thumbs.db", "desktop.ini", "*:zone.identifier", "lost+found"),
 )
 _DIFF_SUFFIXES = (".patch", ".diff")
-_DIFF = re.compile(rb"^(?:@@ -\d|\*{15}\r?$|diff --git )", re.MULTILINE)
-_SPEC = re.compile(rb"^[ \t]*(?:\[\[ *edit *\]\]|summary *=)", re.MULTILINE)
-_OF_A_BUILD = re.compile(r"CMakeLists|requirements|constraints")  # Other text files are notes.
+_DIFF = rb"(?m)^(?:@@ -\d|\*{15}\r?$|diff --git )"
+_SPEC = rb"(?m)^[ \t]*(?:\[\[ *edit *\]\]|summary *=)"
+_OF_A_BUILD = r"CMakeLists|requirements|constraints"  # Other text files are notes.
 _MOST_READ = 2**20  # bytes of a file, to see what it is
 _MOST_NAMED = 10
 _ASIDE = "To put a file aside, move it out or begin its name with a dot."
@@ -135,15 +135,19 @@ def _strays(entry: Path, home: Path, otherwise: str) -> Iterator[Stray]:
     elif entry.is_dir():
         below = (each for each in _entries(entry) if not (each.is_symlink() and each.is_dir()))
         yield from (stray for each in below for stray in _strays(each, home, otherwise))
-    elif entry.suffix in _DIFF_SUFFIXES or (entry.suffix != ".py" and _DIFF.search(_start(entry))):
+    elif entry.suffix in _DIFF_SUFFIXES or _looks_like(_DIFF, entry):
         command = f"patchkit import {entry} --target {home.name}"
         yield Stray(entry, f"it is a diff. Run `{command}`, and then move it out")
-    elif entry.suffix != ".py" and _SPEC.search(_start(entry)):
+    elif _looks_like(_SPEC, entry):
         yield Stray(entry, _place_of_spec(home))
     elif entry.name in (TARGET_NAME, LOCK_NAME):
         yield Stray(entry, f"it goes in {home if entry.name == TARGET_NAME else home.parent}")
-    elif entry.suffix != ".txt" or _OF_A_BUILD.search(f"{entry.parent.name}/{entry.name}"):
+    elif entry.suffix != ".txt" or re.search(_OF_A_BUILD, f"{entry.parent.name}/{entry.name}"):
         yield Stray(entry, otherwise)
+
+
+def _looks_like(pattern: bytes, file: Path) -> bool:
+    return file.suffix != ".py" and re.search(pattern, _start(file)) is not None
 
 
 def _place_of_spec(home: Path) -> str:
@@ -174,8 +178,9 @@ def _is_harmless(entry: Path) -> bool:
     name = entry.name.lower()
     if name.startswith(".") or name in _HARMLESS:  # In a patch, that one may be meant for a build.
         return name != "pyproject.toml" or not entry.with_name(SPEC_NAME).exists()
-    is_known = matches_any(name, _HARMLESS) or is_litter(f"/{entry.name}")
-    return is_known and entry.suffix not in (*_DIFF_SUFFIXES, ".toml") and not entry.is_dir()
+    if entry.suffix in (*_DIFF_SUFFIXES, ".toml") or entry.is_dir():
+        return False
+    return matches_any(name, _HARMLESS) or is_litter(f"/{entry.name}")
 
 
 def _start(file: Path) -> bytes:

@@ -10,7 +10,6 @@ Whoever next reads the folder throws a draft away, or repeats step 4.
 
 import fcntl
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -68,6 +67,8 @@ def recover(root: Path) -> None:
 
 
 def _recover(root: Path) -> None:
+    import shutil
+
     for file in (root / _COMMITTED, root / _DRAFT):
         if not file.exists():
             continue

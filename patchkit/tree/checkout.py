@@ -14,7 +14,7 @@ SOURCE_MARK = "SOURCE-BUILD"
 """A file in the dist-info of a checkout that `vendor` has laid out."""
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO")
-_ASIDE = re.compile(
+_ASIDE = (
     r"(tests?|docs?|examples?|benchmarks?)/|\.(?!cargo/)|(PKG-INFO|LICENSE[^/]*|[^/]*\.(md|rst))$"
 )
 _OUTPUT = ("build", "dist", ".deps", "wheelhouse")  # at the top of a project
@@ -34,7 +34,7 @@ def checkout_of(target: Target, root: Path) -> Path | None:
 def is_build_input(path: str) -> bool:
     """Whether a file outside the package may bear on the build, unlike tests and docs."""
     path = path.removeprefix(ABOVE)
-    return is_target_file(path) and not _ASIDE.match(path) and path.split("/")[0] not in _OUTPUT
+    return is_target_file(path) and not re.match(_ASIDE, path) and path.split("/")[0] not in _OUTPUT
 
 
 def is_build_product(path: str) -> bool:

@@ -8,7 +8,8 @@ import io
 import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from functools import lru_cache
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -112,11 +113,11 @@ def record_with(record: bytes, files: Mapping[str, bytes | None]) -> bytes:
     """RECORD once these files are written, or deleted where None. Other lines keep every byte."""
     lines = _lines(record)
     rows = {p: _row(p, sha256(data), len(data)) for p, data in files.items() if data is not None}
-    paths, kept = list(map(_path, lines)), []
+    paths, kept = _paths(record), []
     for line, path in zip(lines, paths, strict=True):
         if path in rows:
             kept.append(rows[path] + _carriage_return(line))
-        elif path not in files and not _is_outdated_bytecode(path, line, files):
+        elif path not in files and not (path[-4:] == ".pyc" and _is_outdated(path, line, files)):
             kept.append(line)
     missing = sorted(rows.keys() - paths)
     # The last item is whatever follows the last line break, so the file ends as it did.
@@ -155,7 +156,7 @@ def with_rows(record: bytes, rows: Sequence[Row]) -> bytes:
 
 
 def recorded_paths(record: bytes) -> set[str]:
-    return {_path(line) for line in _lines(record)} - {""}
+    return set(_paths(record)) - {""}
 
 
 def recorded_hashes(record: bytes) -> dict[str, str]:
@@ -166,18 +167,19 @@ def recorded_hashes(record: bytes) -> dict[str, str]:
     return {_path(line): urlsafe_b64decode(found[1] + "=").hex() for line, found in rows if found}
 
 
-def _is_outdated_bytecode(path: str, line: str, files: Mapping[str, bytes | None]) -> bool:
+def _is_outdated(bytecode: str, line: str, files: Mapping[str, bytes | None]) -> bool:
     """Whether the row is of a changed module's .pyc. One without a hash, as pip's, still holds."""
-    if not path.endswith(".pyc") or (module := _source_of(path)) not in files:
+    if (module := _source_of(bytecode)) not in files:
         return False
     return files[module] is None or not line.rstrip("\r").endswith(",,")
 
 
 def _source_of(bytecode: str) -> str:
     """The module of a .pyc: `a/b.py` for `a/__pycache__/b.cpython-311.pyc` and for `a/b.pyc`."""
-    path = PurePosixPath(bytecode)
-    folder = path.parent.parent if path.parent.name == "__pycache__" else path.parent
-    return str(folder / f"{path.name.partition('.')[0]}.py")
+    *folders, name = bytecode.split("/")
+    if folders[-1:] == ["__pycache__"]:
+        del folders[-1]
+    return "/".join([*folders, f"{name.partition('.')[0]}.py"])
 
 
 def _row(path: str, digest: str, size: int) -> str:
@@ -187,6 +189,11 @@ def _row(path: str, digest: str, size: int) -> str:
 
 def _quoted(path: str) -> str:
     return '"{}"'.format(path.replace('"', '""')) if re.search(r'[,"\r\n]', path) else path
+
+
+@lru_cache(maxsize=2)  # A write reads RECORD as it was and as it will be, each several times.
+def _paths(record: bytes) -> tuple[str, ...]:
+    return tuple(map(_path, _lines(record)))
 
 
 def _path(line: str) -> str:
