@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 
 from msgspec.structs import replace
 
-from patchkit.edits.guide import Guide
-from patchkit.edits.moves import OUTDATED, gained, outdated, writes
+from patchkit.edits.guide import Guide, excerpt_for
+from patchkit.edits.moves import OUTDATED, Balance, old_code, outdated, writes
 from patchkit.edits.rebinding import removal_conflicts
 from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.workspace import Attempt, Workspace
-from patchkit.spec.model import Remove, Replace, Step
+from patchkit.spec.model import Remove, Step
 from patchkit.syntax.lexer import UnreadableError
-from patchkit.syntax.scopes import find_scopes
 
 
 def judged(
@@ -21,13 +19,13 @@ def judged(
 ) -> list[Attempt]:
     """The attempts that led from `start` to `end`, with those conflicts."""
     steps = [step for attempt in attempts for step in attempt.steps]
-    made = [step for attempt in attempts if _is_made(attempt) for step in attempt.steps]
-    copies = list(_outdated(made, start, end, guide)) if guide else []
+    made = list(filter(_is_made, attempts))
+    copies = [*_outdated(made, start, end, guide)] if guide else []
 
     def conflicts(step: Step, is_pending: bool) -> Iterator[Conflict]:
         if isinstance(step, Remove):
             yield from removal_conflicts(step, steps, start, end, guide)
-        if is_pending and any(path == step.file and writes(step, code) for path, code in copies):
+        if is_pending and any(writes(step, code) for code in copies):
             yield Conflict(Cause.MISPLACED, OUTDATED, "", (Place(step.file, step.scope),))
 
     def judge(attempt: Attempt) -> Attempt:
@@ -44,18 +42,18 @@ def _is_made(attempt: Attempt) -> bool:
 
 
 def _outdated(
-    steps: Sequence[Step], start: Workspace, end: Workspace, guide: Guide
-) -> Iterator[tuple[str, str]]:
-    """Each file and statement that the patch moves, though by every base upstream has lost it."""
-    written = cache(gained)
-    for step in (step for step in steps if isinstance(step, Replace | Remove)):
-        if not guide.is_new(step, start.original(step.file)):
+    attempts: Sequence[Attempt], start: Workspace, end: Workspace, guide: Guide
+) -> Iterator[str]:
+    """The statements that the patch would bring back, by every base."""
+    written = [step for attempt in attempts for step, _ in attempt.splices]
+    balance, pending = Balance(start, end, (step.file for step in written)), set(written)
+    steps = (step for attempt in attempts for step in attempt.steps) if written else ()
+    for step in (step for step in steps if old_code(step)):
+        if step in pending and not guide.is_new(step, start.original(step.file)):
             continue
         with suppress(UnreadableError):
-            theirs, result = (side.file(step.file).document for side in (start, end))
-            new = written(theirs, result) if find_scopes(theirs, step.scope) else {}
-            found = [
-                [*outdated(each, {s.key: new[s.key] for s in old if s.key in new}, theirs, result)]
-                for each, old in guide.differences(step)
-            ]
-            yield from ((step.file, code) for code in min(found, key=len))
+            # A scope that is not there is one that the patch makes.
+            if now := excerpt_for(step, start.file(step.file).document).folded().hashes:
+                bases = guide.differences(step)
+                found = ([*outdated(step, *base, now, balance)] for base in bases)
+                yield from min(found, key=len, default=())

@@ -78,8 +78,8 @@ def _within_theirs(base: Node, ours: Node, theirs: Node) -> Iterator[tuple[Node,
         raise ChangedError(_SAME_STATEMENT)
     was, mine, now = ([child.key for child in node.children] for node in (base, ours, theirs))
     kinds = base.label.split()[:2], theirs.label.split()[:2]
-    # What they do with the result may not suit that of another function.
-    if base.kind is NodeKind.CALL and was[0] == mine[0] and _goes_on_from(base, theirs):
+    # Another function than theirs may not be one to await.
+    if theirs.label.startswith("Await ") and base.kind is NodeKind.CALL and was[0] == mine[0]:
         yield base, ours, 0
         return
     if kinds == ([":Assign", "targets"], [":AnnAssign", "target"]) and len(now) == 3:
@@ -96,19 +96,8 @@ def _within_theirs(base: Node, ours: Node, theirs: Node) -> Iterator[tuple[Node,
         yield base.children[i], ours.children[i], pairs[i]
 
 
-def _goes_on_from(call: Node, theirs: Node) -> bool:
-    """Whether they await the call's result, or take an attribute, method or item of it."""
-    if not theirs.label.startswith(("Await ", "Attribute ", "Call ", "Subscript ")):
-        return False
-    first = theirs.children[0]
-    is_it = first.kind is NodeKind.CALL and first.children[0].key == call.children[0].key
-    return is_it or _goes_on_from(call, first)
-
-
 def _are_one_construct(base: Node, ours: Node, theirs: Node, code: str) -> bool:
     if not 0 < len(base.children) == len(ours.children) == len(theirs.children):
-        return False
-    if base.kind is NodeKind.CALL and _goes_on_from(base, theirs):
         return False
     if base.kind is NodeKind.CALL and base.key != theirs.key:
         # Arguments that were meant for one function may mean nothing to another. Those on rows

@@ -123,7 +123,8 @@ class Comparison:
             goes_on = now - shift > max(was, depth) or (
                 now - shift == depth and has_clause > had_clause
             )
-            is_whole = not goes_on and not self.is_changed(change, place)
+            is_decorated = place.start - new.start(place.start) > old.start - base.start(old.start)
+            is_whole = not (goes_on or is_decorated or self.is_changed(change, place))
         if not is_whole:
             raise ChangedError
         return place

@@ -289,34 +289,3 @@ def refuse_other_opener(seen: Comparison, change: Change) -> None:
         return
     if base[above].key != seen.theirs.hashes[seen.pairs[above]].key:
         raise MisplacedError("upstream has changed the header that it adds a clause to")
-
-
-def refuse_stranded_block(seen: Comparison, change: Change, place: range) -> None:
-    """Raise if we move a header away from statements or a clause that upstream has given it."""
-    new = seen.theirs.hashes
-    for j in (j for j in _moved_by_us(seen, change, place) if new[j].sort is Sort.HEADER):
-        under, end = list(new.own(j)), new.end(j)
-        if end < len(new) and new[end].sort is Sort.CLAUSE and new[end].depth == new[j].depth:
-            under.append(end)
-        if [*seen.added(under)]:
-            raise MisplacedError("upstream has added code under a header that it moves")
-
-
-def refuse_new_user(seen: Comparison, change: Change, place: range) -> None:
-    """Raise if we take a variable's assignment elsewhere, and upstream has a new use of it."""
-    theirs = seen.theirs
-    moved = _moved_by_us(seen, change, place) if theirs.is_code and not change.new else ()
-    if names := {name for j in moved for name in theirs.binds(j, with_plain=True)}:
-        known = seen.difference.written.union(item.key for item in seen.difference.base)
-        new = (j for j, item in enumerate(theirs.hashes) if item.key not in known)
-        if any(names & word_marks(theirs.text(j), True).keys() for j in new):
-            raise MisplacedError("upstream has a new use of a variable whose assignment it moves")
-
-
-def _moved_by_us(seen: Comparison, change: Change, place: range) -> list[int]:
-    """Their versions of the change's old statements that the patch writes again."""
-    difference = seen.difference
-    again = difference.written.union(
-        difference.ours[j].key for c in difference.changes for j in c.new
-    )
-    return [j for i, j in zip(change.old, place, strict=True) if difference.base[i].key in again]

@@ -3,6 +3,8 @@
 They let `apply` make a change to one argument where upstream has changed another.
 """
 
+from collections import Counter
+from collections.abc import Mapping
 from itertools import accumulate, pairwise
 
 from patchkit.placement.fingerprint import fingerprint, short_hash
@@ -19,17 +21,20 @@ Parts = dict[str, tuple[str, str]]
 def changed_parts(old: Statement, new: Statement) -> Parts:
     """What differs, and the variables on the rows that differ, which the author was looking at."""
     watched = {node.span for node in variables_on_changed_rows(old, new)}
-    (was, nodes), now = _parts(old), parts_of(new)
+    (was, nodes), (now, new_nodes) = _parts(old), _parts(new)
     # An item without a name is known by its position, and by those beside it.
     items = (n for node in nodes.values() if node.role is Role.LIST for n in node.children)
     rows = _changed_rows(old, new)
     watched |= {n.span for n in items if not n.children and any(n.start in run for run in rows)}
-    found = {
-        address: (was.get(address, ""), now.get(address, ""))
-        for address in sorted(was | now)
-        if was.get(address) != now.get(address)
-        or (address in nodes and nodes[address].span in watched)
-    }
+
+    def matters(address: str) -> bool:
+        if address.endswith("^"):  # of an item that it changes from within
+            both = nodes.get(address), new_nodes.get(address)
+            return bool(both[0] and both[1] and both[0].key != both[1].key)
+        is_watched = address in nodes and nodes[address].span in watched
+        return is_watched or was.get(address) != now.get(address)
+
+    found = {a: (was.get(a, ""), now.get(a, "")) for a in sorted(was | now) if matters(a)}
     # Once it is gone, another takes its position.
     shrinks = any(a in nodes and not after for a, (_, after) in found.items())
     return {a: both for a, both in found.items() if shrinks or not a.endswith("#")}
@@ -56,7 +61,7 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
         return fingerprint(statement.code[slice(*balanced(statement.code, node.span))])
 
     values: dict[str, str] = {}
-    queue = [("", tree_of(statement))]
+    queue, items = [("", tree_of(statement))], list[tuple[str, Node]]()
     for path, node in queue:
         is_literal = node.role is Role.EXPRESSION and not node.children
         # The label of a literal depends on the version of Python.
@@ -68,14 +73,31 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
             names = list(map(name_of, node.children))
             positions = accumulate(name is None for name in names)
             steps = [hash_of(n) if n else str(i) for n, i in zip(names, positions, strict=True)]
-            unnamed = (n for n, name in zip(node.children, names, strict=True) if not name)
-            values[f"{path}#"] = short_hash(" ".join(map(hash_of, unnamed)))
+            unnamed = {
+                f"{path}/{step}^": (child, hash_of(child))
+                for step, child, name in zip(steps, node.children, names, strict=True)
+                if not name
+            }
+            values[f"{path}#"] = short_hash(" ".join(code for _, code in unnamed.values()))
+            values |= _peers(unnamed)
+            items += ((address, child) for address, (child, _) in unnamed.items() if child.children)
             # Which item follows which, so that two additions at one place do not pass each other.
             for step, following in pairwise(["start", *steps, "end"]):
                 values[f"{path}/{step}>"] = short_hash(following)
         queue += ((f"{path}/{s}", child) for s, child in zip(steps, node.children, strict=True))
-    return {_address(p): v for p, v in values.items()}, {_address(p): n for p, n in queue}
+    return {_address(p): v for p, v in values.items()}, {_address(p): n for p, n in queue + items}
+
+
+def _peers(items: Mapping[str, tuple[Node, str]]) -> dict[str, str]:
+    """For each item with parts, a hash of the others of its kind, which could take its position."""
+    totals, found = Counter[str](), []
+    for path, (node, code) in items.items():
+        if node.children:
+            kind = node.children[0].key if node.kind is NodeKind.CALL else node.label
+            totals[kind] += (own := int.from_bytes(code.encode(), "big"))
+            found.append((path, kind, own))
+    return {path: short_hash(str(totals[kind] - own)) for path, kind, own in found}
 
 
 def _address(path: str) -> str:
-    return short_hash(path) + path[len(path.rstrip(">#")) :]
+    return short_hash(path) + path[len(path.rstrip(">#^")) :]

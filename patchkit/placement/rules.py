@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from patchkit.placement import doubts
+from patchkit.placement import doubts, own_moves
 from patchkit.placement.comparison import (
     Comparison,
     GoneError,
@@ -108,8 +108,8 @@ class Placement(Comparison):
             doubts.refuse_wrapper(self, change)
             doubts.refuse_split(self, change)
             doubts.refuse_taken_name(self, change, place)
-            doubts.refuse_stranded_block(self, change, place)
-            doubts.refuse_new_user(self, change, place)
+            own_moves.refuse_stranded_block(self, change, place)
+            own_moves.refuse_passing(self, change, place)
         doubts.refuse_other_branch(self, change)
         doubts.refuse_fork(self, change, place)
         doubts.refuse_doubles(self, change, place)

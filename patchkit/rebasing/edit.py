@@ -42,17 +42,17 @@ class MergedEdit(Struct, frozen=True):
 
 
 class Merger:
-    """`start` is the base as the patch finds it."""
+    """`start` is the base as the patch finds it, and `end` as it leaves it."""
 
     def __init__(self, start: Workspace, on_base: Sequence[Attempt], follower: Follower) -> None:
-        self._start, self._end, self._follower = start, start.copy(), follower
+        self._start, self.end, self._follower = start, start.copy(), follower
         self._on_base = on_base
         for attempt in on_base:
-            self._end.keep(attempt)
+            self.end.keep(attempt)
         self._trail = [taken for attempt in on_base for taken in attempt.trail]
         self._written = cache(written_by)
-        self._extractions = Extractions(start, self._end, follower)
-        self.other_files = OtherFiles(self._end, follower)
+        self._extractions = Extractions(start, self.end, follower)
+        self.other_files = OtherFiles(self.end, follower)
 
     def merge(self, index: int, new: Workspace) -> MergedEdit:
         """Raises `MisplacedError` if that takes a person."""
@@ -104,7 +104,7 @@ class Merger:
     def _in_whole_scope(self, step: Step) -> Taken:
         """All that the patch does to the step's scope, and nothing else."""
         before = self._start.file(step.file)
-        was, now = before.document, self._end.file(step.file).document
+        was, now = before.document, self.end.file(step.file).document
         old, new = (scope_span(side, find_scopes(side, step.scope)[0]) for side in (was, now))
         after = was.spliced(Splice(*old, now.text[slice(*new)]))
         return Taken(step, before, File(step.file, after))
@@ -236,7 +236,7 @@ class Merger:
 
     def _difference(self, taken: Taken, base: Excerpt | None = None) -> Difference:
         """What the step does. What later edits write in its file counts as ours too."""
-        difference = difference_for(taken, self._start, self._end, base)
+        difference = difference_for(taken, self._start, self.end, base)
         trail = [other for other in self._trail if other.step.file == taken.step.file]
         place = next((i for i, other in enumerate(trail) if other.after is taken.after), 0)
         return replace(

@@ -96,7 +96,9 @@ class Carrier:
             done.update(zip(todo, parallel_map(self._bundle_entries, todo), strict=True))
             for entry in (entry for bundle in todo for entry in done[bundle]):
                 paths[entry.indexes[0]] |= files_of(entry.new)
-        return list(heapq.merge(*map(done.__getitem__, bundles(paths)), key=lambda e: e.indexes[0]))
+        found = [*heapq.merge(*map(done.__getitem__, bundles(paths)), key=lambda e: e.indexes[0])]
+        sides = self.base, self._merger.end, self.new, self.result(found)
+        return WholePatch(*sides, self.on_base, self.guide, self.follower).judged(found)
 
     def _bundle_entries(self, indexes: Bundle) -> list[Entry]:
         """Those of one scope are rewritten together."""
@@ -109,8 +111,7 @@ class Carrier:
             entries += carried
         for path in dict.fromkeys(e.origin.file for e in entries if e.fate is Fate.CONFLICT):
             entries = self._by_rows(path, entries, base) or entries
-        sides = self.base, base, self.new, self.result(entries)
-        return WholePatch(*sides, self.on_base, self.guide).judged(entries)
+        return entries
 
     def result(self, entries: Sequence[Entry]) -> Workspace:
         """The new release with all that has been carried."""

@@ -5,17 +5,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from patchkit.capturing.revise import files_of
 from patchkit.edits.guide import Guide
-from patchkit.edits.moves import OUTDATED, gained, outdated, writes
+from patchkit.edits.moves import OUTDATED, Balance, lost, old_code, outdated, taken_out, writes
 from patchkit.edits.rebinding import still_used
 from patchkit.edits.recording import difference_for
-from patchkit.edits.workspace import Attempt, Workspace
+from patchkit.edits.workspace import Attempt, Taken, Workspace
+from patchkit.merging.follow import Follower
+from patchkit.merging.release import Address
 from patchkit.placement.comparison import MisplacedError
+from patchkit.placement.excerpt import Excerpt
+from patchkit.placement.hashes import Hashes
 from patchkit.rebasing.entries import Entry, Fate
 from patchkit.rebasing.imports import doubled_imports
 from patchkit.source import is_python
-from patchkit.spec.model import Remove, Replace, Step, new_code, steps_of
+from patchkit.spec.model import Remove, Step, new_code, steps_of
 from patchkit.syntax.lexer import UnreadableError
 
 
@@ -29,21 +32,20 @@ class WholePatch:
     result: Workspace
     on_base: Sequence[Attempt]
     guide: Guide
+    follower: Follower
 
     def judged(self, entries: Sequence[Entry]) -> list[Entry]:
-        carried = [entry for entry in entries if entry.fate is not Fate.CONFLICT]
-        paths = filter(is_python, files_of([edit for entry in carried for edit in entry.new]))
-        copies = [(path, code) for path in paths for code in self._outdated(path, carried)]
+        carried = [entry for entry in entries if not entry.error]
+        steps = [step for entry in carried if entry.writes for step in _steps(entry)]
+        balance = Balance(self.theirs, self.result, (step.file for step in steps))
+        copies = [code for entry in carried for code in self._outdated(entry, balance)]
 
         def judge(entry: Entry) -> Entry:
-            reasons = (*self._still_used(entry), *self._imported_twice(entry))
-            if entry.writes and entry in carried:
-                steps = _steps(entry)
-                reasons += tuple(
-                    OUTDATED
-                    for path, code in copies
-                    if any(step.file == path and writes(step, code) for step in steps)
-                )
+            if entry.error:
+                return self._with_destination(entry, steps, balance)
+            reasons = [*self._still_used(entry), *self._imported_twice(entry)]
+            if entry.writes:
+                reasons += (OUTDATED for step in _steps(entry) for c in copies if writes(step, c))
             return entry.refused(MisplacedError(reasons[0])) if reasons else entry
 
         return list(map(judge, entries))
@@ -63,20 +65,36 @@ class WholePatch:
                 for name in sorted(names.intersection(re.findall(r"\w+", code))):
                     yield f"`{name}` would be imported twice"
 
-    def _outdated(self, path: str, entries: Sequence[Entry]) -> Iterator[str]:
-        """The statements that the patch moves into that file, though upstream has them no more."""
-        with suppress(UnreadableError):
-            theirs, result = (side.file(path).document for side in (self.theirs, self.result))
-            written = gained(theirs, result)
-            own = [entry for entry in entries if path in (entry.origin.file, *files_of(entry.new))]
-            for origin in {entry.origin.file for entry in own} if written else ():
-                old = gained(theirs, self.base.file(origin).document)
-                if not (copies := {key: code for key, code in written.items() if key in old}):
-                    continue
-                trail = (t for entry in own for i in entry.indexes for t in self.on_base[i].trail)
-                for taken in (t for t in trail if isinstance(t.step, Replace | Remove)):
+    def _outdated(self, entry: Entry, balance: Balance) -> Iterator[str]:
+        """The statements that the patch would bring back."""
+        for taken in self._removals(entry):
+            with suppress(UnreadableError):
+                old = Address(taken.step.file, taken.step.scope)
+                new = self.follower.follow(old) or old
+                was, now = _hashes(self.base, old), _hashes(self.theirs, new)
+                if balance.gained(lost(was, now)):  # This is far quicker than the difference.
                     difference = difference_for(taken, self.base, self.ours)
-                    yield from outdated(difference, copies, theirs, result)
+                    yield from outdated(taken.step, difference, was, now, balance)
+
+    def _with_destination(self, entry: Entry, steps: Sequence[Step], balance: Balance) -> Entry:
+        """If the conflict is about one half of a move, its reason names the other."""
+        for taken in self._removals(entry):
+            with suppress(UnreadableError):
+                difference = difference_for(taken, self.base, self.ours)
+                keys = taken_out(difference) & {item.key for item in difference.base}
+                for step in (s for code in balance.gained(keys) for s in steps if writes(s, code)):
+                    place = Address(step.file, step.scope)
+                    note = f"The patch moves it to {place}, where it is as the base had it"
+                    return entry.refused(MisplacedError(f"{entry.reason}. {note}"))
+        return entry
+
+    def _removals(self, entry: Entry) -> Iterator[Taken]:
+        trail = (taken for index in entry.indexes for taken in self.on_base[index].trail)
+        return (taken for taken in trail if old_code(taken.step))
+
+
+def _hashes(release: Workspace, address: Address) -> Hashes:
+    return Excerpt.of(release.file(address.file).document, address.scope, True).folded().hashes
 
 
 def _steps(entry: Entry) -> list[Step]:
