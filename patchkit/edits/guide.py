@@ -60,6 +60,12 @@ class Guide:
         """Whether the step has bases, and none of them had this code."""
         return step_digest(step) in self._indexes and not self.knows(step, original)
 
+    def has_new_scope(self, step: Step, original: File) -> bool:
+        """As `is_new`, but also in a file that looks as if the patch had been applied."""
+        records = [self._context.records[i] for i in self._indexes.get(step_digest(step), ())]
+        known = {text for record in records for text in record.known[:1]}
+        return bool(known) and text_hash(original, step.scope) not in known
+
     def gives(self, file: File) -> bool:
         """Whether the patch turns a base into this very file."""
         return text_hash(file, "") in {

@@ -3,6 +3,7 @@
 Each half of a move can look right alone: the deletion is upstream, and the insertion fits.
 """
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,8 +17,6 @@ from patchkit.source import is_python
 from patchkit.spec.model import Remove, Replace, Step, new_code
 from patchkit.syntax.lexer import UnreadableError
 from patchkit.syntax.runs import ALIKE, terms
-
-OUTDATED = "it writes a copy of code that upstream has changed, moved or deleted"
 
 _COMMON = (Sort.TRIVIAL, Sort.CLAUSE, Sort.IMPORT, Sort.DECORATOR)
 
@@ -58,7 +57,7 @@ def outdated(
 ) -> Iterator[str]:
     """What the patch would bring back, if it writes again what this step takes out of the scope.
 
-    That is the same code in any form, or a copy of other code of the scope.
+    That is a statement like it, of the same target or callee, or a copy of another of the scope.
     """
     if not ((gone := lost(base, theirs)) and (taken := taken_out(difference))):
         return
@@ -67,7 +66,7 @@ def outdated(
         if (terms(code) & old).total() > ALIKE * terms(code).total():
             yield code
     keys = {item.key for item in difference.base}
-    # Of a statement that upstream has kept, the step takes one out.
+    # What upstream has kept is written again if the count stays, as the step takes one out.
     if any(balance.of(key) >= (1 if key in gone else 0) for key in taken & keys):
         yield from balance.gained(gone & keys)
 
@@ -84,6 +83,13 @@ def old_code(step: Step) -> str:
     if isinstance(step, Replace):
         return step.before
     return step.code if isinstance(step, Remove) else ""
+
+
+def revivals(step: Step, statements: Iterable[str]) -> Iterator[str]:
+    """The reason for a conflict, for each of these outdated statements that the step writes."""
+    for code in (code for code in statements if writes(step, code)):
+        quoted = textwrap.shorten(code, 60, placeholder=" ...")
+        yield f"it would bring back `{quoted}`, which upstream has changed, moved or deleted"
 
 
 def writes(step: Step, statement: str) -> bool:

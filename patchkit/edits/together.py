@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from patchkit.edits.guide import Guide, excerpt_for
-from patchkit.edits.moves import OUTDATED, Balance, old_code, outdated, writes
+from patchkit.edits.moves import Balance, old_code, outdated, revivals
 from patchkit.edits.rebinding import removal_conflicts
 from patchkit.edits.result import Cause, Conflict, Place
 from patchkit.edits.workspace import Attempt, Workspace
@@ -25,8 +25,8 @@ def judged(
     def conflicts(step: Step, is_pending: bool) -> Iterator[Conflict]:
         if isinstance(step, Remove):
             yield from removal_conflicts(step, steps, start, end, guide)
-        if is_pending and any(writes(step, code) for code in copies):
-            yield Conflict(Cause.MISPLACED, OUTDATED, "", (Place(step.file, step.scope),))
+        for reason in revivals(step, copies) if is_pending else ():
+            yield Conflict(Cause.MISPLACED, reason, "", (Place(step.file, step.scope),))
 
     def judge(attempt: Attempt) -> Attempt:
         for step in attempt.steps if _is_made(attempt) else ():
@@ -46,14 +46,14 @@ def _outdated(
 ) -> Iterator[str]:
     """The statements that the patch would bring back, by every base."""
     written = [step for attempt in attempts for step, _ in attempt.splices]
-    balance, pending = Balance(start, end, (step.file for step in written)), set(written)
+    balance = Balance(start, end, (step.file for step in written))
     steps = (step for attempt in attempts for step in attempt.steps) if written else ()
     for step in (step for step in steps if old_code(step)):
-        if step in pending and not guide.is_new(step, start.original(step.file)):
+        if not guide.has_new_scope(step, start.original(step.file)):
             continue
         with suppress(UnreadableError):
             # A scope that is not there is one that the patch makes.
             if now := excerpt_for(step, start.file(step.file).document).folded().hashes:
                 bases = guide.differences(step)
                 found = ([*outdated(step, *base, now, balance)] for base in bases)
-                yield from min(found, key=len, default=())
+                yield from min(found, key=len)

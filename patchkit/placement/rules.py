@@ -149,6 +149,10 @@ class Presence(Placement):
             raise MisplacedError("other code stands where the base had the code that it deletes")
         else:
             place = range(above, below)
+            # A later edit may write it again, which makes it look like ours.
+            depth, keys = self.depth_there(back), {old[i].key for i in change.old}
+            if any(new[j].depth == depth and new[j].key in keys for j in place):
+                raise MisplacedError("the code that it deletes is still there")
         doubts.refuse_survivors(self, change)
         doubts.refuse_other_parent(self, change, place)
         block = new.block_above(place.start, self.depth_there(back))

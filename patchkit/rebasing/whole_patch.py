@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from patchkit.edits.guide import Guide
-from patchkit.edits.moves import OUTDATED, Balance, lost, old_code, outdated, taken_out, writes
+from patchkit.edits.moves import Balance, lost, old_code, outdated, revivals, taken_out, writes
 from patchkit.edits.rebinding import still_used
 from patchkit.edits.recording import difference_for
 from patchkit.edits.workspace import Attempt, Taken, Workspace
@@ -45,7 +45,7 @@ class WholePatch:
                 return self._with_destination(entry, steps, balance)
             reasons = [*self._still_used(entry), *self._imported_twice(entry)]
             if entry.writes:
-                reasons += (OUTDATED for step in _steps(entry) for c in copies if writes(step, c))
+                reasons += (reason for step in _steps(entry) for reason in revivals(step, copies))
             return entry.refused(MisplacedError(reasons[0])) if reasons else entry
 
         return list(map(judge, entries))
@@ -68,6 +68,9 @@ class WholePatch:
     def _outdated(self, entry: Entry, balance: Balance) -> Iterator[str]:
         """The statements that the patch would bring back."""
         for taken in self._removals(entry):
+            step = taken.step
+            if self.guide.knows(step, self.theirs.original(step.file), only_rebased=True):
+                continue  # A person has settled it.
             with suppress(UnreadableError):
                 old = Address(taken.step.file, taken.step.scope)
                 new = self.follower.follow(old) or old

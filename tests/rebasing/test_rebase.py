@@ -7,6 +7,7 @@ import pytest
 
 import patchkit as api
 from tests.support.trees import snapshot, write_files
+from tests.support.upgrading import MARKERS
 
 CORE = """\
 import time
@@ -535,3 +536,16 @@ def test_a_file_that_both_sides_add(project):
     report = project.run("rebase", "--to", "2.0", "--no-checks", code=1).out
     assert "upstream has added another file of that name" in report
     assert "--no-checks --continue" in report
+
+
+def test_a_move_of_deleted_code_can_be_kept(project):
+    sent = "        self.send_question(name)\n"
+    project.edit("core.py", sent, "")
+    project.write("util.py", "LIMIT = 1\n\n\ndef announce(self, name):\n" + sent[4:])
+    project.capture("announce", "--no-checks")
+    report = upgrade(project, (sent, ""), code=1)
+    assert "would bring back `self.send_question(name)`" in str(report["patches"])
+    for file in map(Path, report["unresolved"]):
+        file.write_text(MARKERS.sub(r"\g<ours>", file.read_text()))
+    project.run("rebase", "--continue")
+    assert "send_question" in project.patched("2.0", "util.py")
