@@ -147,6 +147,8 @@ class _Reconciler(Generic[T]):
             if self._rules.doubles_clash:
                 return Move(Decision.DOUBLE, base, ours, theirs)
         is_taken = any(name(item) in names for item in added)
+        if base and items and self._rules.doubles_clash:  # They have ours beside the old ones.
+            is_taken |= all(any(same(a, b) for b in added) for a in items)
         return Move(Decision.DOUBLE if is_taken else Decision.PUT, base, ours, theirs)
 
     def _holds(self, theirs: range, ours: range) -> bool:

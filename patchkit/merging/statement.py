@@ -3,6 +3,7 @@
 from collections import Counter
 
 from patchkit.merging.comments import with_comments
+from patchkit.merging.identity import refuse_other_part
 from patchkit.merging.nodes import merge_nodes
 from patchkit.merging.rows import Clash, Piece, is_clean, merge_rows, merged
 from patchkit.placement.comparison import ChangedError, MisplacedError
@@ -28,12 +29,20 @@ def merge_statement(
     keeps_tail = base.tail != theirs.tail or not (ours.ends_row and theirs.ends_row)
     tail = theirs.tail if keeps_tail else ours.tail
     try:
-        text = theirs.indent + _merged_code(base, ours, document, index) + tail
+        text = theirs.indent + _checked_code(base, ours, document, index) + tail
     except MisplacedError as error:
         return [Clash(start, end, error)]
     if theirs.ends_row and not theirs.inline:
         text = with_comments(text, *(side.code + side.tail for side in (base, ours, theirs)))
     return [Splice(start, end, text)] * (text != document.text[start:end])
+
+
+def _checked_code(base: Statement, ours: Statement, document: Document, index: int) -> str:
+    code, theirs = _merged_code(base, ours, document, index), document.statements[index]
+    was, mine, now = map(tree_of, (base, ours, theirs))
+    if now.key not in (was.key, mine.key) and (result := _tree(code, theirs.keyword)):
+        refuse_other_part(was, mine, now, result)
+    return code
 
 
 def _merged_code(base: Statement, ours: Statement, document: Document, index: int) -> str:

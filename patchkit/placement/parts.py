@@ -28,7 +28,7 @@ def changed_parts(old: Statement, new: Statement) -> Parts:
     watched |= {n.span for n in items if not n.children and any(n.start in run for run in rows)}
 
     def matters(address: str) -> bool:
-        if address.endswith("^"):  # of an item that it changes from within
+        if address.endswith("^"):  # of an item that it changes
             both = nodes.get(address), new_nodes.get(address)
             return bool(both[0] and both[1] and both[0].key != both[1].key)
         is_watched = address in nodes and nodes[address].span in watched
@@ -69,6 +69,8 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
         steps = [f"{node.label} {index}" for index in range(len(node.children))]
         if node.kind is NodeKind.CALL:  # The arguments of another function are other parts.
             steps[1] += hash_of(node.children[0])
+        elif node.label.startswith("IfExp "):  # So are the branches of another condition.
+            steps[1:] = (step + hash_of(node.children[0]) for step in steps[1:])
         elif node.role is Role.LIST:
             names = list(map(name_of, node.children))
             positions = accumulate(name is None for name in names)
@@ -80,7 +82,7 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
             }
             values[f"{path}#"] = short_hash(" ".join(code for _, code in unnamed.values()))
             values |= _peers(unnamed)
-            items += ((address, child) for address, (child, _) in unnamed.items() if child.children)
+            items += ((address, child) for address, (child, _) in unnamed.items())
             # Which item follows which, so that two additions at one place do not pass each other.
             for step, following in pairwise(["start", *steps, "end"]):
                 values[f"{path}/{step}>"] = short_hash(following)
@@ -89,14 +91,18 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
 
 
 def _peers(items: Mapping[str, tuple[Node, str]]) -> dict[str, str]:
-    """For each item with parts, a hash of the others of its kind, which could take its position."""
+    """For each item, a hash of those that could take its position.
+
+    That is the others of its kind if it has parts, and else the number of all.
+    """
     totals, found = Counter[str](), []
     for path, (node, code) in items.items():
         if node.children:
             kind = node.children[0].key if node.kind is NodeKind.CALL else node.label
             totals[kind] += (own := int.from_bytes(code.encode(), "big"))
             found.append((path, kind, own))
-    return {path: short_hash(str(totals[kind] - own)) for path, kind, own in found}
+    peers = {path: totals[kind] - own for path, kind, own in found}
+    return {path: short_hash(str(peers.get(path, len(items)))) for path in items}
 
 
 def _address(path: str) -> str:

@@ -1,0 +1,56 @@
+"""Whether the merge of a statement has changed the parts that we meant, and not others like them.
+
+Rows and syntax both pair up items by their order, so the result is checked against what each is.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from patchkit.placement.comparison import MisplacedError
+from patchkit.syntax.nodes import Node, NodeKind, Role, name_of
+from patchkit.syntax.runs import ALIKE, likeness, terms
+
+
+class _Part(NamedTuple):
+    names: tuple[str, ...]  # the keywords and keys that it stands under
+    kind: str
+    key: str
+    is_item: bool  # of a list or a chain, with only its position to go by
+    test: str  # of a conditional expression
+
+
+def refuse_other_part(base: Node, ours: Node, theirs: Node, result: Node) -> None:
+    """Raises `MisplacedError`."""
+    was, mine, now, left = (Counter(_parts(tree)) for tree in (base, ours, theirs, result))
+    lost, gained = was - now, now - was
+    for part in was - mine:
+        if now[part] >= was[part] and left[part] >= now[part]:
+            raise MisplacedError("upstream still has the part that it changes, in another position")
+        if part.is_item and part in lost and _alike(part, gained) > _alike(part, lost):
+            raise MisplacedError("upstream has two items that could be the one that it changes")
+        heirs = [other for other in now if part.test and other.test == part.test]
+        if heirs and result.key != theirs.key and all(other in left for other in heirs):
+            raise MisplacedError("the condition that it was written under is on another branch")
+
+
+def _alike(part: _Part, others: Counter[_Part]) -> int:
+    own = terms(part.key)
+    peers = (o for o in others if (o.names, o.kind, o.is_item) == (part.names, part.kind, True))
+    return sum(others[other] for other in peers if likeness(own, terms(other.key)) >= ALIKE)
+
+
+def _parts(tree: Node) -> Iterator[_Part]:
+    """Those that have parts themselves, and the literals among the items."""
+    queue: list[tuple[tuple[str, ...], Node, bool]] = [((), tree, False)]
+    for names, node, is_item in queue:
+        if node.children and node.role is not Role.LIST:
+            kind = node.children[0].key if node.kind is NodeKind.CALL else node.label
+            test = node.children[0].key if node.label.startswith("IfExp ") else ""
+            yield _Part(names, kind, node.key, is_item, test)
+        elif is_item and node.label.startswith("="):
+            yield _Part(names, "", node.key, False, "")
+        has_items = node.role is Role.LIST or node.label.startswith("BoolOp ")
+        for child in node.children:
+            name = name_of(child)
+            queue.append(((*names, name.key) if name else names, child, has_items and not name))
