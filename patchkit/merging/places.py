@@ -16,9 +16,10 @@ from typing import NamedTuple, TypeVar
 
 from patchkit.merging.order import goes_first
 from patchkit.placement.alignment import Score, align
+from patchkit.placement.branches import refuse_other_branch
 from patchkit.placement.comparison import GoneError, MisplacedError
 from patchkit.placement.difference import Change, Difference, whole_units
-from patchkit.placement.doubts import refuse_doubles, refuse_moved_neighbour, refuse_other_branch
+from patchkit.placement.doubts import refuse_doubles, refuse_moved_neighbour
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import ROOT, Sort
 from patchkit.placement.rules import Placement, Presence

@@ -2,6 +2,6 @@
 
 `hashes` turns statements into hashes, and `difference` says what an edit did to the base.
 `alignment` lines the base up with a release, `comparison` says what has become of each change's
-surroundings, and `rules` places it, unless `doubts` or `own_moves` object.
+surroundings, and `rules` places it, unless `doubts`, `branches` or `own_moves` object.
 `apply` and the merge share all of it.
 """

@@ -5,8 +5,6 @@ from itertools import takewhile
 
 from patchkit.placement.comparison import Comparison, MisplacedError, scope_of
 from patchkit.placement.difference import Change, whole_units
-from patchkit.placement.excerpt import Excerpt
-from patchkit.placement.fingerprint import fingerprint
 from patchkit.placement.hashes import ROOT, Sort, hash_file, word_marks
 from patchkit.syntax.runs import ALIKE
 
@@ -139,36 +137,6 @@ def refuse_copy_under_other_header(seen: Comparison, change: Change, place: rang
         has_copy = bool(keys) and keys <= {new[j].key for j in seen.all_added()}
     if has_copy:
         raise MisplacedError("it is under another header, and upstream has a copy of it too")
-
-
-def refuse_other_branch(seen: Comparison, change: Change) -> None:
-    """Raise if a condition above the change has another one in its place, and is new elsewhere.
-
-    Two branches with the same body look like versions of one.
-    """
-    base, theirs = seen.difference.base, seen.theirs
-    around = (i for i in base.ancestors(seen.difference.block(change)) if i in seen.pairs)
-    lost = {
-        base[i].key
-        for i in around
-        if i != ROOT and base[i].key not in _as_if_and_elif(theirs, seen.pairs[i])
-    }
-    if lost and any(
-        lost & _as_if_and_elif(theirs, j) for j in seen.all_added() if _is_branch(theirs, j)
-    ):
-        raise MisplacedError(
-            "the condition that it was written under is now that of another branch"
-        )
-
-
-def _is_branch(side: Excerpt, index: int) -> bool:
-    return side.is_code and side.statement(index).keyword in ("if", "elif")
-
-
-def _as_if_and_elif(side: Excerpt, index: int) -> set[str]:
-    if not _is_branch(side, index):
-        return {side.hashes[index].key}
-    return {fingerprint(start + side.text(index).removeprefix("el")) for start in ("", "el")}
 
 
 def refuse_other_module(seen: Comparison, change: Change) -> None:

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from patchkit.placement.fingerprint import fingerprint, short_hash
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import balanced
-from patchkit.syntax.nodes import Node, NodeKind, Role, name_of, variables
+from patchkit.syntax.nodes import Node, NodeKind, Role, name_of, title_of, variables
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import equal_pairs, gaps_between, rows_of
 
@@ -75,6 +75,8 @@ def _parts(statement: Statement) -> tuple[dict[str, str], dict[str, Node]]:
             names = list(map(name_of, node.children))
             positions = accumulate(name is None for name in names)
             steps = [hash_of(n) if n else str(i) for n, i in zip(names, positions, strict=True)]
+            if title := title_of(node):
+                steps = [step + title.label for step in steps]
             unnamed = {
                 f"{path}/{step}^": (child, hash_of(child))
                 for step, child, name in zip(steps, node.children, names, strict=True)

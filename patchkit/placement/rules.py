@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from patchkit.placement import doubts, own_moves
+from patchkit.placement.branches import refuse_other_branch
 from patchkit.placement.comparison import (
     Comparison,
     GoneError,
@@ -49,7 +50,7 @@ class Placement(Comparison):
             block = self.pairs.get(self.difference.block(change))
             if block is None or not block < position <= self.theirs.hashes.end(block):
                 raise GoneError
-            doubts.refuse_other_branch(self, change)
+            refuse_other_branch(self, change)
             doubts.refuse_doubles(self, change, range(position, position))
             if self.difference.neighbours(change)[1] is None:  # The start stays the start.
                 doubts.refuse_moved_neighbour(self, change)
@@ -110,7 +111,7 @@ class Placement(Comparison):
             doubts.refuse_taken_name(self, change, place)
             own_moves.refuse_stranded_block(self, change, place)
             own_moves.refuse_passing(self, change, place)
-        doubts.refuse_other_branch(self, change)
+        refuse_other_branch(self, change)
         doubts.refuse_fork(self, change, place)
         doubts.refuse_doubles(self, change, place)
         doubts.refuse_other_parent(self, change, place)
@@ -153,6 +154,7 @@ class Presence(Placement):
             depth, keys = self.depth_there(back), {old[i].key for i in change.old}
             if any(new[j].depth == depth and new[j].key in keys for j in place):
                 raise MisplacedError("the code that it deletes is still there")
+        refuse_other_branch(self, back)
         doubts.refuse_survivors(self, change)
         doubts.refuse_other_parent(self, change, place)
         block = new.block_above(place.start, self.depth_there(back))

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from patchkit.checks.static.portable.names import name_faults
 from patchkit.edits.file import File
+from patchkit.merging.identity import names_at
 from patchkit.merging.rows import merged
 from patchkit.merging.untouched import Placed, place_untouched
 from patchkit.placement.hashes import Hashed, Sort, hash_file
@@ -31,6 +32,10 @@ def merge_file(base: File, ours: File, theirs: File) -> bytes | None:
         scopes = {_scope_at(new, new.index_at(change.splice.start)) for change in changes}
         if (
             _has_strayed(old, mine, new, result, changes)
+            or any(
+                names_at(mine if is_made else old, origin) != names_at(new, splice.start)
+                for splice, is_made, origin in changes
+            )
             or _has_double(old, mine, new, result)
             or _has_copy(old, mine, result, scopes)
         ):

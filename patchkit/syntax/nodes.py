@@ -19,6 +19,9 @@ from patchkit.syntax.lexer import LimitError, Span, masked
 Path = tuple[int, ...]
 
 
+_WORD = re.compile(r"='[^\s']+'")  # the label of a string without spaces
+
+
 class Role(Enum):
     EXPRESSION = auto()
     LIST = auto()  # its children are separated by commas
@@ -106,6 +109,17 @@ def name_of(item: Node) -> Node | None:
     if item.kind not in (NodeKind.KEYWORD, NodeKind.PAIR):
         return None
     return (item.kind is NodeKind.KEYWORD and name_of(item.children[0])) or item.children[0]
+
+
+def title_of(node: Node) -> Node | None:
+    """The word in front that says what a list is about, as in `("--port", ...)` or `(name="a")`."""
+    items = node.children if node.role is Role.LIST else ()
+    if not items or all(_WORD.fullmatch(item.label) for item in items):
+        return None
+    first, name = items[0], name_of(items[0])
+    if name and name.label.rstrip("'").endswith("name"):
+        first = first.children[-1]
+    return first if _WORD.fullmatch(first.label) else None
 
 
 def variables(tree: Node) -> Iterator[Node]:
