@@ -8,7 +8,7 @@ from typing import NoReturn
 
 def main() -> NoReturn:
     # Modules and syntax trees are many small objects that stay; collecting often only slows them.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     from patchkit.cli.main import run
 
     for stream in (sys.stdout, sys.stderr):

@@ -4,6 +4,7 @@ import ast
 import re
 from contextlib import suppress
 
+from patchkit.compat import without_warnings
 from patchkit.merging.places import Finder
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.hashes import ROOT
@@ -38,7 +39,7 @@ def without_new_logs(finder: Finder) -> Excerpt | None:
 
 
 def _only_logs(code: str) -> bool:
-    with suppress(SyntaxError, ValueError, RecursionError):
+    with suppress(SyntaxError, ValueError, RecursionError), without_warnings():
         nodes = ast.walk(ast.parse(code)) if _LOG.match(code) else ()
         return sum(isinstance(node, _EFFECTS) for node in nodes) == 1
     return False
