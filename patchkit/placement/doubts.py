@@ -235,17 +235,22 @@ def _moved_out(seen: Comparison, indexes: Iterable[int]) -> Iterator[int]:
 
 
 def refuse_changed_repeat(seen: Comparison, change: Change) -> None:
-    """Raise if a deletion could as well be of its neighbour, and upstream has changed that.
+    """Raise if a deletion could as well be of its neighbours, and upstream has changed those.
 
     From `a; b; a` to `a`, nothing says which `a` the author meant to keep.
     """
     base, new = seen.difference.base, seen.theirs.hashes
-    units = [] if change.new else whole_units(base, change.old)
-    for i, own in zip(seen.difference.neighbours(change), units[-1:] + units[:1], strict=False):
-        if i is None or base[i].sort is Sort.TRIVIAL or base.digest(i) != base.digest(own):
-            continue
-        if i not in seen.pairs or new.digest(seen.pairs[i]) != base.digest(i):
-            raise MisplacedError("upstream has changed one of two copies, and it deletes one")
+    if change.new or not (units := whole_units(base, change.old)):
+        return
+    siblings = [i for i in base.units(base.parent(units[0])) if i not in units]
+    above, below = [i for i in siblings if i < units[0]], [i for i in siblings if i > units[0]]
+    for side, deleted in ((above[::-1], units[::-1]), (below, units)):
+        for i, own in zip(side, deleted, strict=False):
+            if base.digest(i) != base.digest(own):
+                break
+            is_kept = i in seen.pairs and new.digest(seen.pairs[i]) == base.digest(i)
+            if not is_kept and base[i].sort is not Sort.TRIVIAL:
+                raise MisplacedError("upstream has changed one of two copies, and it deletes one")
 
 
 def refuse_other_opener(seen: Comparison, change: Change) -> None:
