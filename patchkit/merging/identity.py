@@ -10,7 +10,7 @@ from typing import NamedTuple
 from patchkit.placement.comparison import MisplacedError
 from patchkit.syntax.document import Document
 from patchkit.syntax.grammar import tree_of
-from patchkit.syntax.nodes import Node, NodeKind, Role, name_of, title_of
+from patchkit.syntax.nodes import Node, Role, family_of, name_of, title_of
 from patchkit.syntax.runs import ALIKE, likeness, terms
 
 
@@ -59,9 +59,8 @@ def _parts(tree: Node) -> Iterator[_Part]:
     """Those that have parts themselves, and the literals among the items."""
     for names, node, is_item in _named_nodes(tree):
         if node.children and node.role is not Role.LIST:
-            kind = node.children[0].key if node.kind is NodeKind.CALL else node.label
             test = node.children[0].key if node.label.startswith("IfExp ") else ""
-            yield _Part(names, kind, node.key, is_item, test)
+            yield _Part(names, family_of(node), node.key, is_item, test)
         elif is_item and node.label.startswith("="):
             yield _Part(names, "", node.key, False, "")
 

@@ -141,14 +141,12 @@ class _Reconciler(Generic[T]):
         added = [item for k, item in enumerate(self._theirs) if k not in kept]
         items = [self._ours[j] for j in ours]
         names = {name(item) for item in items} - {None}
-        if items and not base and all(any(same(a, b) for b in added) for a in items):
-            if None not in map(name, items):
-                return None
-            if self._rules.doubles_clash:
-                return Move(Decision.DOUBLE, base, ours, theirs)
+        has_ours = bool(items) and all(any(same(a, b) for b in added) for a in items)
+        if has_ours and not base and None not in map(name, items):
+            return None
+        if has_ours and self._rules.doubles_clash:
+            return Move(Decision.DOUBLE, base, ours, theirs)
         is_taken = any(name(item) in names for item in added)
-        if base and items and self._rules.doubles_clash:  # They have ours beside the old ones.
-            is_taken |= all(any(same(a, b) for b in added) for a in items)
         return Move(Decision.DOUBLE if is_taken else Decision.PUT, base, ours, theirs)
 
     def _holds(self, theirs: range, ours: range) -> bool:

@@ -8,13 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from patchkit.placement.hashes import ROOT, Hashes, Sort
+from patchkit.placement.hashes import HEADERS, ROOT, Hashes, Sort
 from patchkit.syntax.runs import ALIKE, Pairs, best_pairs, equal_pairs, gaps_between, likeness
 
 Score = Callable[[int, int], float]
 """How alike two units are. 0 forbids the pair."""
-
-_HEADERS = (Sort.HEADER, Sort.CLAUSE)
 
 
 def align(
@@ -39,7 +37,7 @@ def align(
             else:
                 found += _in_block(old, new, old.units(i), new.units(j), similarity)
         pairs.update(found)
-        queue += ((a, b) for a, b in found if old[a].sort in (*_HEADERS, Sort.DEFINITION))
+        queue += ((a, b) for a, b in found if old[a].sort in (*HEADERS, Sort.DEFINITION))
     return pairs
 
 
@@ -53,8 +51,8 @@ def _in_block(
         elif i in pairs and _has_left(old, new, i, pairs[i]):
             del pairs[i]
         elif i in pairs and old[i].sort is new[pairs[i]].sort is Sort.CLAUSE:
-            theirs = _clauses_above(new, b, pairs[i])
-            if not any(pairs.get(above) in theirs for above in _clauses_above(old, a, i)):
+            theirs = _clauses_above(new, pairs[i])
+            if not any(pairs.get(above) in theirs for above in _clauses_above(old, i)):
                 del pairs[i]  # the `else` of another `if`
     return [*pairs.items(), *_by_name(old, new, a, b)]
 
@@ -68,11 +66,8 @@ def _has_left(old: Hashes, new: Hashes, i: int, j: int) -> bool:
     return any(now[item.key] >= was[item.key] for item in body)
 
 
-def _clauses_above(hashes: Hashes, units: Sequence[int], index: int) -> Sequence[int]:
-    first = stop = units.index(index)
-    while first and hashes[units[first]].sort is Sort.CLAUSE:
-        first -= 1
-    return units[first:stop]
+def _clauses_above(hashes: Hashes, index: int) -> list[int]:
+    return [each for each in hashes.branches(index) if each < index]
 
 
 def _by_name(old: Hashes, new: Hashes, a: Sequence[int], b: Sequence[int]) -> Pairs:
@@ -152,7 +147,7 @@ def _by_hashes(old: Hashes, new: Hashes, a: Sequence[int], b: Sequence[int]) -> 
 
     def score(i: int, j: int) -> float:
         was, now = old[i], new[j]
-        if was.sort in _HEADERS and now.sort in _HEADERS:
+        if was.sort in HEADERS and now.sort in HEADERS:
             shared = likeness(body(False, i), body(True, j))
             if was.key == now.key:
                 return 1 + shared

@@ -3,28 +3,24 @@
 Branches are lined up by their bodies too, and those of one `if` are often near copies.
 """
 
-from collections.abc import Iterator
-
 from patchkit.placement.comparison import Comparison, MisplacedError
 from patchkit.placement.difference import Change
 from patchkit.placement.excerpt import Excerpt
 from patchkit.placement.fingerprint import fingerprint
-from patchkit.placement.hashes import ROOT, Hashes, Sort
-
-_HEADERS = (Sort.HEADER, Sort.CLAUSE)
+from patchkit.placement.hashes import HEADERS, ROOT, Hashes, Sort
 
 
 def refuse_other_branch(seen: Comparison, change: Change) -> None:
     """Raise if a header above the change is another now, and another branch may be its own."""
     base, theirs, new = seen.difference.base, seen.theirs, seen.theirs.hashes
     for i in base.ancestors(seen.difference.block(change)):
-        if i == ROOT or i not in seen.pairs or base[i].sort not in _HEADERS:
+        if i == ROOT or i not in seen.pairs or base[i].sort not in HEADERS:
             continue
-        j, own = seen.pairs[i], _branches(base, i)
-        others = [k for k in _branches(new, j) if k != j]
+        j, own = seen.pairs[i], base.branches(i)
+        others = [k for k in new.branches(j) if k != j]
         if not _is_kept(seen, i):
             kept = {k for old, k in seen.pairs.items() if old != ROOT and _is_kept(seen, old)}
-            rest = (k for k, item in enumerate(new) if item.sort in _HEADERS and k not in kept)
+            rest = (k for k, item in enumerate(new) if item.sort in HEADERS and k not in kept)
             if any(base[i].key in _as_if_and_elif(theirs, k) for k in rest):
                 raise MisplacedError(
                     "the condition that it was written under is now that of another branch"
@@ -41,21 +37,6 @@ def refuse_other_branch(seen: Comparison, change: Change) -> None:
 def _is_kept(seen: Comparison, index: int) -> bool:
     now = seen.pairs.get(index)
     return now is not None and seen.difference.base[index].key in _as_if_and_elif(seen.theirs, now)
-
-
-def _branches(hashes: Hashes, index: int) -> list[int]:
-    """The header and the clauses of the compound statement that this is one of."""
-    return next(run for run in _compounds(hashes, hashes.parent(index)) if index in run)
-
-
-def _compounds(hashes: Hashes, block: int) -> Iterator[list[int]]:
-    run: list[int] = []
-    for index in hashes.units(block):
-        if run and hashes[index].sort is not Sort.CLAUSE:
-            yield run
-            run = []
-        run.append(index)
-    yield run
 
 
 def _keys(hashes: Hashes, block: int) -> set[str]:

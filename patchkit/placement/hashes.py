@@ -36,6 +36,8 @@ class Sort(StrEnum):
     OTHER = "s"
 
 
+HEADERS = (Sort.HEADER, Sort.CLAUSE)
+
 _WORD = re.compile(rf"\d{{1,3}}[{''.join(Sort)}][\w-]{{8}}", re.ASCII)
 
 
@@ -103,6 +105,16 @@ class Hashes(tuple[Hashed, ...]):
             found += [index] * (self[index].sort is not Sort.DECORATOR)
             index = self.end(index)
         return found
+
+    def branches(self, index: int) -> list[int]:
+        """The header and the clauses of the compound statement that this is one of."""
+        units = self.units(self.parent(index))
+        first = last = units.index(index)
+        while first and self[units[first]].sort is Sort.CLAUSE:
+            first -= 1
+        while last + 1 < len(units) and self[units[last + 1]].sort is Sort.CLAUSE:
+            last += 1
+        return units[first : last + 1]
 
     def own(self, block: int) -> Iterator[int]:
         """Every statement below a header, without the insides of what is defined there."""

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from patchkit.placement.fingerprint import fingerprint, short_hash
 from patchkit.syntax.grammar import tree_of
 from patchkit.syntax.lexer import balanced
-from patchkit.syntax.nodes import Node, NodeKind, Role, name_of, title_of, variables
+from patchkit.syntax.nodes import Node, NodeKind, Role, family_of, name_of, title_of, variables
 from patchkit.syntax.outline import Statement
 from patchkit.syntax.runs import equal_pairs, gaps_between, rows_of
 
@@ -100,7 +100,7 @@ def _peers(items: Mapping[str, tuple[Node, str]]) -> dict[str, str]:
     totals, found = Counter[str](), []
     for path, (node, code) in items.items():
         if node.children:
-            kind = node.children[0].key if node.kind is NodeKind.CALL else node.label
+            kind = family_of(node)
             totals[kind] += (own := int.from_bytes(code.encode(), "big"))
             found.append((path, kind, own))
     peers = {path: totals[kind] - own for path, kind, own in found}

@@ -111,6 +111,11 @@ def name_of(item: Node) -> Node | None:
     return (item.kind is NodeKind.KEYWORD and name_of(item.children[0])) or item.children[0]
 
 
+def family_of(node: Node) -> str:
+    """Equal for nodes that could be taken for one another, such as calls of one function."""
+    return node.children[0].key if node.kind is NodeKind.CALL else node.label
+
+
 def title_of(node: Node) -> Node | None:
     """The word in front that says what a list is about, as in `("--port", ...)` or `(name="a")`."""
     items = node.children if node.role is Role.LIST else ()
